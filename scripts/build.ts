@@ -65,7 +65,7 @@ function licences(metafiles: Metafile[]): string {
 rmSync('dist', { recursive: true, force: true })
 const programs = entries('lib/**/*.main.ts', programName)
 // These two must go on working after the worktree's node_modules is deleted, so each is a single file.
-const selfContained = entries('lib/stack/**/{supervisor,cleanup}.main.ts', programName)
+const selfContained = entries('lib/**/{supervisor,cleanup}.main.ts', programName)
 const results = await Promise.all([
   build({ ...shared, entryPoints: selfContained }),
   build({

@@ -4,9 +4,9 @@ import { subscribe, unsubscribe } from 'node:diagnostics_channel'
 import os from 'node:os'
 import { join } from 'node:path'
 import { privateDir } from '../home/paths.ts'
-import { ownFolder } from '../process/outside-folder.ts'
-import { newNonce } from '../process/owner.ts'
-import type { Scope } from '../process/scope.ts'
+import { ownFolder } from '../ownership/outside-folder.ts'
+import { newNonce } from '../ownership/owner.ts'
+import type { Scope } from '../ownership/scope.ts'
 import type { Variables } from '../process/shell.ts'
 
 /** A socket's path holds about 100 bytes, and Chromium puts one 75 bytes below this folder. */

@@ -1,4 +1,4 @@
-import type { Stop } from '../process/groups.ts'
+import type { Stop } from '../ownership/groups.ts'
 import type { Variables } from '../process/shell.ts'
 import type { Worktree } from '../worktree/worktree.ts'
 

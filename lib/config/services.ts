@@ -1,4 +1,4 @@
-import { DEFAULT_STOP } from '../process/groups.ts'
+import { DEFAULT_STOP } from '../ownership/groups.ts'
 import type { EnvTemplate, Readiness, Service } from './project.ts'
 import type { Config, ServiceConfig } from './schema.ts'
 import type { Reject } from './validate.ts'

@@ -1,5 +1,5 @@
 import type { EnvTemplate, Project, Service, Suite } from '../config/project.ts'
-import { resolveSteps, type Step } from '../database/steps/step.ts'
+import { resolveSteps, type Step } from '../stores/steps/step.ts'
 import { unless } from '../errors/expected.ts'
 
 /** A shell command that the config runs. */

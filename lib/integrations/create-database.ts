@@ -1,5 +1,5 @@
 import type { Client } from 'pg'
-import { urlOf, type Address } from '../database/address.ts'
+import { urlOf, type Address } from '../stores/address.ts'
 import { HarnessError } from '../errors/error.ts'
 import { silent } from '../errors/progress.ts'
 import type { Variables } from '../process/shell.ts'

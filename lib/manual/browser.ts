@@ -3,7 +3,7 @@ import type { Browser } from '@playwright/test'
 import { chromiumPath } from '../browser/chromium.ts'
 import { launchOwned } from '../browser/launch.ts'
 import { HarnessError } from '../errors/error.ts'
-import type { Scope } from '../process/scope.ts'
+import type { Scope } from '../ownership/scope.ts'
 import { loadChromium } from './playwright.ts'
 
 export interface BrowserOptions {

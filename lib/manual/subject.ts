@@ -5,7 +5,7 @@ import type { Variables } from '../process/shell.ts'
 import { inheritedVariables } from '../stack/inherited.ts'
 import { LogReader } from '../stack/logs.ts'
 import type { TemporaryStack } from '../stack/temporary.ts'
-import { useStack } from '../stack/users.ts'
+import { useStack } from '../ownership/users.ts'
 import { stackEnvironment } from '../stack/variables.ts'
 import type { Evidence } from './evidence.ts'
 

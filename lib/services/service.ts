@@ -1,6 +1,6 @@
 import type { Readiness, Service } from '../config/project.ts'
 import type { Loopback } from '../ports/probe.ts'
-import type { Launch } from '../process/scope.ts'
+import type { Launch } from '../ownership/scope.ts'
 
 /** A server that harness runs for the stack's own sake, such as Postgres. It has no variables of its own. */
 export interface InternalService {

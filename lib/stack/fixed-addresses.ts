@@ -1,12 +1,12 @@
 import { join } from 'node:path'
 import type { EnvTemplate, Project } from '../config/project.ts'
-import { DATABASE_VARIABLES } from '../database/address.ts'
+import { DATABASE_VARIABLES } from '../stores/address.ts'
 import { MISSING, unless } from '../errors/expected.ts'
 import { silent, type Progress } from '../errors/progress.ts'
 import { readRecord, UNREADABLE, writeRecord } from '../home/records.ts'
 import { preferredPorts } from '../ports/blocks.ts'
 import { worktreePlan } from './client/draft.ts'
-import { worktreeDir } from './folders.ts'
+import { worktreeDir } from '../ownership/folders.ts'
 import { computedVariables } from './variables.ts'
 
 /** A variable that names the same server in every worktree. */

@@ -1,4 +1,4 @@
-import { MARK_VARIABLE } from '../process/marks.ts'
+import { MARK_VARIABLE } from '../ownership/marks.ts'
 import { ADDED_TO_PATH, withoutAddedPath, type Variables } from '../process/shell.ts'
 
 /** Lists the variables that a stack set, so that the next harness down the line can drop them. */

@@ -1,9 +1,9 @@
-import { tagsOf } from '../process/tags.ts'
-import type { Owner } from '../process/owner.ts'
+import { tagsOf } from '../ownership/tags.ts'
+import type { Owner } from '../ownership/owner.ts'
 import { system } from '../process/system/system.ts'
 import { currentRoot } from '../worktree/whereabouts.ts'
-import { temporaryDirs, worktreeDirs } from './folders.ts'
-import { liveOwner } from './owners.ts'
+import { temporaryDirs, worktreeDirs } from '../ownership/folders.ts'
+import { liveOwner } from '../ownership/owners.ts'
 import { readStackIfSound, type StackRecord } from './record.ts'
 import { viewOf, type StackView } from './view.ts'
 

@@ -1,4 +1,4 @@
-import { DATABASE_VARIABLES } from '../database/address.ts'
+import { DATABASE_VARIABLES } from '../stores/address.ts'
 import { preferredPorts } from '../ports/blocks.ts'
 import { inheritedVariables } from './inherited.ts'
 import type { Plan } from './plan.ts'

@@ -5,7 +5,7 @@ import { readRecord, UNREADABLE, writeRecord } from '../home/records.ts'
 import type { Ports } from '../ports/blocks.ts'
 import type { ServiceStatus } from '../services/service.ts'
 import { currentRoot } from '../worktree/whereabouts.ts'
-import { worktreeDirs } from './folders.ts'
+import { worktreeDirs } from '../ownership/folders.ts'
 import type { Plan } from './plan.ts'
 
 /**

@@ -1,5 +1,5 @@
 import { join } from 'node:path'
-import type { Owner } from '../process/owner.ts'
+import type { Owner } from '../ownership/owner.ts'
 import type { Variables } from '../process/shell.ts'
 import type { Plan } from './plan.ts'
 

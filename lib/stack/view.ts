@@ -1,9 +1,9 @@
 import { basename } from 'node:path'
 import type { Service } from '../config/project.ts'
-import type { Owner } from '../process/owner.ts'
+import type { Owner } from '../ownership/owner.ts'
 import { logPath } from '../services/log-file.ts'
 import type { ServiceStatus } from '../services/service.ts'
-import { runtimeDirs } from './folders.ts'
+import { runtimeDirs } from '../ownership/folders.ts'
 import type { StackRecord } from './record.ts'
 import { urlsOf } from './variables.ts'
 

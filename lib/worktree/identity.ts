@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto'
 import { join } from 'node:path'
 import { unless } from '../errors/expected.ts'
 import { createRecord, readRecord } from '../home/records.ts'
-import { newNonce } from '../process/owner.ts'
+import { newNonce } from '../ownership/owner.ts'
 
 /**
  * The id that keys a worktree's data. The git directory's stamp tells apart worktrees that reuse a name, and the

@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
-import { bodies, libraryBox, notes } from '../database/support.ts'
+import { bodies, libraryBox, notes } from '../stores/support.ts'
 import { eventually, survivors } from '../support/processes.ts'
 import { sandbox } from '../support/sandbox.ts'
 

@@ -1,5 +1,5 @@
-import { down, type DownOptions } from '../../stack/down.ts'
-import { worktreeDir } from '../../stack/folders.ts'
+import { down, type DownOptions } from '../../ownership/down.ts'
+import { worktreeDir } from '../../ownership/folders.ts'
 import { readStackIfSound } from '../../stack/record.ts'
 import { findWorktree } from '../../worktree/worktree.ts'
 import type { JsonFlag } from '../define.ts'

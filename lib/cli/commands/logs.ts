@@ -1,5 +1,5 @@
 import { requireKnown } from '../../config/choose.ts'
-import { worktreeDir } from '../../stack/folders.ts'
+import { worktreeDir } from '../../ownership/folders.ts'
 import { loggedServices, LogReader } from '../../stack/logs.ts'
 import { readStackIfSound } from '../../stack/record.ts'
 import { findWorktree } from '../../worktree/worktree.ts'

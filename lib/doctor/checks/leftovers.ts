@@ -1,4 +1,4 @@
-import { sweep } from '../../stack/sweep.ts'
+import { sweep } from '../../ownership/sweep.ts'
 import { orElse, warning, type Finding } from '../finding.ts'
 
 export async function checkLeftovers(): Promise<Finding[]> {

@@ -1,5 +1,5 @@
 import type { Project } from '../../config/project.ts'
-import { findBinaries, requireBinaries } from '../../database/postgres/binaries.ts'
+import { findBinaries, requireBinaries } from '../../stores/postgres/binaries.ts'
 import { mayBeDue } from '../../stack/setup/steps.ts'
 import { ok, warning, type Finding } from '../finding.ts'
 

@@ -18,7 +18,7 @@ export async function watchPostgres(url: string): Promise<Watch> {
 }
 
 async function newestWrites(url: string): Promise<Map<string, string>> {
-  const { withClient } = await import('../../database/postgres/connect.ts')
+  const { withClient } = await import('../../stores/postgres/connect.ts')
   return withClient(url, async (client) => {
     const writes = new Map<string, string>()
     for (const { name } of (await client.query(TABLES)).rows) {

@@ -1,6 +1,6 @@
 import { IMAGES_VARIABLE } from '../../stack/client/tenancy.ts'
 import { HOST_VARIABLE } from '../../stack/data/host.ts'
-import { openRun } from '../../stack/run.ts'
+import { openRun } from '../../ownership/run.ts'
 
 /**
  * For `globalSetup: 'worktree-harness/playwright'`. It lets the workers share their images and their Postgres

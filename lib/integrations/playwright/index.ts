@@ -9,7 +9,7 @@ import {
   type TestType,
 } from '@playwright/test'
 import { chromiumPath } from '../../browser/chromium.ts'
-import { withRun } from '../../stack/run.ts'
+import { withRun } from '../../ownership/run.ts'
 import { handleOf, type Stack } from '../start-stack.ts'
 import { StackPool } from './pool.ts'
 import { attachLogs, explained } from './report.ts'

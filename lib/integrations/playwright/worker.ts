@@ -3,8 +3,8 @@ import { join } from 'node:path'
 import { Worker } from 'node:worker_threads'
 import type { BrowserType, LaunchOptions, WorkerInfo } from '@playwright/test'
 import { launchOwned } from '../../browser/launch.ts'
-import { ownFolder } from '../../process/outside-folder.ts'
-import type { Scope } from '../../process/scope.ts'
+import { ownFolder } from '../../ownership/outside-folder.ts'
+import type { Scope } from '../../ownership/scope.ts'
 import { explained } from './report.ts'
 
 /** Milliseconds that a worker gets for its own teardown once its runner is dead. */

@@ -1,5 +1,5 @@
 import type { Project } from '../../config/project.ts'
-import type { Source } from '../../database/postgres/private.ts'
+import type { Source } from '../../stores/postgres/private.ts'
 import type { HarnessOptions } from './options.ts'
 import type { Changes } from './variables.ts'
 

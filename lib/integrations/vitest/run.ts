@@ -1,6 +1,6 @@
 import type { Project } from '../../config/project.ts'
 import type { Progress } from '../../errors/progress.ts'
-import { newNonce } from '../../process/owner.ts'
+import { newNonce } from '../../ownership/owner.ts'
 import { holdHost, ownHost, sharedHost, type Hold } from '../../stack/data/host.ts'
 import { idleFacts } from '../../stack/data/idle-facts.ts'
 import { jobOf, orderOf } from '../../stack/data/order.ts'

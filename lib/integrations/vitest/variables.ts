@@ -1,4 +1,4 @@
-import { MARK_VARIABLE } from '../../process/marks.ts'
+import { MARK_VARIABLE } from '../../ownership/marks.ts'
 import type { Variables } from '../../process/shell.ts'
 import { ownVariables } from '../../stack/variables.ts'
 

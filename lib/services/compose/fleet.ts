@@ -1,7 +1,7 @@
 import type { ComposeService } from '../../config/project.ts'
 import { codeOf, factsOf, HarnessError } from '../../errors/error.ts'
 import { expecting } from '../../errors/expected.ts'
-import type { Launch } from '../../process/scope.ts'
+import type { Launch } from '../../ownership/scope.ts'
 import type { Variables } from '../../process/shell.ts'
 import { DEFAULT_READY_TIMEOUT } from '../ready/wait.ts'
 import { docker } from './docker.ts'

@@ -2,10 +2,10 @@ import { join } from 'node:path'
 import { HarnessError } from '../../errors/error.ts'
 import type { Progress } from '../../errors/progress.ts'
 import { readRecord, writeRecord } from '../../home/records.ts'
-import { runToEnd } from '../../process/command.ts'
-import type { Scope } from '../../process/scope.ts'
+import { runToEnd } from '../../ownership/command.ts'
+import type { Scope } from '../../ownership/scope.ts'
 import type { Variables } from '../../process/shell.ts'
-import { inTurn } from '../../process/turn.ts'
+import { withLock } from '../../ownership/lock.ts'
 import { digest, slug } from '../../worktree/identity.ts'
 import { docker, dockerError } from './docker.ts'
 import { mapValues } from './isolate.ts'
@@ -43,7 +43,7 @@ export async function withBuiltImages(model: Model, build: Build): Promise<Model
   const tags = built.map(({ service }) => service.image)
   const record = join(holder.dir, `images-${digest(tags.join(), 12)}.json`)
   const waiting = (): void => progress.waiting(`images to build (${built.map(({ name }) => name).join(', ')})`)
-  const ids = await inTurn(join(holder.dir, 'building.json'), waiting, async () => {
+  const ids = await withLock(join(holder.dir, 'building.json'), waiting, async () => {
     const earlier = holder.reuses ? readRecord<{ ids: string[] }>(record, ['ids']) : undefined
     if (earlier) return earlier.ids
     waiting()

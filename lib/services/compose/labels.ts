@@ -1,5 +1,5 @@
 import { homePath } from '../../home/paths.ts'
-import type { Owner } from '../../process/owner.ts'
+import type { Owner } from '../../ownership/owner.ts'
 import type { Variables } from '../../process/shell.ts'
 
 /** Everything that harness makes in an engine is labelled, and only what is labelled is ever removed. */

@@ -1,5 +1,5 @@
 import { factsOf, HarnessError } from '../../errors/error.ts'
-import type { Lifetime, Resource } from '../../process/resources.ts'
+import type { Lifetime, Resource } from '../../ownership/resources.ts'
 import { until } from '../../process/until.ts'
 import { docker, type Engine } from './docker.ts'
 import { LABEL } from './labels.ts'

@@ -1,5 +1,5 @@
 import { holderOf, portTaken } from '../../ports/holder.ts'
-import { isSpared } from '../../process/find.ts'
+import { isSpared } from '../../ownership/find.ts'
 import type { ProcessId } from '../../process/system/types.ts'
 import { system } from '../../process/system/system.ts'
 import type { Subject } from './probe.ts'

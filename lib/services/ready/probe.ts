@@ -1,5 +1,5 @@
 import type { Seed } from '../../config/project.ts'
-import type { Launch, Scope } from '../../process/scope.ts'
+import type { Launch, Scope } from '../../ownership/scope.ts'
 import type { Output } from '../output.ts'
 
 /** What a way of waiting may look at. */

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path'
 import type { WebService } from '../../config/project.ts'
 import { programPath } from '../../installation.ts'
-import type { Launch } from '../../process/scope.ts'
+import type { Launch } from '../../ownership/scope.ts'
 
 export interface WebSettings {
   port: number

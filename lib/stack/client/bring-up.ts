@@ -1,6 +1,6 @@
 import { withNeeds } from '../../config/names.ts'
 import type { Progress } from '../../errors/progress.ts'
-import { makeRuntimeDirs } from '../folders.ts'
+import { makeRuntimeDirs } from '../../ownership/folders.ts'
 import type { Plan } from '../plan.ts'
 import type { StackRecord } from '../record.ts'
 import type { Link } from './link.ts'

@@ -12,7 +12,7 @@ import { moveStateToVolumes, nameImageVolumes } from '../../services/compose/sta
 import { digest } from '../../worktree/identity.ts'
 import { inheritedVariables } from '../inherited.ts'
 import { withStandInDatabase } from '../provisional.ts'
-import { withRun } from '../run.ts'
+import { withRun } from '../../ownership/run.ts'
 import { serviceEnvironment, stackEnvironment } from '../variables.ts'
 import type { Stage } from './bring-up.ts'
 import { withCompanions } from './compose-services.ts'

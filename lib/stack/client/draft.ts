@@ -4,7 +4,7 @@ import type { Project, Seed } from '../../config/project.ts'
 import type { PortNeeds } from '../../ports/blocks.ts'
 import { temporaryRange, worktreeRange } from '../../ports/hash.ts'
 import { hostsFor } from '../../worktree/host.ts'
-import { newTemporaryDir, worktreeDir } from '../folders.ts'
+import { newTemporaryDir, worktreeDir } from '../../ownership/folders.ts'
 import { portNeedsOf, type Plan } from '../plan.ts'
 
 /** The plan for a worktree's stack. `earlier` passes on its secret, so that sign-ins outlive a restart. */

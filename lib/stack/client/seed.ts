@@ -4,7 +4,7 @@ import type { Project, Seed } from '../../config/project.ts'
 import { HarnessError } from '../../errors/error.ts'
 import { unless } from '../../errors/expected.ts'
 import { readRecord, writeRecord } from '../../home/records.ts'
-import { runtimeDirs } from '../folders.ts'
+import { runtimeDirs } from '../../ownership/folders.ts'
 import type { Plan } from '../plan.ts'
 
 /** The seed that a mode's data came from, or for new data the one asked for. A runtime directory is seeded once. */

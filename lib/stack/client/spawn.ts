@@ -3,7 +3,7 @@ import { closeSync, openSync, readdirSync } from 'node:fs'
 import type { Socket } from 'node:net'
 import { expecting } from '../../errors/expected.ts'
 import { programPath } from '../../installation.ts'
-import { MARK_DESCRIPTOR, unmarkedEnv } from '../../process/marks.ts'
+import { MARK_DESCRIPTOR, unmarkedEnv } from '../../ownership/marks.ts'
 
 /** Its stdin is its lifeline. */
 export type SupervisorProcess = ChildProcessByStdio<Socket, null, null>

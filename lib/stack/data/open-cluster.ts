@@ -1,8 +1,8 @@
 import { join } from 'node:path'
-import type { PostgresAddress } from '../../database/address.ts'
-import { findBinaries, installCommand, requireBinaries, type Binaries } from '../../database/postgres/binaries.ts'
-import { clusterUrl, newPassword, READY_LINE, serverLaunch } from '../../database/postgres/cluster.ts'
-import { clearAfterCrash, recordSegment } from '../../database/postgres/segment.ts'
+import type { PostgresAddress } from '../../stores/address.ts'
+import { findBinaries, installCommand, requireBinaries, type Binaries } from '../../stores/postgres/binaries.ts'
+import { clusterUrl, newPassword, READY_LINE, serverLaunch } from '../../stores/postgres/cluster.ts'
+import { clearAfterCrash, recordSegment } from '../../stores/postgres/segment.ts'
 import { HarnessError } from '../../errors/error.ts'
 import { DATABASE_SERVICE } from '../plan.ts'
 import { CLUSTER_FOLDER } from './data-record.ts'
@@ -14,7 +14,7 @@ export async function openCluster(opening: Opening): Promise<Opened> {
   const port = stage.record.ports.numbers[DATABASE_SERVICE] ?? 0
   const addressOf = async (url: string): Promise<PostgresAddress> =>
     job.database.isolation === 'schema'
-      ? (await import('../../database/postgres/schemas.ts')).schemaAddress(url, data?.name ?? site.name)
+      ? (await import('../../stores/postgres/schemas.ts')).schemaAddress(url, data?.name ?? site.name)
       : { engine: 'postgres', url }
   if (data?.cluster) {
     const { cluster, name } = data
@@ -33,7 +33,7 @@ export async function openCluster(opening: Opening): Promise<Opened> {
 
   const order = opening.seeding()
   const binaries = requireBinaries(job.project.worktree.root, job.database.version)
-  const { changePassword, copyCluster } = await import('../../database/postgres/private.ts')
+  const { changePassword, copyCluster } = await import('../../stores/postgres/private.ts')
   if (isReady(stage, DATABASE_SERVICE)) await stopServices(stage, [DATABASE_SERVICE])
   const copied = await copyCluster(order, binaries, join(site.runtimeDir, CLUSTER_FOLDER), site.dataDir)
   await start(opening, binaries, port)
@@ -41,7 +41,7 @@ export async function openCluster(opening: Opening): Promise<Opened> {
   await changePassword(port, copied.password, cluster.password)
   const url = clusterUrl(port, cluster.password, cluster.database)
   if (job.database.isolation === 'schema')
-    await (await import('../../database/postgres/fill.ts')).fillInPlace(order, url, site)
+    await (await import('../../stores/postgres/fill.ts')).fillInPlace(order, url, site)
   return { address: await addressOf(url), cluster, name: site.name }
 }
 

@@ -1,6 +1,6 @@
-import { fillFrom } from '../../database/postgres/fill.ts'
-import { throwawaySource } from '../../database/postgres/private.ts'
-import { dropCopy } from '../../database/copies.ts'
+import { fillFrom } from '../../stores/postgres/fill.ts'
+import { throwawaySource } from '../../stores/postgres/private.ts'
+import { dropCopy } from '../../stores/copies.ts'
 import { holdHost } from './host.ts'
 import type { Opened, Opening } from './opening.ts'
 

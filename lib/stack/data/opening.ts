@@ -1,7 +1,7 @@
-import type { Address } from '../../database/address.ts'
-import type { Site } from '../../database/copies.ts'
-import type { Job } from '../../database/job.ts'
-import type { Order } from '../../database/snapshots.ts'
+import type { Address } from '../../stores/address.ts'
+import type { Site } from '../../stores/copies.ts'
+import type { Job } from '../../stores/job.ts'
+import type { Order } from '../../stores/snapshots.ts'
 import type { Stage } from '../client/bring-up.ts'
 import type { DataRecord } from './data-record.ts'
 

@@ -3,11 +3,11 @@ import { HarnessError } from '../../errors/error.ts'
 import { unless } from '../../errors/expected.ts'
 import type { Progress } from '../../errors/progress.ts'
 import { readRecord, writeRecord } from '../../home/records.ts'
-import { livenessOf, type Holder } from '../../process/owner.ts'
-import { inTurn } from '../../process/turn.ts'
+import { livenessOf, type Holder } from '../../ownership/owner.ts'
+import { withLock } from '../../ownership/lock.ts'
 import type { Worktree } from '../../worktree/worktree.ts'
-import { makeWorktreeDir, worktreeDir } from '../folders.ts'
-import { whyUnknown } from '../owners.ts'
+import { makeWorktreeDir, worktreeDir } from '../../ownership/folders.ts'
+import { whyUnknown } from '../../ownership/owners.ts'
 
 /** What has been done to make a worktree usable. */
 export interface SetupRecord {
@@ -52,7 +52,7 @@ export function changeSetup(
       hint: `Wait for it. If that is gone for good, delete ${turn}`,
     })
   }
-  return inTurn(turn, waiting, () => {
+  return withLock(turn, waiting, () => {
     const record = readSetup(worktree)
     return work(record, (changes) => writeRecord(recordPath(worktree), Object.assign(record, changes)))
   })

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs'
 import { join } from 'node:path'
 import type { Project, Setup } from '../../config/project.ts'
 import type { Progress } from '../../errors/progress.ts'
-import { SETTING_UP } from '../turn.ts'
+import { SETTING_UP } from '../../ownership/stack-lock.ts'
 import { changeSetup, readSetup, type DoneStep, type SetupRecord } from './record.ts'
 import { stampOf } from './stamps.ts'
 

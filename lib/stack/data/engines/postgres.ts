@@ -1,6 +1,6 @@
 import { join } from 'node:path'
-import type { PostgresAddress } from '../../../database/address.ts'
-import { withSnapshot } from '../../../database/snapshots.ts'
+import type { PostgresAddress } from '../../../stores/address.ts'
+import { withSnapshot } from '../../../stores/snapshots.ts'
 import { removeTree } from '../../../home/paths.ts'
 import { isThrowaway } from '../opening.ts'
 import type { Engine } from './engine.ts'
@@ -17,11 +17,11 @@ export const postgres: Engine<PostgresAddress> = {
   async prepare(order) {
     const { project, database } = order.job
     if (database.url) {
-      const { serverUrl, templateBuilder } = await import('../../../database/postgres/existing.ts')
+      const { serverUrl, templateBuilder } = await import('../../../stores/postgres/existing.ts')
       return withSnapshot(order, await templateBuilder(order, serverUrl(order.job)), () => {})
     }
-    const { requireBinaries } = await import('../../../database/postgres/binaries.ts')
-    const { clusterBuilder } = await import('../../../database/postgres/private.ts')
+    const { requireBinaries } = await import('../../../stores/postgres/binaries.ts')
+    const { clusterBuilder } = await import('../../../stores/postgres/private.ts')
     const binaries = requireBinaries(project.worktree.root, database.version)
     return withSnapshot(order, clusterBuilder(order, binaries), () => {})
   },
@@ -34,31 +34,30 @@ export const postgres: Engine<PostgresAddress> = {
 
   async copy(order, site, source) {
     const { url, needs } = order.job.database
-    const { fillFrom, fillOnExisting } = await import('../../../database/postgres/fill.ts')
+    const { fillFrom, fillOnExisting } = await import('../../../stores/postgres/fill.ts')
     if (needs.length > 0) {
       const { serviceSource } = await import('../service-source.ts')
       return fillFrom(order, source ?? (await serviceSource(order)), site)
     }
     if (url) {
-      const { serverUrl } = await import('../../../database/postgres/existing.ts')
+      const { serverUrl } = await import('../../../stores/postgres/existing.ts')
       return fillOnExisting(order, serverUrl(order.job), site)
     }
-    const { throwawaySource } = await import('../../../database/postgres/private.ts')
+    const { throwawaySource } = await import('../../../stores/postgres/private.ts')
     return fillFrom(order, await throwawaySource(order), site)
   },
 
   async resetter({ job, recipe }, address, folder) {
-    const { PostgresReset } = await import('../../../database/postgres/reset/reset.ts')
-    const { runRecipe } = await import('../../../database/postgres/steps.ts')
+    const { PostgresReset } = await import('../../../stores/postgres/reset/reset.ts')
+    const { runRecipe } = await import('../../../stores/postgres/steps.ts')
     // What the steps write beside the database is there already.
     const dir = join(folder, 'rebuild')
     return new PostgresReset(address, () => runRecipe(job, recipe, { address, dir }).finally(() => removeTree(dir)))
   },
 
-  runStep: async (job, step, target) =>
-    (await import('../../../database/postgres/steps.ts')).runStep(job, step, target),
+  runStep: async (job, step, target) => (await import('../../../stores/postgres/steps.ts')).runStep(job, step, target),
 
-  hasCommitted: async (address, id) => (await import('../../../database/postgres/apply.ts')).hasCommitted(address, id),
+  hasCommitted: async (address, id) => (await import('../../../stores/postgres/apply.ts')).hasCommitted(address, id),
 
-  withClient: async ({ url }, work) => (await import('../../../database/postgres/connect.ts')).withClient(url, work),
+  withClient: async ({ url }, work) => (await import('../../../stores/postgres/connect.ts')).withClient(url, work),
 }

@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs'
-import type { SqliteAddress } from '../../../database/address.ts'
-import { copyFile } from '../../../database/copy-tree.ts'
-import { withSnapshot } from '../../../database/snapshots.ts'
-import { SqliteReset } from '../../../database/sqlite/reset.ts'
-import { copySqliteSeed, sqliteAddress, sqliteBuilder } from '../../../database/sqlite/snapshot.ts'
+import type { SqliteAddress } from '../../../stores/address.ts'
+import { copyFile } from '../../../stores/copy-tree.ts'
+import { withSnapshot } from '../../../stores/snapshots.ts'
+import { SqliteReset } from '../../../stores/sqlite/reset.ts'
+import { copySqliteSeed, sqliteAddress, sqliteBuilder } from '../../../stores/sqlite/snapshot.ts'
 import type { Engine } from './engine.ts'
 
 export const sqlite: Engine<SqliteAddress> = {
@@ -30,10 +30,10 @@ export const sqlite: Engine<SqliteAddress> = {
 
   resetter: async (_order, address) => new SqliteReset(address.file, seedOf(address)),
 
-  runStep: async (job, step, target) => (await import('../../../database/sqlite/steps.ts')).runStep(job, step, target),
+  runStep: async (job, step, target) => (await import('../../../stores/sqlite/steps.ts')).runStep(job, step, target),
 
   async withClient({ file }, work) {
-    const client = (await import('../../../database/sqlite/file.ts')).openForUser(file)
+    const client = (await import('../../../stores/sqlite/file.ts')).openForUser(file)
     try {
       return await work(client)
     } finally {

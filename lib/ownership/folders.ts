@@ -1,0 +1,69 @@
+import { existsSync, lstatSync, renameSync, symlinkSync } from 'node:fs'
+import { basename, join } from 'node:path'
+import { MISSING, unless } from '../errors/expected.ts'
+import { entriesOf, homePath, privateDir, removeTree } from '../home/paths.ts'
+import { readRecord, UNREADABLE, writeRecord } from '../home/records.ts'
+import { newNonce } from './owner.ts'
+import type { Worktree } from '../worktree/worktree.ts'
+
+/** Each worktree's stack has a folder that lasts. */
+export function worktreeDir(worktree: Pick<Worktree, 'id'>): string {
+  return homePath('stacks', worktree.id)
+}
+
+/** Makes that folder, noting whose it is, so that a sweep can tell when the worktree has gone. */
+export function makeWorktreeDir(worktree: Worktree): string {
+  const dir = worktreeDir(worktree)
+  if (worktreeOf(dir)?.root !== worktree.root) writeRecord(join(privateDir(dir), 'worktree.json'), worktree)
+  return dir
+}
+
+export function worktreeOf(dir: string): Worktree | undefined {
+  return unless(UNREADABLE, () => readRecord<Worktree>(join(dir, 'worktree.json'), ['id', 'root']))
+}
+
+/** A new folder for a temporary stack or a run. Until it has its owner record, the pid in its name speaks for it. */
+export function newTemporaryDir(): string {
+  return privateDir(homePath('temporary', `${process.pid}-${newNonce()}`))
+}
+
+export function creatorOf(temporaryDir: string): number {
+  return parseInt(basename(temporaryDir))
+}
+
+export function worktreeDirs(): string[] {
+  return entriesOf(homePath('stacks'))
+}
+
+export function temporaryDirs(): string[] {
+  return entriesOf(homePath('temporary'))
+}
+
+export interface RuntimeDirs {
+  runtimeDir: string
+  dataDir: string
+  credentialDir: string
+}
+
+/** One mode's data. */
+export function runtimeDirs(dir: string, mode: string): RuntimeDirs {
+  const runtimeDir = join(dir, 'modes', mode)
+  return { runtimeDir, dataDir: join(runtimeDir, 'data'), credentialDir: join(runtimeDir, 'credentials') }
+}
+
+export function makeRuntimeDirs(dir: string, mode: string): void {
+  const { runtimeDir, dataDir, credentialDir } = runtimeDirs(dir, mode)
+  privateDir(dataDir)
+  privateDir(credentialDir)
+  // The modes share one owner, which is what keeps a worktree to one stack.
+  const link = join(runtimeDir, 'owner.json')
+  if (!lstatSync(link, { throwIfNoEntry: false })) symlinkSync('../../owner.json', link)
+}
+
+/** Deletes one mode's data, or every mode's. It is moved aside first, so that a kill can't leave half of it in use. */
+export function discardData(dir: string, mode: string = ''): void {
+  const data = join(dir, 'modes', mode)
+  if (existsSync(data)) unless(MISSING, () => renameSync(data, join(privateDir(dir, 'trash'), newNonce())))
+  // What a container wrote as root can't be deleted from here, but is out of the way.
+  unless(['EACCES', 'EPERM'], () => removeTree(join(dir, 'trash')))
+}

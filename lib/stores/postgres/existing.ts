@@ -1,0 +1,68 @@
+import { userInfo } from 'node:os'
+import { expand } from '../../config/expand.ts'
+import { HarnessError } from '../../errors/error.ts'
+import { newNonce } from '../../ownership/owner.ts'
+import { addressOn, serverName } from '../address.ts'
+import type { Job } from '../job.ts'
+import type { Builder, Order } from '../snapshots.ts'
+import { OLDEST_MAJOR } from './binaries.ts'
+import { administer, majorOf } from './connect.ts'
+import { exists, recordHolding } from './resource.ts'
+import { runRecipe } from './steps.ts'
+import { createEmpty, seal, trackedNames, type Template } from './templates.ts'
+
+/** `database.url`, with every part spelled out, since the stack's own PG variables will hide the inherited ones. */
+export function serverUrl(job: Job): string {
+  const { project, database } = job
+  const variables = job.environment({})
+  const reject = (problem: string, hint: string): never => {
+    throw new HarnessError({ code: 'config', message: `${project.file}: database.url ${problem}`, hint })
+  }
+  const example = 'postgres://user:password@127.0.0.1:5432/postgres'
+  const text = expand('database.url', database.url ?? '', variables).trim()
+  if (!/^postgres(ql)?:\/\//.test(text) || !URL.canParse(text) || /%(?![\da-f]{2})/i.test(text))
+    reject('is not a Postgres URL', `Write it like ${example}, with any "%", "#" or "/" in the password encoded`)
+  if (database.needs.length > 0 && !database.url?.includes('${'))
+    reject('is fixed, so every stack would use one server', "Build it from the service's variables, such as ${DB_PORT}")
+  const url = new URL(text)
+  // It would win over the path, and send every stack to one database.
+  if (url.searchParams.has('dbname'))
+    reject('has a dbname parameter', `Name the database in the path, as in ${example}`)
+  url.hostname ||= 'localhost'
+  url.port ||= '5432'
+  url.username ||= encodeURIComponent(url.searchParams.get('user') ?? variables.PGUSER ?? userInfo().username)
+  url.password ||= encodeURIComponent(variables.PGPASSWORD ?? '')
+  return url.pathname.length > 1 ? url.href : addressOn(url.href, 'postgres').url
+}
+
+/** The major version of a server, if it is one that the project can use. */
+export async function requireVersion({ database }: Job, server: string): Promise<number> {
+  const major = await administer(server, majorOf)
+  if (database.version ? major === database.version : major >= OLDEST_MAJOR) return major
+  throw new HarnessError({
+    code: 'config',
+    message: `The server at ${serverName(server)} runs Postgres ${major}, not ${database.version ?? `${OLDEST_MAJOR} or later`}`,
+    hint: 'Point database.url at another server, or change database.version',
+  })
+}
+
+/** On an existing server, a snapshot's database is a template there. */
+export async function templateBuilder(
+  { job, recipe }: Order,
+  server: string,
+): Promise<Builder<Pick<Template, 'name'>>> {
+  return {
+    engine: ['postgres', await requireVersion(job, server), serverName(server), new URL(server).username],
+    isWhole: ({ name }) => administer(server, (client) => exists(client, { type: 'DATABASE', name })),
+    async build(draft, { dir, owner }) {
+      const name = `harness_seed_${newNonce()}`
+      for (const each of [name, ...trackedNames(name)]) {
+        recordHolding(dir, { nonce: owner.nonce }, { server, type: 'DATABASE', name: each })
+      }
+      await administer(server, (client) => createEmpty(client, name, `the snapshots of ${job.project.name}`))
+      await runRecipe(job, recipe, { address: addressOn(server, name), dir: draft })
+      await administer(server, (client) => seal(client, name))
+      return { name }
+    },
+  }
+}
