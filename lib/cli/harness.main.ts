@@ -1,5 +1,5 @@
 import { programPath } from '../installation.ts'
-import { spawnSupervisor } from '../stack/client/spawn.ts'
+import { spawnSupervisor } from '../stack/spawn.ts'
 
 const args = process.argv.slice(2)
 // A supervisor takes as long to boot as all the rest of `up`, so it starts before anything else loads.

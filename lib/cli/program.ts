@@ -1,7 +1,7 @@
 import { Command, CommanderError } from 'commander'
 import { version } from '../../package.json'
 import { codeOf, factsOf, type ErrorFacts } from '../errors/error.ts'
-import type { SupervisorProcess } from '../stack/client/spawn.ts'
+import type { SupervisorProcess } from '../stack/spawn.ts'
 import { addSetupCommands } from './groups/set-up.ts'
 import { addStackCommands } from './groups/stacks.ts'
 import { addTestCommands } from './groups/tests.ts'

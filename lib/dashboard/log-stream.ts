@@ -1,7 +1,7 @@
 import type { ServerResponse } from 'node:http'
 import { setTimeout } from 'node:timers/promises'
 import { LogReader } from '../stack/logs.ts'
-import { readStackIfSound } from '../stack/record.ts'
+import { readStackIfSound } from '../supervisor/record.ts'
 import { maskFor } from './secrets.ts'
 
 const INTERVAL = 400

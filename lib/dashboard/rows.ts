@@ -1,6 +1,6 @@
 import { homedir } from 'node:os'
 import { allStacks, type StackSummary } from '../stack/overview.ts'
-import type { StackRecord } from '../stack/record.ts'
+import type { StackRecord } from '../supervisor/record.ts'
 import type { ServiceView } from '../stack/view.ts'
 import type { Worktree } from '../worktree/worktree.ts'
 import { checkoutsOf, type Checkout } from './checkouts.ts'

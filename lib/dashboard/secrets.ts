@@ -1,7 +1,7 @@
 import { escape, unescape } from 'node:querystring'
 import { stripVTControlCharacters } from 'node:util'
 import { hidePasswords } from '../errors/passwords.ts'
-import type { StackRecord } from '../stack/record.ts'
+import type { StackRecord } from '../supervisor/record.ts'
 
 const SECRET_NAME = /SECRET|TOKEN|PASS(WORD|WD|PHRASE)?($|_)|_PWD|KEY|CREDENTIAL|PRIVATE|SALT|DSN/i
 /** What env files hold besides secrets, and what a log can't be read without. */

@@ -1,6 +1,6 @@
 import { readConfig } from '../config/read.ts'
-import { INCLUDE_FILE } from '../stack/setup/from-main.ts'
-import { ignoredIn } from '../stack/setup/ignored.ts'
+import { INCLUDE_FILE } from '../setup/from-main.ts'
+import { ignoredIn } from '../setup/ignored.ts'
 import type { Worktree } from '../worktree/worktree.ts'
 import { instructionChanges } from './agents/instructions.ts'
 import type { AgentName } from './agents/names.ts'

@@ -1,12 +1,12 @@
 import type { Client } from 'pg'
-import { urlOf, type Address } from '../stores/address.ts'
+import { urlOf, type Address } from '../stores/postgres/address.ts'
 import { HarnessError } from '../errors/error.ts'
 import { silent } from '../errors/progress.ts'
 import type { Variables } from '../process/shell.ts'
 import { ENGINES } from '../stack/data/engines/engines.ts'
 import { takeDatabase } from '../stack/data/spares.ts'
 import { holdFor, wishOf, type DatabaseOptions } from '../stack/data/wish.ts'
-import { ownVariables } from '../stack/variables.ts'
+import { ownVariables } from '../env/variables.ts'
 
 export type { DatabaseOptions }
 

@@ -2,11 +2,11 @@ import { stackLogText } from '../browser/stack-log.ts'
 import { expand } from '../config/expand.ts'
 import { HarnessError } from '../errors/error.ts'
 import type { Variables } from '../process/shell.ts'
-import { inheritedVariables } from '../stack/inherited.ts'
+import { inheritedVariables } from '../env/inherited.ts'
 import { LogReader } from '../stack/logs.ts'
 import type { TemporaryStack } from '../stack/temporary.ts'
 import { useStack } from '../ownership/users.ts'
-import { stackEnvironment } from '../stack/variables.ts'
+import { stackEnvironment } from '../env/variables.ts'
 import type { Evidence } from './evidence.ts'
 
 /** Milliseconds between copies of the logs, which would otherwise go with the stack if the session is killed. */

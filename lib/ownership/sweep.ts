@@ -13,7 +13,7 @@ import { endOwner, removeWhole } from './cleanup.ts'
 import { down } from './down.ts'
 import { creatorOf, temporaryDirs, worktreeDir, worktreeDirs, worktreeOf } from './folders.ts'
 import { ownerPath, readOwner, whyUnknown } from './owners.ts'
-import { readStackIfSound, rememberedStack } from '../stack/record.ts'
+import { readStackIfSound, rememberedStack } from '../supervisor/record.ts'
 import { releaseResources } from './release.ts'
 import { changerOf } from './stack-lock.ts'
 import { liveUser } from './users.ts'
@@ -56,7 +56,7 @@ export function sweepDeadOwners(except?: string): Promise<Swept[]> {
 }
 
 async function sweepSnapshots({ all, dryRun }: SweepOptions): Promise<Swept[]> {
-  const { purgeSnapshots, snapshotsDir } = await import('../stores/snapshots-dir.ts')
+  const { purgeSnapshots, snapshotsDir } = await import('../stores/snapshots/folder.ts')
   const worktree = all === 'global' ? undefined : all
   if (!existsSync(snapshotsDir(worktree))) return []
   const pending = dryRun ? [] : await purgeSnapshots(worktree)

@@ -2,7 +2,7 @@ import { resolve } from 'node:path'
 import type { Project, Service } from '../config/project.ts'
 import type { Launch } from '../ownership/scope.ts'
 import { withLocalBin, type Variables } from '../process/shell.ts'
-import { followContainer, type ComposePlan } from './compose/fleet.ts'
+import { followContainer, type ComposePlan } from './compose/starter.ts'
 import { launchWeb } from './web/launch.ts'
 
 export interface LaunchContext {

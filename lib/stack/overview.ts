@@ -4,7 +4,7 @@ import { system } from '../process/system/system.ts'
 import { currentRoot } from '../worktree/whereabouts.ts'
 import { temporaryDirs, worktreeDirs } from '../ownership/folders.ts'
 import { liveOwner } from '../ownership/owners.ts'
-import { readStackIfSound, type StackRecord } from './record.ts'
+import { readStackIfSound, type StackRecord } from '../supervisor/record.ts'
 import { viewOf, type StackView } from './view.ts'
 
 export interface StackSummary extends StackView {

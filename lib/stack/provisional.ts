@@ -1,8 +1,8 @@
-import { DATABASE_VARIABLES } from '../stores/address.ts'
+import { DATABASE_VARIABLES } from '../stores/postgres/address.ts'
 import { preferredPorts } from '../ports/blocks.ts'
-import { inheritedVariables } from './inherited.ts'
-import type { Plan } from './plan.ts'
-import { serviceEnvironment, stackEnvironment, type Facts } from './variables.ts'
+import { inheritedVariables } from '../env/inherited.ts'
+import type { Plan } from '../supervisor/plan.ts'
+import { serviceEnvironment, stackEnvironment, type Facts } from '../env/variables.ts'
 
 /** The facts with a stand-in for each database variable that isn't known yet. */
 export function withStandInDatabase(facts: Facts): Facts {

@@ -5,7 +5,7 @@ import { livenessOf, type Owner } from '../ownership/owner.ts'
 import type { Worktree } from '../worktree/worktree.ts'
 import { temporaryDirs, worktreeDir } from '../ownership/folders.ts'
 import { readOwner, unknownOwnerError } from '../ownership/owners.ts'
-import { readStack, readStackIfSound, type StackRecord } from './record.ts'
+import { readStack, readStackIfSound, type StackRecord } from '../supervisor/record.ts'
 import { viewOf, type StackView } from './view.ts'
 
 export interface RunningStack {

@@ -4,8 +4,8 @@ import type { Owner } from '../ownership/owner.ts'
 import { logPath } from '../services/log-file.ts'
 import type { ServiceStatus } from '../services/service.ts'
 import { runtimeDirs } from '../ownership/folders.ts'
-import type { StackRecord } from './record.ts'
-import { urlsOf } from './variables.ts'
+import type { StackRecord } from '../supervisor/record.ts'
+import { urlsOf } from '../env/variables.ts'
 
 /** A stack as `--json` prints it. */
 export interface StackView {

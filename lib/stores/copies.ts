@@ -1,6 +1,6 @@
 import { expecting } from '../errors/expected.ts'
 import { forgetResource, type Lifetime } from '../ownership/resources.ts'
-import type { Address } from './address.ts'
+import type { Address } from './postgres/address.ts'
 import type { Holding } from './postgres/resource.ts'
 
 /** Where one copy of a seed goes, and whose it is. */

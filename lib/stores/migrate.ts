@@ -1,4 +1,4 @@
-import type { Address } from './address.ts'
+import type { Address } from './postgres/address.ts'
 import type { Job } from './job.ts'
 import type { Ingredient } from './steps/recipe.ts'
 import { isOpaque, type Step, type Target } from './steps/step.ts'

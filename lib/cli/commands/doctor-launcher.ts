@@ -1,6 +1,6 @@
 import { checkLaunchers, type Report } from '../../doctor/launcher/contract.ts'
 import { hidePasswords } from '../../errors/passwords.ts'
-import { openProject } from '../../stack/open-project.ts'
+import { openProject } from '../../setup/open-project.ts'
 import { findWorktree } from '../../worktree/worktree.ts'
 import type { JsonFlag } from '../define.ts'
 import { findingLines } from '../finding-text.ts'

@@ -1,6 +1,6 @@
 import { down, type DownOptions } from '../../ownership/down.ts'
 import { worktreeDir } from '../../ownership/folders.ts'
-import { readStackIfSound } from '../../stack/record.ts'
+import { readStackIfSound } from '../../supervisor/record.ts'
 import { findWorktree } from '../../worktree/worktree.ts'
 import type { JsonFlag } from '../define.ts'
 import { answer, answerJson, out, warn } from '../print.ts'

@@ -1,7 +1,7 @@
 import { requireKnown } from '../../config/choose.ts'
 import { worktreeDir } from '../../ownership/folders.ts'
 import { loggedServices, LogReader } from '../../stack/logs.ts'
-import { readStackIfSound } from '../../stack/record.ts'
+import { readStackIfSound } from '../../supervisor/record.ts'
 import { findWorktree } from '../../worktree/worktree.ts'
 import type { JsonFlag } from '../define.ts'
 import { follow, logPrinter } from '../log-text.ts'

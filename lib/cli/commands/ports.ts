@@ -1,5 +1,5 @@
 import type { Ports } from '../../ports/blocks.ts'
-import { DATABASE_SERVICE } from '../../stack/plan.ts'
+import { DATABASE_SERVICE } from '../../supervisor/plan.ts'
 import { runningStack } from '../../stack/status.ts'
 import { findWorktree } from '../../worktree/worktree.ts'
 import type { JsonFlag } from '../define.ts'

@@ -1,4 +1,4 @@
-import { openProject } from '../../stack/open-project.ts'
+import { openProject } from '../../setup/open-project.ts'
 import { findWorktree } from '../../worktree/worktree.ts'
 import type { JsonFlag } from '../define.ts'
 import { answer, answerJson, duration, out } from '../print.ts'

@@ -1,4 +1,4 @@
-import type { SupervisorProcess } from '../../stack/client/spawn.ts'
+import type { SupervisorProcess } from '../../stack/spawn.ts'
 import { worktreeDir } from '../../ownership/folders.ts'
 import { sweepDeadOwners } from '../../ownership/sweep.ts'
 import { up, type Up, type UpOptions } from '../../stack/up.ts'

@@ -1,5 +1,5 @@
 import type { Command } from 'commander'
-import type { SupervisorProcess } from '../../stack/client/spawn.ts'
+import type { SupervisorProcess } from '../../stack/spawn.ts'
 import { plain, reporting, wholeNumber } from '../define.ts'
 
 export function addStackCommands(program: Command, spawned?: SupervisorProcess): void {

@@ -1,7 +1,7 @@
 import { normalize } from 'node:path'
 import { readEnvFiles } from '../../config/env-files.ts'
 import type { EnvTemplate, Project } from '../../config/project.ts'
-import { addressIn, fixedInFile, fixedVariables } from '../../stack/fixed-addresses.ts'
+import { addressIn, fixedInFile, fixedVariables } from '../../env/fixed-addresses.ts'
 import { suitesOf, type Command } from '../commands.ts'
 import { appFiles, codeLines } from '../files.ts'
 import { orElse, warning, type Finding } from '../finding.ts'

@@ -1,6 +1,6 @@
 import type { Project } from '../../config/project.ts'
 import { findBinaries, requireBinaries } from '../../stores/postgres/binaries.ts'
-import { mayBeDue } from '../../stack/setup/steps.ts'
+import { mayBeDue } from '../../setup/steps.ts'
 import { ok, warning, type Finding } from '../finding.ts'
 
 export function checkPostgres(project: Project): Finding[] {

@@ -1,4 +1,4 @@
-import { IMAGES_VARIABLE } from '../../stack/client/tenancy.ts'
+import { IMAGES_VARIABLE } from '../../stack/compose/names.ts'
 import { HOST_VARIABLE } from '../../stack/data/host.ts'
 import { openRun } from '../../ownership/run.ts'
 

@@ -5,7 +5,7 @@ import type { ComposeService } from '../../config/project.ts'
 import { newNonce } from '../../ownership/owner.ts'
 import type { Variables } from '../../process/shell.ts'
 import { docker } from './docker.ts'
-import type { ComposePlan } from './fleet.ts'
+import type { ComposePlan } from './starter.ts'
 import { containerName } from './isolate.ts'
 import { parseModel, type Model } from './model.ts'
 

@@ -2,9 +2,9 @@ import type { Project, Seed } from '../../config/project.ts'
 import { preferredPorts, type Ports } from '../../ports/blocks.ts'
 import { claimPorts } from '../../ports/claim.ts'
 import { temporaryRange } from '../../ports/hash.ts'
-import { worktreePlan } from '../client/draft.ts'
-import { portNeedsOf } from '../plan.ts'
-import type { Facts } from '../variables.ts'
+import { worktreePlan } from '../draft.ts'
+import { portNeedsOf } from '../../supervisor/plan.ts'
+import type { Facts } from '../../env/variables.ts'
 
 const claimed = new Map<string, Promise<Ports>>()
 

@@ -1,10 +1,10 @@
 import { join } from 'node:path'
-import type { PostgresAddress } from '../../stores/address.ts'
+import type { PostgresAddress } from '../../stores/postgres/address.ts'
 import { findBinaries, installCommand, requireBinaries, type Binaries } from '../../stores/postgres/binaries.ts'
 import { clusterUrl, newPassword, READY_LINE, serverLaunch } from '../../stores/postgres/cluster.ts'
 import { clearAfterCrash, recordSegment } from '../../stores/postgres/segment.ts'
 import { HarnessError } from '../../errors/error.ts'
-import { DATABASE_SERVICE } from '../plan.ts'
+import { DATABASE_SERVICE } from '../../supervisor/plan.ts'
 import { CLUSTER_FOLDER } from './data-record.ts'
 import { isReady, stopServices, type Opened, type Opening } from './opening.ts'
 

@@ -1,4 +1,4 @@
-import { databaseIn, serverName } from '../../stores/address.ts'
+import { databaseIn, serverName } from '../../stores/postgres/address.ts'
 import { administer } from '../../stores/postgres/connect.ts'
 import { requireVersion, serverUrl } from '../../stores/postgres/existing.ts'
 import { fillInPlace, fillOnExisting, findCopy, holdingOf } from '../../stores/postgres/fill.ts'
@@ -6,7 +6,7 @@ import { recordHolding } from '../../stores/postgres/resource.ts'
 import { codeOf, HarnessError } from '../../errors/error.ts'
 import { until } from '../../process/until.ts'
 import { DEFAULT_READY_TIMEOUT } from '../../services/ready/wait.ts'
-import { readStackIfSound } from '../record.ts'
+import { readStackIfSound } from '../../supervisor/record.ts'
 import type { Opened, Opening } from './opening.ts'
 
 /** A database or schema on the server that `database.url` names, which may be one of the stack's services. */

@@ -1,8 +1,8 @@
-import type { Address } from '../../stores/address.ts'
+import type { Address } from '../../stores/postgres/address.ts'
 import type { Site } from '../../stores/copies.ts'
 import type { Job } from '../../stores/job.ts'
-import type { Order } from '../../stores/snapshots.ts'
-import type { Stage } from '../client/bring-up.ts'
+import type { Order } from '../../stores/snapshots/snapshot.ts'
+import type { Stage } from '../bring-up.ts'
 import type { DataRecord } from './data-record.ts'
 
 /** A stack on its way to having a database. */

@@ -1,7 +1,7 @@
 import { setImmediate } from 'node:timers/promises'
 import type { Project } from '../../config/project.ts'
 import { recipeOf } from '../../stores/steps/recipe.ts'
-import { inheritedVariables } from '../inherited.ts'
+import { inheritedVariables } from '../../env/inherited.ts'
 import type { Hold } from './host.ts'
 import { dropAbandoned, ThrowawayDatabase, type Wish } from './throwaway.ts'
 import { holdFor } from './wish.ts'

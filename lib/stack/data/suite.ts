@@ -1,11 +1,11 @@
 import { join } from 'node:path'
 import type { Project } from '../../config/project.ts'
-import { DATABASE_VARIABLES } from '../../stores/address.ts'
+import { DATABASE_VARIABLES } from '../../stores/postgres/address.ts'
 import { readRecord, writeRecord } from '../../home/records.ts'
 import type { Scope } from '../../ownership/scope.ts'
 import type { Variables } from '../../process/shell.ts'
-import { inheritedVariables } from '../inherited.ts'
-import type { OwnEnv } from '../variables.ts'
+import { inheritedVariables } from '../../env/inherited.ts'
+import type { OwnEnv } from '../../env/variables.ts'
 import { sharedHost } from './host.ts'
 
 /** What a test run leaves for its workers. They expand the suite's `env` anew for each database that they make. */

@@ -7,7 +7,7 @@ import { HarnessError } from '../../errors/error.ts'
 import type { Progress } from '../../errors/progress.ts'
 import { homePath } from '../../home/paths.ts'
 import { findWorktree } from '../../worktree/worktree.ts'
-import { openProject } from '../open-project.ts'
+import { openProject } from '../../setup/open-project.ts'
 import { holdHost, ownHost, type Hold } from './host.ts'
 import type { Wish } from './throwaway.ts'
 

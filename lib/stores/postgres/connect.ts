@@ -1,6 +1,6 @@
 import { Client, DatabaseError, type QueryResult } from 'pg'
 import { codeOf, factsOf, HarnessError } from '../../errors/error.ts'
-import { serverName } from '../address.ts'
+import { serverName } from './address.ts'
 
 /** The caller ends it. `timeout` is in seconds. */
 export async function connect(url: string, timeout: number = 10): Promise<Client> {

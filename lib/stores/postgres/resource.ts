@@ -3,7 +3,7 @@ import { expecting } from '../../errors/expected.ts'
 import { thisProcess } from '../../ownership/owner.ts'
 import { recordResource, type Lifetime, type Resource } from '../../ownership/resources.ts'
 import { digest } from '../../worktree/identity.ts'
-import { serverName } from '../address.ts'
+import { serverName } from './address.ts'
 import { administer, lockName } from './connect.ts'
 import { dropUnusedExtensions } from './extensions.ts'
 

@@ -1,6 +1,6 @@
 import { escapeIdentifier, type Client } from 'pg'
 import { HarnessError } from '../../errors/error.ts'
-import type { PostgresAddress } from '../address.ts'
+import type { PostgresAddress } from './address.ts'
 import { administer, lockName } from './connect.ts'
 import { EXTENSIONS, LOCK_EXTENSIONS, OPEN_EXTENSIONS } from './extensions.ts'
 import { mark } from './resource.ts'

@@ -1,4 +1,4 @@
-import type { PostgresAddress } from '../address.ts'
+import type { PostgresAddress } from './address.ts'
 import type { Job } from '../job.ts'
 import { runProgram } from '../steps/program.ts'
 import type { Recipe } from '../steps/recipe.ts'

@@ -1,5 +1,5 @@
 import { escapeIdentifier, escapeLiteral, type Client } from 'pg'
-import { addressOn } from '../address.ts'
+import { addressOn } from './address.ts'
 import { administer, lockName, majorOf } from './connect.ts'
 import { drop, exists, mark } from './resource.ts'
 

@@ -1,9 +1,9 @@
 import { statSync } from 'node:fs'
 import { join } from 'node:path'
 import { removeTree } from '../../home/paths.ts'
-import type { SqliteAddress } from '../address.ts'
+import type { SqliteAddress } from '../postgres/address.ts'
 import { copyFile, copyTree } from '../copy-tree.ts'
-import { withSnapshot, type Builder, type Order } from '../snapshots.ts'
+import { withSnapshot, type Builder, type Order } from '../snapshots/snapshot.ts'
 
 const FILE = 'database.sqlite'
 

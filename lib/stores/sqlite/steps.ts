@@ -1,5 +1,5 @@
 import { resolve } from 'node:path'
-import type { SqliteAddress } from '../address.ts'
+import type { SqliteAddress } from '../postgres/address.ts'
 import type { Job } from '../job.ts'
 import { runProgram } from '../steps/program.ts'
 import type { Recipe } from '../steps/recipe.ts'

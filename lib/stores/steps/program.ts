@@ -3,7 +3,7 @@ import { HarnessError } from '../../errors/error.ts'
 import { privateDir } from '../../home/paths.ts'
 import { programPath } from '../../installation.ts'
 import { withLocalBin } from '../../process/shell.ts'
-import { urlOf, variablesOf } from '../address.ts'
+import { urlOf, variablesOf } from '../postgres/address.ts'
 import type { Job } from '../job.ts'
 import type { Step, Target } from './step.ts'
 

@@ -1,6 +1,6 @@
 import { resolve } from 'node:path'
 import { globSync } from 'tinyglobby'
-import { DATABASE_VARIABLES } from '../address.ts'
+import { DATABASE_VARIABLES } from '../postgres/address.ts'
 import { digestOf, keyOf } from '../digests.ts'
 import type { Job } from '../job.ts'
 import { isOpaque, resolveSteps, type Step } from './step.ts'

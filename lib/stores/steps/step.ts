@@ -3,7 +3,7 @@ import { resolve } from 'node:path'
 import { globSync } from 'tinyglobby'
 import type { Project } from '../../config/project.ts'
 import { HarnessError } from '../../errors/error.ts'
-import type { Address } from '../address.ts'
+import type { Address } from '../postgres/address.ts'
 import type { Kept } from './sql-file.ts'
 
 export interface Step {

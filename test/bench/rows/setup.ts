@@ -1,8 +1,8 @@
 import { silent } from '../../../lib/errors/progress.ts'
 import { loadProject } from '../../../lib/config/load.ts'
-import { copyEnvFiles, copyIncluded } from '../../../lib/stack/setup/from-main.ts'
-import { readSetup } from '../../../lib/stack/setup/record.ts'
-import { runSetup } from '../../../lib/stack/setup/steps.ts'
+import { copyEnvFiles, copyIncluded } from '../../../lib/setup/from-main.ts'
+import { readSetup } from '../../../lib/setup/record.ts'
+import { runSetup } from '../../../lib/setup/steps.ts'
 import { findWorktree } from '../../../lib/worktree/worktree.ts'
 import { interleave, row, time } from '../measure.ts'
 

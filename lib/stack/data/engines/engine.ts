@@ -1,9 +1,9 @@
 import type { Database } from '../../../config/project.ts'
-import type { Address } from '../../../stores/address.ts'
+import type { Address } from '../../../stores/postgres/address.ts'
 import type { Copy, Site } from '../../../stores/copies.ts'
 import type { Migrator } from '../../../stores/migrate.ts'
 import type { Source } from '../../../stores/postgres/private.ts'
-import type { Order } from '../../../stores/snapshots.ts'
+import type { Order } from '../../../stores/snapshots/snapshot.ts'
 import type { Opened, Opening } from '../opening.ts'
 
 /** All that stacks and tests ask of a kind of database. Its driver is loaded only by the call that needs it. */

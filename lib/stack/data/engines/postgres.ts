@@ -1,6 +1,6 @@
 import { join } from 'node:path'
-import type { PostgresAddress } from '../../../stores/address.ts'
-import { withSnapshot } from '../../../stores/snapshots.ts'
+import type { PostgresAddress } from '../../../stores/postgres/address.ts'
+import { withSnapshot } from '../../../stores/snapshots/snapshot.ts'
 import { removeTree } from '../../../home/paths.ts'
 import { isThrowaway } from '../opening.ts'
 import type { Engine } from './engine.ts'

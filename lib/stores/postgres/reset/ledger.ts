@@ -1,5 +1,5 @@
 import { escapeLiteral, type Client } from 'pg'
-import type { PostgresAddress } from '../../address.ts'
+import type { PostgresAddress } from '../address.ts'
 import { administer } from '../connect.ts'
 import { ledgerOf } from '../resource.ts'
 import { largeObjectsOf, relationsOf, shapeFunction } from './shape.ts'

@@ -1,7 +1,7 @@
 import { DatabaseError, type Client } from 'pg'
 import { HarnessError } from '../../../errors/error.ts'
 import { expecting } from '../../../errors/expected.ts'
-import type { PostgresAddress } from '../../address.ts'
+import type { PostgresAddress } from '../address.ts'
 import { connect, queries } from '../connect.ts'
 import { ledgerOf } from '../resource.ts'
 import { empty } from './empty.ts'

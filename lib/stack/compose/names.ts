@@ -1,0 +1,73 @@
+import { join } from 'node:path'
+import { homePath, privateDir } from '../../home/paths.ts'
+import { createRecord, readRecord } from '../../home/records.ts'
+import { inheritedNonce } from '../../ownership/marks.ts'
+import type { Owner } from '../../ownership/owner.ts'
+import { recordResource } from '../../ownership/resources.ts'
+import type { Variables } from '../../process/shell.ts'
+import { engineOf, type Engine } from '../../services/compose/docker.ts'
+import type { ImageHolder } from '../../services/compose/images.ts'
+import { LABEL, ownerLabels, publicLabels } from '../../services/compose/labels.ts'
+import { labelled } from '../../services/compose/release.ts'
+import { digest, slug } from '../../worktree/identity.ts'
+import { runtimeDirs, temporaryDirs } from '../../ownership/folders.ts'
+import { liveOwner } from '../../ownership/owners.ts'
+import type { Plan } from '../../supervisor/plan.ts'
+
+/** The names and labels under which a stack occupies the engine. */
+export interface Tenancy {
+  project: string
+  labels: Variables
+  volumeLabels: Variables
+  holder: ImageHolder
+}
+
+/** Names the folder of a run whose images the temporary stacks of this process share. */
+export const IMAGES_VARIABLE = 'HARNESS_IMAGES'
+
+/** Records all that the stack is about to make in the engine, before any of it exists. */
+export function tenancyOf({ dir, kind, project: { worktree, mode } }: Plan, owner: Owner): Tenancy {
+  const engine = rememberEngine()
+  const project = `harness-${slug(worktree.name).slice(0, 24) || 'worktree'}-${digest(`${dir} ${mode}`, 10)}`.replace(
+    '--',
+    '-',
+  )
+  const labels = ownerLabels(owner, 'nonce')
+  recordResource(dir, `containers-${owner.nonce}`, labelled(engine, 'nonce', owner.nonce, { nonce: owner.nonce }))
+  if (kind === 'temporary') {
+    return { project, labels, volumeLabels: labels, holder: (!owner.kept && sharedHolder()) || holderFor(dir, owner) }
+  }
+  recordResource(dir, `volumes-${mode}`, labelled(engine, 'data', project, { mode }))
+  // Compose offers to recreate a volume whose labels have changed, so the first start's are kept.
+  const first = join(runtimeDirs(dir, mode).runtimeDir, 'harness-labels.json')
+  createRecord(first, {
+    labels: { ...publicLabels(owner), [LABEL.data]: project, [LABEL.worktree]: JSON.stringify(worktree) },
+  })
+  const volumeLabels = readRecord<{ labels: Variables }>(first, ['labels'])?.labels ?? {}
+  return { project, labels, volumeLabels, holder: { dir, prefix: project, labels: volumeLabels, reuses: false } }
+}
+
+/** Images that end with an owner. */
+export function holderFor(dir: string, owner: Owner): ImageHolder {
+  recordResource(dir, 'images', labelled(rememberEngine(), 'builder', owner.nonce, { nonce: owner.nonce }))
+  return { dir, prefix: `harness-${owner.nonce}`, labels: ownerLabels(owner, 'builder'), reuses: true }
+}
+
+/** The test run that this process is part of, or else the run that it has opened for the purpose. */
+export function sharedHolder(): ImageHolder | undefined {
+  const nonce = inheritedNonce()
+  for (const dir of temporaryDirs()) {
+    const owner = liveOwner(dir)
+    if (owner && ((owner.deadline && owner.nonce === nonce) || dir === process.env[IMAGES_VARIABLE]))
+      return holderFor(dir, owner)
+  }
+  return undefined
+}
+
+/** Tells later sweeps where to look for what has lost its runtime directory. */
+function rememberEngine(): Engine {
+  const engine = engineOf(process.env)
+  const key = digest(JSON.stringify({ ...engine, PATH: undefined }), 12)
+  createRecord(join(privateDir(homePath('engines')), `${key}.json`), { engine })
+  return engine
+}

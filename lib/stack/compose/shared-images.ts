@@ -1,0 +1,38 @@
+import type { Project } from '../../config/project.ts'
+import type { Progress } from '../../errors/progress.ts'
+import { withBuiltImages } from '../../services/compose/images.ts'
+import { composeServices } from '../../services/compose/model.ts'
+import { inheritedVariables } from '../../env/inherited.ts'
+import { provisionalFacts } from '../provisional.ts'
+import { openRun, withRun } from '../../ownership/run.ts'
+import { stackEnvironment } from '../../env/variables.ts'
+import { isolableModel } from './prepare.ts'
+import { worktreePlan } from '../draft.ts'
+import { holderFor, IMAGES_VARIABLE, sharedHolder } from './names.ts'
+
+/**
+ * Builds the project's images ahead, for this process's temporary stacks to share: once for a whole `harness test`,
+ * and otherwise until the returned function is called. Without Compose services it does nothing.
+ */
+export async function shareImages(project: Project, progress: Progress): Promise<() => Promise<void>> {
+  if (composeServices(project).length === 0) return async () => {}
+  const shared = sharedHolder()
+  const run = shared ? undefined : openRun()
+  const release = async (): Promise<void> => {
+    if (!run) return
+    delete process.env[IMAGES_VARIABLE]
+    await run.close()
+  }
+  try {
+    const holder = run ? holderFor(run.scope.dir, run.scope.owner) : shared
+    const plan = worktreePlan(project, project.seeds[0])
+    const env = stackEnvironment(provisionalFacts(plan), inheritedVariables())
+    const model = await isolableModel(project, env, plan.dir)
+    if (holder) await withBuiltImages(model, { holder, env, progress, withScope: (work) => withRun(project, work) })
+    if (run) process.env[IMAGES_VARIABLE] = run.scope.dir
+    return release
+  } catch (error) {
+    await release()
+    throw error
+  }
+}

@@ -1,4 +1,0 @@
-import { requireCached } from '../../home/code-cache.ts'
-import { programPath } from '../../installation.ts'
-
-requireCached(programPath('supervisor'), 'run')
