@@ -19,7 +19,11 @@ const HARMLESS = [
     dumpOnly: true,
   },
   // With --schema=public, it creates the schema that every database has, and with --clean drops it first.
-  { statement: /^(CREATE|DROP) SCHEMA (IF EXISTS )?(public|harness_\w+);/, codes: ['42P06', '42501'], dumpOnly: true },
+  {
+    statement: /^(CREATE|DROP) SCHEMA (IF EXISTS )?"?(public|harness_\w+)"?;/,
+    codes: ['42P06', '42501'],
+    dumpOnly: true,
+  },
   // With --clean, it drops what a new database doesn't have.
   {
     statement: /^(DROP|ALTER TABLE .* DROP) /,
@@ -105,7 +109,7 @@ async function run(client: Client, file: SqlFile, statement: Statement): Promise
     const hint = 'Dump without --create, or run the file as a command step: psql -v ON_ERROR_STOP=1 -f FILE'
     throw sqlError(file, { offset, message: `only psql can run ${text.split(/\s/)[0]}`, hint })
   }
-  const harmless = HARMLESS.find(({ statement, dumpOnly }) => statement.test(text) && (!dumpOnly || isDump(file)))
+  const harmless = HARMLESS.find(({ statement, dumpOnly }) => statement.test(text) && (!dumpOnly || file.isDump))
   const error = await (harmless
     ? undoable(client, text)
     : refusal(rows ? copy(client, text, rows.text) : client.query(text)))
@@ -133,10 +137,6 @@ function refusal(query: Promise<unknown>): Promise<DatabaseError | undefined> {
   )
 }
 
-function isDump({ text }: SqlFile): boolean {
-  return text.slice(0, 1000).includes('-- PostgreSQL database dump')
-}
-
 function faultOf(file: SqlFile, { statement: { text, offset, rows }, error }: Failure): Fault {
   const row = rows && /^COPY .*?, line (\d+)/m.exec(error.where ?? '')?.[1]
   // The position counts characters, where JavaScript counts UTF-16 units.
@@ -144,7 +144,7 @@ function faultOf(file: SqlFile, { statement: { text, offset, rows }, error }: Fa
   const place = row
     ? { offset: rows.offset, below: Number(row) - 1 }
     : { offset, below: before.filter((character) => character === '\n').length }
-  const clashes = isDump(file) && error.message.endsWith('already exists')
+  const clashes = file.isDump && error.message.endsWith('already exists')
   const hint = clashes ? 'A dump with a schema of its own needs migrate: false in its seed' : error.hint
   return { ...place, message: error.message, detail: [error.detail], hint }
 }

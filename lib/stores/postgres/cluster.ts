@@ -30,7 +30,17 @@ const SETTINGS = [
   'dynamic_shared_memory_type=mmap',
 ]
 
-const THROWAWAY = ['fsync=off', 'full_page_writes=off', 'autovacuum=off', 'max_connections=400', 'max_wal_size=256MB']
+const THROWAWAY = [
+  'fsync=off',
+  'full_page_writes=off',
+  'autovacuum=off',
+  'max_wal_size=256MB',
+  // All of a run's workers connect here, each with a pool.
+  'max_connections=1000',
+  // Despite their names, these size tables that all connections share. At their defaults the start would be slower.
+  'max_locks_per_transaction=32',
+  'max_pred_locks_per_transaction=26',
+]
 
 export function newPassword(): string {
   return randomBytes(18).toString('hex')

@@ -2,6 +2,17 @@ import { Client, DatabaseError, type QueryResult } from 'pg'
 import { codeOf, factsOf, HarnessError } from '../../errors/error.ts'
 import { serverName } from './address.ts'
 
+/** The next step after a server's refusal, by its SQLSTATE. */
+const HINTS: Record<string, string> = {
+  '28000': "Check the role in database.url, and that the server's pg_hba.conf admits it",
+  '28P01': 'Check the role and the password in database.url',
+  '3D000': 'If database.url names that database, create it. Otherwise something has dropped it: run this again',
+  '42501': 'That role needs CREATEDB, or with isolation: schema, CREATE on the database',
+  '53300': 'Every connection is taken: end the pools and clients that tests leave open, or make the pools smaller',
+  '55006': "End that database's other sessions, which pg_stat_activity lists, then try again",
+  '57P03': 'Wait until the server has started, then try again',
+}
+
 /** The caller ends it. `timeout` is in seconds. */
 export async function connect(url: string, timeout: number = 10): Promise<Client> {
   // The defaults keep pg from filling the gaps with this process's PG variables, which may be another stack's.
@@ -17,7 +28,7 @@ export async function connect(url: string, timeout: number = 10): Promise<Client
     throw new HarnessError({
       code: codeOf(error) === '28P01' ? 'sign-in-refused' : 'unreachable',
       message: `Could not connect to Postgres at ${serverName(url)}: ${factsOf(error).message || codeOf(error)}`,
-      hint: 'Check that the server is running, and that database.url is right',
+      hint: HINTS[codeOf(error) ?? ''] ?? 'Check that the server is running, and any database.url in the config',
     })
   }
 }
@@ -39,10 +50,7 @@ export function administer<T>(url: string, work: (client: Client) => Promise<T>,
       code: 'database-refused',
       message: `Postgres at ${serverName(url)} refused: ${error.message}`,
       detail: error.detail ? [error.detail] : [],
-      hint:
-        error.code === '42501'
-          ? 'That role needs CREATEDB, or with isolation: schema, CREATE on the database'
-          : error.hint,
+      hint: HINTS[error.code ?? ''] ?? error.hint,
     })
   })
 }

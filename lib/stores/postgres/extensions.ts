@@ -14,7 +14,7 @@ const SEE_CHANGES = 'SELECT FROM pg_catalog.pg_seclabel LIMIT 0;'
 export const OPEN_EXTENSIONS = `${LOCK_EXTENSIONS} ${SEE_CHANGES} CREATE SCHEMA IF NOT EXISTS ${EXTENSIONS};`
 
 /** Something depends on it, or it is another role's. */
-const SOMEBODY_ELSES = ['2BP01', '42501']
+export const SOMEBODY_ELSES: readonly string[] = ['2BP01', '42501']
 
 /** Drops that schema once no stack has one of its own. Without CASCADE, anything of the user's that needs it keeps it. */
 export async function dropUnusedExtensions(client: Client): Promise<void> {

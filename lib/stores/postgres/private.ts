@@ -110,8 +110,8 @@ export function throwawaySource(order: Order): Promise<Source> {
     const template = { server: clusterUrl(port, password), name: 'harness_seed', throwaway: true }
     await administer(clusterUrl(port, facts.password, 'template1'), async (client) => {
       await client.query(`ALTER ROLE postgres PASSWORD ${escapeLiteral(password)}`)
+      await seal(client, facts.database)
       await client.query(`ALTER DATABASE ${escapeIdentifier(facts.database)} RENAME TO ${template.name}`)
-      await seal(client, template.name)
       if (facts.database === 'postgres') await client.query('CREATE DATABASE postgres TEMPLATE template0')
     })
     writeRecord(`${dir}.json`, { template, dataDir } satisfies Source)

@@ -1,11 +1,14 @@
+import { dirname } from 'node:path'
 import { escapeIdentifier, escapeLiteral, type Client } from 'pg'
 import { expecting } from '../../errors/expected.ts'
+import { homePath } from '../../home/paths.ts'
 import { thisProcess } from '../../ownership/owner.ts'
 import { recordResource, type Lifetime, type Resource } from '../../ownership/resources.ts'
+import { until } from '../../process/until.ts'
 import { digest } from '../../worktree/identity.ts'
 import { serverName } from './address.ts'
 import { administer, lockName } from './connect.ts'
-import { dropUnusedExtensions } from './extensions.ts'
+import { dropUnusedExtensions, SOMEBODY_ELSES } from './extensions.ts'
 
 /** A database or schema of harness's on a server. Its name holds a digest or a nonce that is its owner's alone. */
 export interface Holding {
@@ -16,6 +19,8 @@ export interface Holding {
 
 export interface ServerResource extends Resource, Holding {
   kind: 'postgres-holding'
+  /** Whether it is a run's or a temporary stack's, and not a worktree's kept data. */
+  temporary?: boolean
 }
 
 const MARK = 'Made by harness'
@@ -27,7 +32,8 @@ const TIMEOUT = 2
 export function recordHolding(dir: string, lifetime: Lifetime, holding: Holding): string {
   const label = `${holding.type.toLowerCase()} ${holding.name} on ${serverName(holding.server)}`
   const name = `${holding.name}-${digest(label, 6)}`
-  recordResource<ServerResource>(dir, name, { kind: 'postgres-holding', label, lifetime, ...holding })
+  const temporary = dirname(dir) === homePath('temporary')
+  recordResource<ServerResource>(dir, name, { kind: 'postgres-holding', label, lifetime, temporary, ...holding })
   return name
 }
 
@@ -37,12 +43,47 @@ export async function mark(client: Client, { type, name }: Omit<Holding, 'server
   await client.query(`COMMENT ON ${type} ${escapeIdentifier(name)} IS ${escapeLiteral(comment)}`)
 }
 
-export function dropFromServer(holding: Holding): Promise<void> {
+/** Drops it, and what programs derived from it. One that is not given as its record is a test's copy. */
+export function dropFromServer(holding: Holding | ServerResource): Promise<void> {
+  const isKept = 'kind' in holding && !holding.temporary
   const work = async (client: Client): Promise<void> => {
     await drop(client, holding)
+    await waitForCreations(client, holding.name)
+    await dropDerived(client, isKept ? runnersNames(holding.name) : holding.name)
     if (holding.type === 'SCHEMA') await dropUnusedExtensions(client)
   }
   return administer(holding.server, work, TIMEOUT)
+}
+
+/**
+ * A pattern for the names that Django, Rails, Laravel, pytest-xdist and their kin give their workers' databases. Any
+ * other name that is derived from a worktree's kept data may be the developer's own backup.
+ */
+function runnersNames(name: string): string {
+  return `^(test_)?${name}([-_]?(test|shadow))?([-_]?(gw|w|worker)?[-_]?\\d{1,3})?$`
+}
+
+/** The server finishes a CREATE DATABASE even if the runner that sent it has been killed. */
+async function waitForCreations(client: Client, name: string): Promise<void> {
+  const creating = `SELECT FROM pg_stat_activity WHERE state = 'active' AND query ~* ('^\\s*create\\s+database\\s+\\S*' || $1)`
+  await until(async () => (await client.query(creating, [name])).rowCount === 0, { timeout: 10 })
+}
+
+/** Drops this role's databases, schemas and roles whose names match `pattern`, which holds a name of harness's. */
+async function dropDerived(client: Client, pattern: string): Promise<void> {
+  const { rows } = await client.query<{ type: Holding['type'] | 'ROLE'; name: string; template: boolean }>(
+    `SELECT * FROM (
+      SELECT 'DATABASE' AS type, datname AS name, datistemplate AS template FROM pg_database WHERE pg_has_role(datdba, 'USAGE')
+      UNION ALL SELECT 'SCHEMA', nspname, false FROM pg_namespace WHERE pg_has_role(nspowner, 'USAGE')
+      UNION ALL SELECT 'ROLE', rolname, false FROM pg_roles) everything
+    WHERE name ~ $1 ORDER BY type = 'ROLE'`,
+    [pattern],
+  )
+  for (const { type, name, template } of rows) {
+    if (template) await client.query(`ALTER DATABASE ${escapeIdentifier(name)} IS_TEMPLATE false`)
+    if (type !== 'ROLE') await drop(client, { type, name })
+    else await client.query(`DROP ROLE IF EXISTS ${escapeIdentifier(name)}`).catch(expecting(SOMEBODY_ELSES))
+  }
 }
 
 export async function drop(client: Client, { type, name }: Omit<Holding, 'server'>): Promise<void> {

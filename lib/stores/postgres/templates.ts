@@ -1,5 +1,6 @@
 import { escapeIdentifier, escapeLiteral, type Client } from 'pg'
 import { addressOn } from './address.ts'
+import { expecting } from '../../errors/expected.ts'
 import { administer, lockName, majorOf } from './connect.ts'
 import { drop, exists, mark } from './resource.ts'
 
@@ -11,9 +12,14 @@ export interface Template {
   throwaway?: boolean
 }
 
-/** One connection to a template would stall every clone for five seconds, and then fail it. */
+/**
+ * One session in a template would stall every clone for five seconds, and then fail it. So this admits no more, and
+ * ends those that joined during the build, such as an extension's scheduler, as far as the role may.
+ */
 export async function seal(client: Client, name: string): Promise<void> {
   await client.query(`ALTER DATABASE ${escapeIdentifier(name)} ALLOW_CONNECTIONS false`)
+  const { rows } = await client.query<{ pid: number }>('SELECT pid FROM pg_stat_activity WHERE datname = $1', [name])
+  for (const { pid } of rows) await client.query('SELECT pg_terminate_backend($1)', [pid]).catch(expecting(['42501']))
 }
 
 /** `owner` is a folder, for the mark. */

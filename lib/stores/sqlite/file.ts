@@ -8,6 +8,11 @@ import { quote } from '../../process/shell.ts'
 import { copyFile } from '../copy-tree.ts'
 import { sqlError, unfinishedError, type SqlFile } from '../steps/sql-file.ts'
 import { statementsOf } from '../steps/statements.ts'
+import { runWithProgram } from './program.ts'
+
+const COMPANIONS = ['-wal', '-shm', '-journal']
+
+const NOT_IN_THIS_BUILD = /^no such (function|module|collation sequence|tokenizer|table: (main\.)?generate_series)/
 
 /**
  * Opens a file that no program has open: this build of SQLite locks with a folder, which native ones ignore.
@@ -44,7 +49,7 @@ export function copyDatabase(from: string, to: string, edit?: (database: Databas
   }
   try {
     withFile(draft, (database) => {
-      database.get('SELECT count(*) FROM sqlite_schema')
+      readSchema(database)
       edit?.(database)
     })
   } catch (error) {
@@ -53,29 +58,71 @@ export function copyDatabase(from: string, to: string, edit?: (database: Databas
     const hint = 'If it is kept in Git LFS, run git lfs pull'
     throw new HarnessError({ code: 'step-failed', message: `${basename(from)}: ${error.message}`, hint })
   }
-  // A log that outlived its database would be replayed onto this one.
-  for (const suffix of ['-wal', '-shm', '-journal']) removeTree(to + suffix)
-  renameSync(draft, to)
+  moveDatabase(draft, to)
 }
 
 /** Kept data is changed in a copy, which takes its place once the whole file has run. */
 export function applyFile(file: string, sql: SqlFile, kept: boolean): void {
-  if (!kept) return withFile(file, (database) => runStatements(database, sql, 'PRAGMA synchronous = off'))
+  if (!kept) return runFile(file, sql, 'PRAGMA synchronous = off;')
   // Folding the log in first means that no moment has the old database without it.
-  withFile(file, (database) => database.get('SELECT count(*) FROM sqlite_schema'))
-  copyDatabase(file, file, (database) => runStatements(database, sql))
+  withFile(file, readSchema)
+  const next = `${file}.next`
+  try {
+    copyDatabase(file, next)
+    runFile(next, sql, '')
+    withFile(next, readSchema)
+    moveDatabase(next, file)
+  } finally {
+    for (const suffix of ['', ...COMPANIONS]) removeTree(next + suffix)
+  }
 }
 
-export function runStatements(database: Database, sql: SqlFile, preamble: string = ''): void {
-  database.exec(preamble)
+function runFile(file: string, sql: SqlFile, settings: string): void {
+  const module = withFile(file, (database) => {
+    const missing = missingModule(database, sql)
+    if (!missing) runStatements(database, sql, settings)
+    return missing
+  })
+  if (module) runWithProgram(file, sql, { settings, module })
+}
+
+/** A kind of virtual table, such as rtree or fts4, that the file or the database uses and this build lacks. */
+function missingModule(database: Database, { text }: SqlFile): string | undefined {
+  const present = database.all('PRAGMA module_list').map(({ name }) => name)
+  const tables = database.all("SELECT sql FROM sqlite_schema WHERE type = 'table' AND rootpage = 0")
+  const statements = /\bvirtual\b/i.test(text) ? Array.from(statementsOf(text, 'sqlite'), ({ text }) => text) : []
+  return [...tables.map(({ sql }) => sql as string), ...statements]
+    .map((statement) => /^create\s+virtual\s+table\b.*?\busing\s+\W?(\w+)/is.exec(statement)?.[1]?.toLowerCase())
+    .find((module) => module && !present.includes(module))
+}
+
+function runStatements(database: Database, sql: SqlFile, settings: string): void {
+  database.exec(settings)
   for (const { text, offset } of statementsOf(sql.text, 'sqlite')) {
     try {
       database.exec(text)
     } catch (error) {
-      throw error instanceof SQLite3Error ? sqlError(sql, { offset, message: error.message }) : error
+      if (!(error instanceof SQLite3Error)) throw error
+      const mayBeValid = text.startsWith('.') || NOT_IN_THIS_BUILD.test(error.message)
+      throw sqlError(sql, { offset, message: error.message, hint: mayBeValid ? commandStepHint(sql) : undefined })
     }
   }
   if (database.inTransaction) throw unfinishedError(sql)
+}
+
+function commandStepHint({ name }: SqlFile): string {
+  const step = `sqlite3 -bail "$DATABASE_PATH" < ${quote(name)}`
+  return `harness's SQLite has no extensions or dot commands. If the line is right, make it a seed step: ${step}`
+}
+
+function readSchema(database: Database): void {
+  database.get('SELECT count(*) FROM sqlite_schema')
+}
+
+function moveDatabase(from: string, to: string): void {
+  // A log that outlived its database would be replayed onto this one.
+  for (const suffix of COMPANIONS) removeTree(to + suffix)
+  renameSync(from, to)
 }
 
 /** A journal that starts with its magic number has to be rolled back, which this build of SQLite never does. */

@@ -1,11 +1,12 @@
-import { Database } from 'node-sqlite3-wasm'
+import type { Database } from 'node-sqlite3-wasm'
+import { removeTree } from '../../home/paths.ts'
 import { readSqlFile } from '../steps/sql-file.ts'
 import type { Step } from '../steps/step.ts'
-import { runStatements, withFile } from './file.ts'
+import { applyFile, withFile } from './file.ts'
 
 const SHAPE = `
   SELECT s.type || ' ' || s.name || ' ' || coalesce(c.name, '') AS part
-  FROM sqlite_schema s LEFT JOIN pragma_table_info(s.name) c ON s.type = 'table'
+  FROM sqlite_schema s LEFT JOIN pragma_table_info(iif(s.rootpage, s.name, '')) c ON s.type = 'table'
   WHERE s.name NOT LIKE 'sqlite!_%' ESCAPE '!'`
 
 /**
@@ -17,19 +18,18 @@ export function migrationsAfterFixture(root: string, file: string, migrations: S
   const files = firstOther < 0 ? migrations : migrations.slice(0, firstOther)
   if (files.length === 0) return migrations
   const wanted = new Set(withFile(file, shapeOf))
-  const replay = new Database()
+  const replay = `${file}.replay`
   try {
-    replay.exec('PRAGMA foreign_keys = off')
     let best = { applied: 0, parts: 0 }
     for (const [index, { name }] of files.entries()) {
-      runStatements(replay, readSqlFile(root, name))
-      const shape = shapeOf(replay)
+      applyFile(replay, readSqlFile(root, name), false)
+      const shape = withFile(replay, shapeOf)
       const fits = shape.length >= best.parts && shape.every((part) => wanted.has(part))
       if (fits) best = { applied: index + 1, parts: shape.length }
     }
     return migrations.slice(best.applied)
   } finally {
-    replay.close()
+    removeTree(replay)
   }
 }
 

@@ -6,6 +6,8 @@ import { HarnessError } from '../../errors/error.ts'
 export interface SqlFile {
   name: string
   text: string
+  /** Whether pg_dump wrote it. */
+  isDump: boolean
 }
 
 /** The keeper of data that a file is about to change. */
@@ -17,14 +19,25 @@ export interface Kept {
 /** Below the longest string that V8 can hold. */
 const MAX_MEGABYTES = 500
 
+const DUMP_SETTINGS =
+  /\bSET (\w+_timeout = 0|client_encoding =|standard_conforming_strings =|check_function_bodies = false|xmloption =|client_min_messages =|row_security = off)|\bpg_catalog\.set_config\('search_path'/g
+
 export function readSqlFile(root: string, name: string): SqlFile {
   const path = resolve(root, name)
-  if (statSync(path).size <= MAX_MEGABYTES * 1e6) return { name, text: readText(path) }
-  throw new HarnessError({
-    code: 'config',
-    message: `${name} is over ${MAX_MEGABYTES} MB`,
-    hint: "Split it, or load it with a command step that runs the database's own client",
-  })
+  if (statSync(path).size > MAX_MEGABYTES * 1e6) {
+    throw new HarnessError({
+      code: 'config',
+      message: `${name} is over ${MAX_MEGABYTES} MB`,
+      hint: "Split it, or load it with a command step that runs the database's own client",
+    })
+  }
+  const text = readText(path)
+  return { name, text, isDump: isDump(text.slice(0, 65_536)) }
+}
+
+/** Rails and Supabase strip pg_dump's comments but keep its settings, of which a person would write one or two. */
+function isDump(opening: string): boolean {
+  return opening.includes('-- PostgreSQL database dump') || new Set(opening.match(DUMP_SETTINGS)).size >= 4
 }
 
 export interface Fault {
