@@ -1,7 +1,7 @@
 import { closeSync, openSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { stripVTControlCharacters } from 'node:util'
 import { execa } from 'execa'
+import { quoteFailure } from '../errors/quote.ts'
 import { endingOf } from '../process/ending.ts'
 import { newNonce } from './owner.ts'
 import type { Launch, Scope } from './scope.ts'
@@ -9,11 +9,9 @@ import type { Launch, Scope } from './scope.ts'
 export interface Outcome {
   /** Such as `exited with code 1`; absent on success. */
   failure?: string
-  /** The last lines of stdout and stderr together. */
+  /** Stdout and stderr together, cut to fit under an error. */
   tail: string[]
 }
-
-const TAIL_LINES = 20
 
 /** Runs a program to its end under an owner, and then ends whatever it left running. */
 export async function runToEnd(scope: Scope, { file, args, cwd, env, uid, gid, stop }: Launch): Promise<Outcome> {
@@ -35,7 +33,7 @@ export async function runToEnd(scope: Scope, { file, args, cwd, env, uid, gid, s
   scope.adopt(name, child, stop)
   const { failed, exitCode, signal, originalMessage } = await child
   await scope.end([name])
-  const tail = stripVTControlCharacters(readFileSync(log, 'utf8')).split('\n').filter(Boolean).slice(-TAIL_LINES)
+  const tail = quoteFailure(readFileSync(log, 'utf8'))
   if (!failed) return { tail }
   return { tail, failure: signal || exitCode ? endingOf(exitCode, signal) : `could not start (${originalMessage})` }
 }

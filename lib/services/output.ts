@@ -1,11 +1,12 @@
 import { once } from 'node:events'
 import type { Socket } from 'node:net'
 import { setTimeout as delay } from 'node:timers/promises'
-import { stripVTControlCharacters } from 'node:util'
+import { plainText } from '../errors/plain-text.ts'
+import { quoteFailure } from '../errors/quote.ts'
+import { Transcript } from '../errors/transcript.ts'
 import type { LogFile } from './log-file.ts'
 
 const MAX_LINE = 64 * 1024
-const TAIL_LINES = 15
 
 /** One run's output, on its way to the log with secrets masked. */
 export class Output {
@@ -17,7 +18,7 @@ export class Output {
   readonly #secrets: Set<string>
   readonly #ended: Promise<unknown>
   #unfinished = ''
-  #tail = ''
+  readonly #transcript = new Transcript()
 
   constructor(reader: Socket, log: LogFile, secrets: Set<string>) {
     this.#log = log
@@ -39,11 +40,8 @@ export class Output {
   }
 
   tail(): string[] {
-    const lines = stripVTControlCharacters(this.#tail + this.#masked(this.#unfinished)).split(/[\r\n]/)
-    return lines
-      .filter((line) => line.trim())
-      .slice(-TAIL_LINES)
-      .map((line) => line.slice(0, 500))
+    this.#flush()
+    return quoteFailure(this.#transcript)
   }
 
   #take(chunk: string): void {
@@ -65,7 +63,7 @@ export class Output {
   #write(lines: string): void {
     const masked = this.#masked(lines)
     this.#log.write('output', masked)
-    this.#tail = `${this.#tail}${masked.slice(-8192)}\n`.slice(-8192)
+    this.#transcript.add(plainText(masked))
   }
 
   #masked(text: string): string {

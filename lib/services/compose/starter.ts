@@ -1,6 +1,7 @@
 import type { ComposeService } from '../../config/project.ts'
 import { codeOf, factsOf, HarnessError } from '../../errors/error.ts'
 import { expecting } from '../../errors/expected.ts'
+import { quoteFailure } from '../../errors/quote.ts'
 import type { Launch } from '../../ownership/scope.ts'
 import type { Variables } from '../../process/shell.ts'
 import { DEFAULT_READY_TIMEOUT } from '../ready/wait.ts'
@@ -85,11 +86,8 @@ async function explain(error: unknown, project: string, env: Variables): Promise
   const [, container = '', name, fault] = new RegExp(`container (${project}-(\\S+)) (.+)`).exec(message) ?? []
   const hint = 'Correct it, then try again'
   if (!name) return new HarnessError({ code: 'service-failed', message, detail, hint })
-  const log = await docker(['logs', '--tail', '15', container], { env, merged: true }).catch(expecting(['docker']))
-  const lines = log
-    ?.replace(/("token": ?")[^"]+/g, '$1***')
-    .split('\n')
-    .filter(Boolean)
+  const log = await docker(['logs', '--tail', '2000', container], { env, merged: true }).catch(expecting(['docker']))
+  const lines = quoteFailure(log?.replace(/("token": ?")[^"]+/g, '$1***') ?? '')
   return new HarnessError({
     code: 'service-failed',
     message: `${name}'s container ${fault} before it was ready`,
