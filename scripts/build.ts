@@ -3,12 +3,17 @@ import { readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { isBuiltin } from 'node:module'
 import { basename } from 'node:path'
 import { toJsonSchema } from '@valibot/to-json-schema'
-import { build, type BuildOptions, type Metafile, type Plugin } from 'esbuild'
+import { build, type BuildOptions, type Plugin } from 'esbuild'
 import { globSync } from 'tinyglobby'
 import { configSchema } from '../lib/config/schema.ts'
+import { licencesOf } from './licences.ts'
 
-/** Loaded from node_modules at run time: peers, and packages that read files of their own. */
-const EXTERNAL = ['jiti', 'zx', 'node-sqlite3-wasm', 'pg-native', 'typescript', 'vitest', '@playwright/test']
+const { dependencies, peerDependencies } = JSON.parse(readFileSync('package.json', 'utf8'))
+/**
+ * Loaded from node_modules at run time: the peers, the `dependencies`, which read files of their own, and two that
+ * pg and cosmiconfig mention but never load here. Every other library is a devDependency, and is bundled.
+ */
+const EXTERNAL = [...Object.keys({ ...dependencies, ...peerDependencies }), 'pg-native', 'typescript']
 /** Small once unused parts are dropped, and needed by almost every command. */
 const INLINED = ['chalk', 'commander', 'cosmiconfig', 'fastest-levenshtein', 'valibot']
 
@@ -52,16 +57,6 @@ function programName(file: string): string | undefined {
   return basename(file).split('.')[0]
 }
 
-function licences(metafiles: Metafile[]): string {
-  const inputs = metafiles.flatMap((metafile) => Object.keys(metafile.inputs))
-  const folders = new Set(inputs.flatMap((input) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(input) ?? []))
-  return [...folders]
-    .toSorted()
-    .flatMap((folder) => globSync('licen[sc]e*', { cwd: folder, absolute: true, caseSensitiveMatch: false }))
-    .map((file) => `${file.split('node_modules/').at(-1)}\n\n${readFileSync(file, 'utf8')}`)
-    .join('\n\n')
-}
-
 rmSync('dist', { recursive: true, force: true })
 const programs = entries('lib/**/*.main.ts', programName)
 // These two must go on working after the worktree's node_modules is deleted, so each is a single file.
@@ -91,5 +86,6 @@ const results = await Promise.all([
 const alias = { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' }
 const vendored = await build({ ...shared, entryPoints: chunks, alias })
 
-writeFileSync('dist/vendor/LICENSES.txt', licences([...results, vendored].map((result) => result.metafile)))
+const bundled = [...results, vendored].flatMap(({ metafile }) => Object.keys(metafile.inputs))
+writeFileSync('dist/vendor/LICENSES.txt', licencesOf(bundled))
 writeFileSync('dist/schema.json', JSON.stringify(toJsonSchema(configSchema, { errorMode: 'ignore' }), null, 2))

@@ -1,9 +1,7 @@
 import { readdirSync } from 'node:fs'
 import { basename, join } from 'node:path'
 import { stripVTControlCharacters } from 'node:util'
-import type { Loader } from 'cosmiconfig'
-import { Explorer } from 'cosmiconfig/dist/Explorer.js'
-import { loadJson, loadYaml } from 'cosmiconfig/dist/loaders.js'
+import { cosmiconfig, defaultLoaders, type Loader, type Options, type PublicExplorer } from 'cosmiconfig'
 import { HarnessError } from '../errors/error.ts'
 import { homePath } from '../home/paths.ts'
 import { readText } from './text.ts'
@@ -23,17 +21,10 @@ export async function readConfig(root: string): Promise<{ file: string; content:
   const present = new Set(readdirSync(root))
   const searchPlaces = CONFIG_FILES.filter((file) => present.has(file))
   if (searchPlaces.length === 0) return undefined
-  const yaml = explained((file) => loadYaml(file, readText(file)))
-  const json = explained((file) => loadJson(file, readText(file)))
+  const yaml = explained((file) => defaultLoaders['.yaml'](file, readText(file)))
+  const json = explained((file) => defaultLoaders['.json'](file, readText(file)))
   const code = explained(importDefault)
-  // `cosmiconfig()` would first read settings of its own from the current folder, and fail on what it finds there.
-  const found = await new Explorer({
-    moduleName: 'harness',
-    metaConfigFilePath: null,
-    ignoreEmptySearchPlaces: true,
-    mergeImportArrays: true,
-    mergeSearchPlaces: false,
-    transform: (result) => result,
+  const found = await explorerWith({
     searchPlaces,
     searchStrategy: 'none',
     cache: false,
@@ -46,6 +37,21 @@ export async function readConfig(root: string): Promise<{ file: string; content:
     },
   }).search(root)
   return found ? { file: basename(found.filepath), content: found.config ?? {} } : undefined
+}
+
+/**
+ * `cosmiconfig()` reads settings for itself from the current folder: it would run a `.config/config.js` there, and
+ * fail on a package.json with a byte order mark. A worker thread can't change its folder, so this only pretends to.
+ */
+function explorerWith(options: Partial<Options>): PublicExplorer {
+  // oxlint-disable-next-line typescript/unbound-method -- It is only put back.
+  const { cwd } = process
+  process.cwd = () => __dirname
+  try {
+    return cosmiconfig('harness', options)
+  } finally {
+    process.cwd = cwd
+  }
 }
 
 /** A user's JavaScript or TypeScript module's default export, read afresh. */

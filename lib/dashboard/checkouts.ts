@@ -1,5 +1,5 @@
 import { expecting, unless } from '../errors/expected.ts'
-import { git } from '../worktree/git.ts'
+import { listWorktrees } from '../worktree/git.ts'
 import { findWorktree, type Worktree } from '../worktree/worktree.ts'
 
 export interface Checkout {
@@ -10,11 +10,10 @@ export interface Checkout {
 
 /** A repository's worktrees whose folders are there. A repository that git can't read has none. */
 export async function checkoutsOf(commonDir: string): Promise<Checkout[]> {
-  const listing = await git(commonDir, ['worktree', 'list', '--porcelain']).catch(expecting(['git']))
-  const entries = listing?.matchAll(/^worktree (.+)\nHEAD (\w{7}).*\n(?:branch refs\/heads\/(.+))?/gm) ?? []
-  return [...entries].flatMap(([, path = '', commit, branch = `detached at ${commit}`]) => {
+  const listed = (await listWorktrees(commonDir).catch(expecting(['git']))) ?? []
+  return listed.flatMap(({ path, commit, branch = `detached at ${commit?.slice(0, 7)}` }) => {
     const worktree = unless(['usage', 'worktree-broken', 'EACCES'], () => findWorktree(path))
     // An emptied folder inside another worktree leads to that one.
-    return worktree?.root === path ? { worktree, branch } : []
+    return commit && worktree?.root === path ? { worktree, branch } : []
   })
 }

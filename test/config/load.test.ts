@@ -106,3 +106,12 @@ test('the JSON Schema comes from the same source', () => {
   expect(additionalProperties).toBe(false)
   expect(properties.services.additionalProperties.anyOf[1].properties.restart.enum).toEqual(['never', 'on-failure'])
 })
+
+test("cosmiconfig's own settings in the current folder are never read", async () => {
+  const main = sandbox().repository({
+    'harness.config.yaml': 'env: { FOUND: "yes" }\ntest: echo $FOUND',
+    'package.json': '\uFEFF{}',
+    '.config/config.js': 'process.exit(9)',
+  })
+  expect(await main.harness('test')).toMatchObject({ exitCode: 0 })
+})

@@ -1,4 +1,5 @@
-import { symlinkSync } from 'node:fs'
+import { readFileSync, statSync, symlinkSync } from 'node:fs'
+import { globSync } from 'tinyglobby'
 import { afterAll, beforeAll, describe, expect, test } from 'vitest'
 import { needs } from '../support/needs.ts'
 import { installPacked } from '../support/packed.ts'
@@ -7,12 +8,26 @@ import { eventually, survivors } from '../support/processes.ts'
 
 const install = playground()
 let packageDir
+let bytes
 beforeAll(async () => {
   packageDir = await installPacked(install.dir)
+  const files = globSync('node_modules/**', { cwd: install.dir, absolute: true, dot: true })
+  bytes = files.reduce((sum, file) => sum + statSync(file).blocks * 512, 0)
   for (const peer of ['@playwright', 'vitest'])
     symlinkSync(`${root}/node_modules/${peer}`, `${install.dir}/node_modules/${peer}`)
 }, 180_000)
 afterAll(install.close)
+
+test("a user's project gains few packages, none of them bundled, and the licences of those that are", () => {
+  const { packages } = JSON.parse(readFileSync(`${install.dir}/package-lock.json`, 'utf8'))
+  const installed = Object.keys(packages).flatMap((path) => path.split('node_modules/').slice(1).slice(-1))
+  expect(installed.length).toBeLessThanOrEqual(12)
+  expect(bytes).toBeLessThanOrEqual(15e6)
+  const licences = readFileSync(`${packageDir}/dist/vendor/LICENSES.txt`, 'utf8')
+  const bundled = [...licences.matchAll(/^## (\S+) \d.* \(/gm)].map(([, name]) => name)
+  expect(bundled).toEqual(expect.arrayContaining(['chalk', 'cosmiconfig', 'execa', 'proper-lockfile', 'simple-git']))
+  expect(installed.filter((name) => bundled.includes(name))).toEqual([])
+})
 
 const API = `require('node:http').createServer((_, response) => {
   const redis = require('node:net').connect(process.env.REDIS_PORT, '127.0.0.1')
@@ -58,6 +73,8 @@ test.each(['mts', 'cts'])('every export loads, and has types, from a .%s file', 
         import { harness } from 'worktree-harness/vitest'
         // @ts-expect-error
         export const wrong: Config = { services: { api: { restart: 'sometimes' } } }
+        // @ts-expect-error
+        export const typed = () => withDatabase({}, (client) => client.qurey('SELECT'))
         export const url = async (): Promise<string> => (await startStack()).webUrl
         console.log([createDatabase, startStack, withDatabase, launch, expect, test, harness].map((value) => typeof value).join())`,
   })
