@@ -1,13 +1,13 @@
 import { AsyncLocalStorage } from 'node:async_hooks'
 import type { ChildProcess } from 'node:child_process'
 import { subscribe, unsubscribe } from 'node:diagnostics_channel'
-import os from 'node:os'
 import { join } from 'node:path'
+import { newNonce } from '../home/nonce.ts'
 import { privateDir } from '../home/paths.ts'
 import { ownFolder } from '../ownership/outside-folder.ts'
-import { newNonce } from '../ownership/owner.ts'
 import type { Scope } from '../ownership/scope.ts'
 import type { Variables } from '../process/shell.ts'
+import os from 'node:os'
 
 /** A socket's path holds about 100 bytes, and Chromium puts one 75 bytes below this folder. */
 const MAX_TMP_LENGTH = 20

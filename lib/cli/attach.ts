@@ -1,14 +1,13 @@
 import { HarnessError } from '../errors/error.ts'
+import { endOwner } from '../ownership/cleanup.ts'
 import { findMembers } from '../ownership/find.ts'
 import { recordedGroups } from '../ownership/groups.ts'
-import type { Owner } from '../ownership/owner.ts'
-import { signalAll } from '../process/signal.ts'
-import { endOwner } from '../ownership/cleanup.ts'
-import { loggedServices, LogReader } from '../stack/logs.ts'
-import { liveOwner } from '../ownership/owners.ts'
+import { liveOwner, type Owner } from '../ownership/owner.ts'
 import { changerOf } from '../ownership/stack-lock.ts'
-import type { Up } from '../stack/up.ts'
 import { useStack } from '../ownership/users.ts'
+import { signalAll } from '../process/signal.ts'
+import { loggedServices, LogReader } from '../stack/logs.ts'
+import type { Up } from '../stack/up.ts'
 import { follow, logPrinter } from './log-text.ts'
 import { narrate } from './print.ts'
 
@@ -25,7 +24,7 @@ export async function attach(dir: string, start: () => Promise<Up>, json: boolea
   const interrupt = (): void => {
     const owner = liveOwner(dir)
     if (owner?.pid !== process.pid) over = true
-    else if (stopping) killNow(dir, owner)
+    else if (stopping) void killNow(dir, owner)
     else {
       if (process.stderr.isTTY) narrate('Stopping. Press Ctrl-C again to kill.')
       stopping = endOwner(dir, owner).finally(() => (over = true))
@@ -42,6 +41,7 @@ export async function attach(dir: string, start: () => Promise<Up>, json: boolea
   throw new HarnessError({ code: 'interrupted', message, hint: 'To start it again, run harness up' })
 }
 
-function killNow(dir: string, owner: Owner): void {
-  signalAll(findMembers({ owner, groups: recordedGroups(dir, owner.nonce) }), 'SIGKILL')
+async function killNow(dir: string, owner: Owner): Promise<void> {
+  const { members } = await findMembers({ owner, groups: recordedGroups(dir, owner.nonce, true) })
+  signalAll(members, 'SIGKILL')
 }

@@ -85,8 +85,9 @@ function seedOf(name: string, config: SeedConfig): Seed {
   return { name, steps: listOf(steps), inputs: listOf(inputs), cache, migrate, token, entry }
 }
 
-function setupOf(config: string | { run: string; inputs?: string | string[] }): Setup {
-  return typeof config === 'string' ? { run: config, inputs: [] } : { run: config.run, inputs: listOf(config.inputs) }
+function setupOf(config: string | { run: string; inputs?: string | string[]; timeout?: number }): Setup {
+  const { run, inputs, timeout = 1800 } = typeof config === 'string' ? { run: config } : config
+  return { run, inputs: listOf(inputs), timeout }
 }
 
 function listOf<T>(value: T | T[] | undefined): T[] {

@@ -35,6 +35,8 @@ export type EnvTemplate = Record<string, string | null>
 export interface Setup {
   run: string
   inputs: string[]
+  /** Seconds. */
+  timeout: number
 }
 
 export interface Database {

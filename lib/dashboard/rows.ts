@@ -34,7 +34,7 @@ const collator = new Intl.Collator('en', { numeric: true })
 
 /** Every stack, and every worktree without one in `here`'s repository or in a repository that has a stack. */
 export async function allRows(here: Worktree): Promise<Row[]> {
-  const stacks = allStacks()
+  const stacks = await allStacks()
   const projects = new Map(
     stacks.map(({ record: { plan } }) => [plan.project.worktree.git?.commonDir, plan.project.name]),
   )

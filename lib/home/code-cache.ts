@@ -3,7 +3,8 @@ import { createRequire } from 'node:module'
 import { basename, dirname, join } from 'node:path'
 import { Script } from 'node:vm'
 import { unless } from '../errors/expected.ts'
-import { entriesOf, homePath, privateDir, removeTree } from './paths.ts'
+import { newNonce } from './nonce.ts'
+import { entriesOf, mainHomePath, privateDir, removeTree } from './paths.ts'
 
 /** Set by the build. V8 itself checks only a source's length before it trusts a cache. */
 declare const BUILD_ID: string
@@ -20,7 +21,7 @@ const loaded = new Map<string, { exports: unknown }>()
 export function requireCached(file: string, use: string): unknown {
   const known = loaded.get(file)
   if (known) return known.exports
-  const cache = (): string => homePath('cache', `code-${BUILD_ID}-${process.version}`, `${basename(file)}-${use}`)
+  const cache = (): string => mainHomePath('cache', `code-${BUILD_ID}-${process.version}`, `${basename(file)}-${use}`)
   const cachedData = unless(UNUSABLE, () => readFileSync(cache()))
   const source = `(function (exports, require, module, __filename, __dirname) {${readFileSync(file, 'utf8')}\n})`
   const script = new Script(source, { filename: file, cachedData })
@@ -38,11 +39,11 @@ export function requireCached(file: string, use: string): unknown {
 
 function save(cache: string, script: Script): void {
   // A command that keeps no state shouldn't be the one to create the home.
-  if (!existsSync(homePath())) return
-  for (const other of entriesOf(homePath('cache'))) {
+  if (!existsSync(mainHomePath())) return
+  for (const other of entriesOf(mainHomePath('cache'))) {
     if (basename(other).startsWith('code-') && Date.now() - statSync(other).mtimeMs > WEEK) removeTree(other)
   }
-  const draft = join(privateDir(dirname(cache)), `${process.pid}.draft`)
+  const draft = join(privateDir(dirname(cache)), `${newNonce()}.draft`)
   writeFileSync(draft, script.createCachedData(), { mode: 0o600 })
   renameSync(draft, cache)
 }

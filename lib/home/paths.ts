@@ -3,9 +3,25 @@ import { homedir } from 'node:os'
 import { dirname, isAbsolute, join, resolve } from 'node:path'
 import { HarnessError } from '../errors/error.ts'
 import { MISSING, unless } from '../errors/expected.ts'
+import { writableHome } from './substitute.ts'
 
-/** A path under `HARNESS_HOME`. */
+/** A path under `HARNESS_HOME`, or under its substitute where that can't be written, as in an agent's sandbox. */
 export function homePath(...parts: string[]): string {
+  return join(writableHome(mainHomePath()).dir, ...parts)
+}
+
+export function isHomeWritable(): boolean {
+  return writableHome(mainHomePath()).refusal === undefined
+}
+
+/** For a command that changes a worktree's stack, which never lives in the substitute. */
+export function requireWritableHome(): void {
+  const { refusal } = writableHome(mainHomePath())
+  if (refusal) throw refusal
+}
+
+/** A path under `HARNESS_HOME` itself. */
+export function mainHomePath(...parts: string[]): string {
   const { HARNESS_HOME, XDG_STATE_HOME } = process.env
   if (HARNESS_HOME && !isAbsolute(HARNESS_HOME)) {
     const message = `HARNESS_HOME is ${HARNESS_HOME}, which would be a different folder from each subfolder`

@@ -1,25 +1,28 @@
 import { linkSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs'
 import { HarnessError } from '../errors/error.ts'
 import { MISSING, unless } from '../errors/expected.ts'
-
-const FORMAT = 1
+import { newNonce } from './nonce.ts'
 
 /** The codes with which `readRecord` refuses a file. */
 export const UNREADABLE: readonly string[] = ['record-damaged', 'record-newer']
 
-/** Reads a record that has at least the `required` keys, or answers `undefined` if there is none. */
-export function readRecord<T extends object>(file: string, required: readonly (keyof T)[] = []): T | undefined {
+/** Reads a record that has at least the `required` keys and a format up to `newest`. A missing one is `undefined`. */
+export function readRecord<T extends object>(
+  file: string,
+  required: readonly (keyof T)[] = [],
+  newest: number = 1,
+): T | undefined {
   const text = unless(MISSING, () => readFileSync(file, 'utf8'))
   if (text === undefined) return undefined
   const { format, ...record } = parse(text)
-  if (typeof format === 'number' && format > FORMAT) {
+  if (typeof format === 'number' && format > newest) {
     throw new HarnessError({
       code: 'record-newer',
       message: `${file} was written by a newer harness (format ${format})`,
       hint: 'To upgrade, run npm install --save-dev worktree-harness@latest',
     })
   }
-  if (format !== FORMAT || !required.every((key) => key in record)) {
+  if (typeof format !== 'number' || !required.every((key) => key in record)) {
     throw new HarnessError({
       code: 'record-damaged',
       message: `${file} is damaged`,
@@ -30,19 +33,19 @@ export function readRecord<T extends object>(file: string, required: readonly (k
 }
 
 /** Replaces a record by rename, so that a reader sees the old one or the new one, whole. */
-export function writeRecord(file: string, record: object): void {
-  publish(file, record, renameSync)
+export function writeRecord(file: string, record: object, format: number = 1): void {
+  publish(file, { format, ...record }, renameSync)
 }
 
 /** Writes a record only if there is none. Of several processes that try at once, exactly one gets `true`. */
 export function createRecord(file: string, record: object): boolean {
-  return unless(['EEXIST'], () => publish(file, record, linkSync)) ?? false
+  return unless(['EEXIST'], () => publish(file, { format: 1, ...record }, linkSync)) ?? false
 }
 
 function publish(file: string, record: object, place: (draft: string, file: string) => void): true {
-  const draft = `${file}.${process.pid}-${Math.random().toString(36).slice(2)}.draft`
+  const draft = `${file}.${newNonce()}.draft`
   try {
-    writeFileSync(draft, `${JSON.stringify({ format: FORMAT, ...record }, null, 2)}\n`, { mode: 0o600 })
+    writeFileSync(draft, `${JSON.stringify(record, null, 2)}\n`, { mode: 0o600 })
     place(draft, file)
     return true
   } finally {

@@ -1,4 +1,5 @@
 import { chmodSync, renameSync, rmSync, writeFileSync } from 'node:fs'
+import { newNonce } from './nonce.ts'
 
 interface Options {
   /** Where the content is written first. The default suits a file that several processes may write at once. */
@@ -10,7 +11,7 @@ interface Options {
 export function replaceFile(
   file: string,
   content: string,
-  { draft = `${file}.${process.pid}`, mode }: Options = {},
+  { draft = `${file}.${newNonce()}`, mode }: Options = {},
 ): void {
   try {
     writeFileSync(draft, content)

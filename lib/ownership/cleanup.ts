@@ -1,32 +1,52 @@
 import { existsSync, rmdirSync } from 'node:fs'
 import { basename, join } from 'node:path'
-import { expecting, unless } from '../errors/expected.ts'
+import { unless } from '../errors/expected.ts'
 import { entriesOf, removeTree } from '../home/paths.ts'
+import { allEnded, signalAll } from '../process/signal.ts'
+import { system } from '../process/system/system.ts'
+import { until } from '../process/until.ts'
+import { recordSpared, type SparedDaemon } from './daemons.ts'
 import { endMembers } from './end.ts'
 import type { Search } from './find.ts'
-import { forgetGroups, recordedGroups } from './groups.ts'
-import { isLocal, type Owner } from './owner.ts'
-import { allEnded, signalAll } from '../process/signal.ts'
-import type { Engine } from '../services/compose/docker.ts'
-import { labelled, releaseLabelled } from '../services/compose/release.ts'
 import { discardData } from './folders.ts'
-import { removeOwner } from './owners.ts'
-import { releaseResources } from './release.ts'
+import { forgetGroups, recordedGroups } from './groups.ts'
+import { isLocal, isSameBoot, isWithinReach } from './holder.ts'
+import { isHeld, watchLifeline } from './lifeline.ts'
+import { isDisowned, processesLifeline, removeOwner, type Owner } from './owner.ts'
+import { outOfReachError } from './reach.ts'
+import { releaseResources, releaseUnrecorded } from './release.ts'
 
 /** Seconds that a supervisor may take beyond its services' own stop timeouts. */
-const GRACE = 5
+export const GRACE = 5
+/** Seconds for processes that are out of reach to end by themselves, as they do with their sandbox. */
+const COLLAPSE = 0.5
 
-/**
- * The one cleanup, run by the supervisor, by its guardian, or by a sweep. It is safe to run twice, or late.
- * Returns the resources that were out of reach, whose records stay for a later sweep.
- */
-export async function cleanUp(dir: string, owner: Owner, search: Partial<Search> = {}): Promise<string[]> {
-  // After a reboot, or from another namespace, the recorded pids are strangers'.
-  if (isLocal(owner)) await endMembers({ owner, ...search, groups: search.groups ?? recordedGroups(dir, owner.nonce) })
-  return releaseOwner(dir, owner)
+export interface Cleanup {
+  /** The resources that were out of reach, whose records stay for a later sweep. */
+  pending: string[]
+  daemons: SparedDaemon[]
 }
 
-/** The cleanup's second half, once the processes have ended. */
+/** The one cleanup, run by the supervisor, by its guardian, or by a sweep. It is safe to run twice, or late. */
+export async function cleanUp(dir: string, owner: Owner, search?: Search): Promise<Cleanup> {
+  const daemons = await endProcesses(dir, owner, search)
+  return { daemons, pending: await releaseOwner(dir, owner) }
+}
+
+/** The cleanup's first half. It throws while a process may be left, so that nothing else starts on the same data. */
+export async function endProcesses(dir: string, owner: Owner, search?: Search): Promise<SparedDaemon[]> {
+  // After a reboot, or from another namespace, the recorded pids are strangers'.
+  if (isLocal(owner)) {
+    const { complete, daemons } = await endMembers(search ?? { owner, groups: recordedGroups(dir, owner.nonce) })
+    if (!owner.temporary) recordSpared(dir, daemons)
+    if (complete) return daemons
+  }
+  const allGone = (): boolean => !isHeld(processesLifeline(dir, owner)) || !isSameBoot(owner)
+  if (await until(allGone, { timeout: COLLAPSE })) return []
+  throw outOfReachError(owner, 'An earlier start has left processes that run')
+}
+
+/** The cleanup's second half, once the processes have ended. Returns the resources that were out of reach. */
 export async function releaseOwner(dir: string, owner: Owner): Promise<string[]> {
   if (owner.engine && !existsSync(join(dir, 'resources'))) await releaseUnrecorded(owner.engine, owner.nonce)
   if (owner.temporary) return removeWhole(dir)
@@ -38,14 +58,11 @@ export async function releaseOwner(dir: string, owner: Owner): Promise<string[]>
 
 /** Ends an owner from outside: its supervisor cleans up if it can, and whatever it leaves is done here. */
 export async function endOwner(dir: string, owner: Owner): Promise<string[]> {
-  if (isLocal(owner)) {
-    const patience = recordedGroups(dir, owner.nonce).reduce((sum, { stop }) => sum + stop.timeout, GRACE)
-    for (const signal of ['SIGTERM', 'SIGKILL'] as const) {
-      signalAll([owner.supervisor], signal)
-      if (await allEnded([owner.supervisor], patience)) break
-    }
-  }
-  return cleanUp(dir, owner)
+  const hadRecord = !isDisowned(dir, owner)
+  await endSupervisor(dir, owner)
+  // Only a finished cleanup removes the record.
+  if (!(hadRecord && isDisowned(dir, owner))) await endProcesses(dir, owner)
+  return releaseOwner(dir, owner)
 }
 
 /** Deletes a folder in which nothing runs, and releases all that it records. */
@@ -53,20 +70,34 @@ export async function removeWhole(dir: string): Promise<string[]> {
   const pending = await releaseResources(dir, () => true)
   discardData(dir)
   const last = ['resources', 'worktree.json', 'owner.json', 'turn.json']
+  const isLifeline = (entry: string): boolean => entry.endsWith('.lifeline')
   const entries = entriesOf(dir)
-  for (const entry of entries) if (!last.includes(basename(entry))) removeTree(entry)
+  for (const entry of entries) if (!last.includes(basename(entry)) && !isLifeline(entry)) removeTree(entry)
   if (pending.length > 0) return pending
   // The records of whose it is go last, so that a cleanup that is killed half way is found again.
-  for (const name of last) removeTree(join(dir, name))
+  for (const entry of [...last.map((name) => join(dir, name)), ...entries.filter(isLifeline)]) removeTree(entry)
   unless(['ENOENT', 'ENOTEMPTY'], () => rmdirSync(dir))
   return []
 }
 
-/** If the engine is out of reach, a later sweep finds these by their labels. */
-async function releaseUnrecorded(engine: Engine, nonce: string): Promise<void> {
-  for (const key of ['nonce', 'builder'] as const) {
-    await releaseLabelled(labelled(engine, key, nonce, { nonce })).catch(
-      expecting(['no-docker', 'no-engine', 'docker']),
-    )
+async function endSupervisor(dir: string, owner: Owner): Promise<void> {
+  const { supervisor } = owner
+  const lifeline = watchLifeline(owner.lifeline)
+  try {
+    // A lifeline that is held proves that the pid is still the supervisor's, and one that isn't that it has ended.
+    const isRunning = lifeline
+      ? lifeline.isHeld()
+      : isLocal(owner) && (await system.running([supervisor]))?.length !== 0
+    if (!isRunning) return
+    if (!isWithinReach({ ...owner, ...supervisor })) throw outOfReachError(owner)
+    if (!lifeline && !(await system.running([supervisor]))) throw outOfReachError(owner)
+    const timeout = recordedGroups(dir, owner.nonce).reduce((sum, { stop }) => sum + stop.timeout, GRACE)
+    const hasEnded = (): boolean => !lifeline?.isHeld() || !system.mayBeRunning(supervisor)
+    for (const signal of ['SIGTERM', 'SIGKILL'] as const) {
+      signalAll([supervisor], signal)
+      if (await (lifeline ? until(hasEnded, { timeout }) : allEnded([supervisor], timeout))) return
+    }
+  } finally {
+    lifeline?.close()
   }
 }

@@ -1,54 +1,75 @@
 import { HarnessError } from '../errors/error.ts'
-import { findMembers, type Member, type Search } from './find.ts'
+import { allEnded, allReaped, signalAll } from '../process/signal.ts'
+import { system } from '../process/system/system.ts'
+import { findMembers, type Found, type Member, type Search } from './find.ts'
 import { DEFAULT_STOP, type Group } from './groups.ts'
-import { allEnded, signalAll } from '../process/signal.ts'
 
 /** Seconds that SIGKILL may take, since a process in disk I/O ends only when that returns. */
 const KILL_TIMEOUT = 5
+/** Seconds for the system to reap an orphan. Some containers' first process never does. */
+export const REAP_TIMEOUT = 3
+/** Seconds for which a search's pids are trusted not to have been reused. */
+const FRESH = 2
 
 /**
  * Ends an owner's processes, or those of the named groups: each group after the ones that need it, with its own
  * stop signal and then SIGKILL. Returns what it found, once a fresh search finds nothing.
  */
-export async function endMembers(search: Search, names?: string[]): Promise<Member[]> {
-  const find = (more: Partial<Search>): Member[] =>
-    findMembers({ ...search, ...more }).filter(({ name }) => names?.includes(name) ?? true)
-  const found = find({})
-  if (found.length === 0) return found
+export async function endMembers(search: Search, names?: string[]): Promise<Found> {
+  const find = async (known?: Member[]): Promise<Found> => {
+    const found = await findMembers({ ...search, known })
+    return { ...found, members: found.members.filter(({ name }) => names?.includes(name) ?? true) }
+  }
+  const first = await find()
+  if (first.members.length === 0) return first
+  const killed = await askInOrder(first.members, search.groups)
+  // Whatever was forked since the first search, or is still dying.
+  let last = await find(first.members)
+  for (; last.members.length > 0; last = await find(last.members)) {
+    signalAll(last.members, 'SIGKILL')
+    if (!(await allEnded(last.members, KILL_TIMEOUT))) throw survivorsError(last.members)
+  }
+  // These had no chance to delete their pid files.
+  await allReaped(killed, REAP_TIMEOUT)
+  return { ...last, members: first.members }
+}
 
-  const stopping = new Map<string, Promise<void>>()
-  const stop = (name: string): Promise<void> => {
-    const dependents = search.groups.filter(({ needs }) => needs.includes(name))
-    const group = search.groups.find((candidate) => candidate.name === name)
-    const members = found.filter((member) => member.name === name)
-    const stopped =
-      stopping.get(name) ?? Promise.all(dependents.map((other) => stop(other.name))).then(() => ask(members, group))
+/** Returns the members that had to be killed. */
+async function askInOrder(members: Member[], groups: Group[]): Promise<Member[]> {
+  const foundAt = process.uptime()
+  const stopping = new Map<string, Promise<Member[]>>()
+  const stopNow = async (name: string): Promise<Member[]> => {
+    await Promise.all(groups.filter(({ needs }) => needs.includes(name)).map((dependent) => stop(dependent.name)))
+    const own = members.filter((member) => member.name === name)
+    const isStale = process.uptime() - foundAt > FRESH && own.every(({ pid }) => pid > 0)
+    const group = groups.find((candidate) => candidate.name === name)
+    return ask((isStale && (await system.running(own))) || own, group)
+  }
+  const stop = (name: string): Promise<Member[]> => {
+    const stopped = stopping.get(name) ?? stopNow(name)
     stopping.set(name, stopped)
     return stopped
   }
-  await Promise.all([...new Set(found.map(({ name }) => name))].map(stop))
-
-  // Whatever was forked since the first search, or is still dying.
-  for (let left = find({ known: found }); left.length > 0; left = find({ known: left })) {
-    signalAll(left, 'SIGKILL')
-    if (!(await allEnded(left, KILL_TIMEOUT))) throw survivorsError(left)
-  }
-  return found
+  return (await Promise.all([...new Set(members.map(({ name }) => name))].map(stop))).flat()
 }
 
 /** The group goes first and then what left it, since a server such as Postgres stops its own workers in order. */
-async function ask(members: Member[], group: Group | undefined): Promise<void> {
+async function ask(members: Member[], group: Group | undefined): Promise<Member[]> {
   const { signal, timeout } = group?.stop ?? DEFAULT_STOP
   const deadline = process.uptime() + timeout
   const inGroup = members.filter((member) => member.group === group?.leader.pid)
+  const killed: Member[] = []
   for (const wave of [inGroup, members.filter((member) => !inGroup.includes(member))]) {
     signalAll(wave, signal)
-    if (!(await allEnded(wave, deadline - process.uptime()))) signalAll(wave, 'SIGKILL')
+    if (await allEnded(wave, deadline - process.uptime())) continue
+    signalAll(wave, 'SIGKILL')
+    killed.push(...wave)
   }
+  return killed
 }
 
 function survivorsError(members: Member[]): HarnessError {
-  const pids = members.map(({ pid }) => pid).join(',')
+  const pids = members.map(({ pid }) => Math.abs(pid)).join(',')
   return new HarnessError({
     code: 'survivors',
     message: `Could not end every process (pid ${pids})`,

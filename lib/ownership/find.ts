@@ -1,8 +1,11 @@
-import type { Group } from './groups.ts'
-import { tagsOf } from './tags.ts'
-import type { Owner } from './owner.ts'
+import { groupExists, wholeGroup } from '../process/signal.ts'
 import { system } from '../process/system/system.ts'
 import type { ProcessEntry } from '../process/system/types.ts'
+import { matchesLeave, servedBy, sharedDaemonName, type SparedDaemon } from './daemons.ts'
+import type { Group } from './groups.ts'
+import { MARK_VARIABLE } from './marks.ts'
+import type { Owner } from './owner.ts'
+import { tagsOf } from './tags.ts'
 
 /** A process proved to be an owner's, and the name of the group that it descends from. */
 export interface Member extends ProcessEntry {
@@ -12,66 +15,102 @@ export interface Member extends ProcessEntry {
 export interface Search {
   owner: Pick<Owner, 'nonce' | 'supervisor' | 'leave' | 'root'>
   groups: Group[]
-  /** The supervisor was alive a moment ago, and with it each leader not recorded as ended, so no number has been reused. */
-  recent?: boolean
   /** Members from an earlier search, which may since have lost the parent that proved them. */
   known?: Member[]
+  /** Does without the slowest way of finding them. */
+  quick?: boolean
+}
+
+export interface Found {
+  /** The processes to end. */
+  members: Member[]
+  /** Those too, and the spared ones. */
+  all: Member[]
+  /** The shared daemons among the spared, other than those that `leave` names. */
+  daemons: SparedDaemon[]
+  /** False where processes can't be listed. `members` then stands for the groups alone. */
+  complete: boolean
 }
 
 /** An owner's processes: those with its mark, its groups' members, and their descendants. Never by name or port. */
-export function findMembers({ owner, groups, recent = false, known = [] }: Search): Member[] {
-  const table = system.processes()
-  const candidates = table.filter(({ pid, started }) => started >= owner.supervisor.started && pid !== process.pid)
-  const tags = tagsOf(candidates.map(({ pid }) => pid))
+export async function findMembers(search: Search): Promise<Found> {
+  const { owner, groups } = search
+  const table = await system.processes(owner.supervisor)
+  if (!table) return withoutListing(groups)
+  const leaders = new Set(groups.map(({ leader }) => leader.pid))
+  const all = await membersIn(
+    table.filter(({ pid }) => pid !== process.pid),
+    search,
+  )
+  if (!all) return withoutListing(groups)
+  // A service's own leader is never spared, and a shared daemon only once it has left the group.
+  const maySpare = all.filter(({ pid, group }) => (owner.leave.length > 0 ? !leaders.has(pid) : !leaders.has(group)))
+  const commands = await system.commands(maySpare.map(({ pid }) => pid))
+  if (!commands) return withoutListing(groups)
+  const daemons: SparedDaemon[] = []
+  const listed: SparedDaemon[] = []
+  for (const { pid, group } of maySpare) {
+    const command = commands.get(pid) ?? ''
+    const name = leaders.has(group) ? undefined : sharedDaemonName(command)
+    if (matchesLeave(command, owner)) listed.push({ name: command, pid })
+    else if (name) daemons.push({ name, pid })
+  }
+  const spared = servedBy([...listed, ...daemons], all, owner.nonce)
+  return { members: all.filter(({ pid }) => !spared.has(pid)), all, daemons, complete: true }
+}
+
+async function membersIn(table: ProcessEntry[], search: Search): Promise<Member[] | undefined> {
+  const { owner, groups, known = [], quick } = search
+  const tags = await tagsOf(table, { nonce: owner.nonce, names: groups.map(({ name }) => name), quick })
   const prefix = `${owner.nonce}.`
   // Another owner's mark is a wall: that process and all below it are somebody else's to end.
-  const open = candidates.filter(({ pid }) => tags.get(pid)?.startsWith(prefix) ?? true)
-
-  const byPid = new Map(table.map((entry) => [entry.pid, entry]))
+  const open = table.filter(({ pid }) => tags.get(pid)?.startsWith(prefix) ?? true)
+  const byPid = new Map(open.map((entry) => [entry.pid, entry]))
   const children = index(open, 'parent')
   const groupMates = index(open, 'group')
-  const leaders = new Map(groups.map((group) => [group.leader.pid, group]))
+  const leaders = new Set(groups.map(({ leader }) => leader.pid))
   const members = new Map<number, Member>()
+
+  /** Adds processes with their descendants, and with the rest of any group that one of them leads. */
   const add = (entries: ProcessEntry[] = [], name: string): void => {
-    for (const entry of entries) if (!members.has(entry.pid)) members.set(entry.pid, { ...entry, name })
+    const queue = [...entries]
+    for (const entry of queue) {
+      if (members.has(entry.pid)) continue
+      const own = tags.get(entry.pid)?.slice(prefix.length)
+      members.set(entry.pid, { ...entry, name: own || name })
+      queue.push(...(children.get(entry.pid) ?? []))
+      if (entry.group !== entry.pid && !leaders.has(entry.group)) continue
+      queue.push(...(groupMates.get(entry.group) ?? []))
+      groupMates.delete(entry.group)
+    }
   }
 
-  for (const entry of open) {
-    const tag = tags.get(entry.pid)
-    if (tag) add([entry], tag.slice(prefix.length))
+  for (const { leader, name, live } of groups) {
+    const holder = table.find(({ pid }) => pid === leader.pid)
+    if (holder ? system.isSame(holder, leader) : live) add(groupMates.get(leader.pid), name)
   }
-  const left = groups.flatMap(({ orphans = [], name }) => orphans.map((orphan) => ({ ...orphan, name })))
-  for (const { pid, started, name } of [...known, ...left]) {
-    const entry = byPid.get(pid)
-    if (entry?.started === started) add([entry], name)
+  const remembered = groups.flatMap(({ descendants = [], name }) => descendants.map((id) => ({ ...id, name })))
+  for (const id of [...known, ...remembered]) {
+    const entry = byPid.get(id.pid)
+    if (entry && system.isSame(entry, id)) add([entry], id.name)
   }
-  for (const { leader, name, orphans } of groups) {
-    const holder = byPid.get(leader.pid)
-    if (holder ? holder.started === leader.started : recent && !orphans) add(groupMates.get(leader.pid), name)
+  const marked = open.filter(({ pid }) => tags.has(pid) && !members.has(pid))
+  // `ps` prints arguments and variables as one text, and a search for the mark must not pass for having it.
+  const commands = await system.commands(marked.map(({ pid }) => pid))
+  if (!commands) return undefined
+  for (const entry of marked) {
+    const tag = tags.get(entry.pid) ?? ''
+    if (commands.get(entry.pid)?.includes(`${MARK_VARIABLE}=${tag}`) === false) add([entry], tag.slice(prefix.length))
   }
-  // A Map's iterator also visits what is added on the way.
-  for (const { pid, group, name } of members.values()) {
-    add(children.get(pid), name)
-    if (group !== pid && !leaders.has(group)) continue
-    add(groupMates.get(group), name)
-    groupMates.delete(group)
-  }
-  return withoutSpared([...members.values()], owner, leaders)
+  return [...members.values()]
 }
 
-export function isSpared(command: string, { leave, root }: Search['owner']): boolean {
-  const text = root ? command.replaceAll(root, '.') : command
-  return leave.some((pattern) => new RegExp(pattern).test(text))
-}
-
-/** Drops the processes that match `leave`, and their descendants. A service's own leader is never spared. */
-function withoutSpared(members: Member[], owner: Search['owner'], leaders: Map<number, Group>): Member[] {
-  if (owner.leave.length === 0) return members
-  const children = index(members, 'parent')
-  const commands = system.commands(members.map(({ pid }) => pid).filter((pid) => !leaders.has(pid)))
-  const spared = new Set([...commands].filter(([, text]) => isSpared(text, owner)).map(([pid]) => pid))
-  for (const pid of spared) for (const child of children.get(pid) ?? []) spared.add(child.pid)
-  return members.filter(({ pid }) => !spared.has(pid))
+/** Without a listing, as in a sandbox that won't run `ps`, a group that is known to be live can still be signalled. */
+function withoutListing(groups: Group[]): Found {
+  const members = groups
+    .filter(({ leader, live }) => live && groupExists(leader.pid))
+    .map(({ leader, name }) => ({ ...wholeGroup(leader.pid), parent: 0, group: leader.pid, name }))
+  return { members, all: members, daemons: [], complete: false }
 }
 
 function index(entries: ProcessEntry[], key: 'parent' | 'group'): Map<number, ProcessEntry[]> {

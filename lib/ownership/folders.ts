@@ -1,19 +1,24 @@
 import { existsSync, lstatSync, renameSync, symlinkSync } from 'node:fs'
 import { basename, join } from 'node:path'
 import { MISSING, unless } from '../errors/expected.ts'
-import { entriesOf, homePath, privateDir, removeTree } from '../home/paths.ts'
+import { newNonce } from '../home/nonce.ts'
+import { entriesOf, homePath, mainHomePath, privateDir, removeTree } from '../home/paths.ts'
 import { readRecord, UNREADABLE, writeRecord } from '../home/records.ts'
-import { newNonce } from './owner.ts'
 import type { Worktree } from '../worktree/worktree.ts'
 
 /** Each worktree's stack has a folder that lasts. */
 export function worktreeDir(worktree: Pick<Worktree, 'id'>): string {
+  return mainHomePath('stacks', worktree.id)
+}
+
+/** Where this process can write the worktree's test runs and set-up: that folder, or its like in the substitute home. */
+export function writableWorktreeDir(worktree: Pick<Worktree, 'id'>): string {
   return homePath('stacks', worktree.id)
 }
 
-/** Makes that folder, noting whose it is, so that a sweep can tell when the worktree has gone. */
+/** Makes the writable folder, noting whose it is, so that a sweep can tell when the worktree has gone. */
 export function makeWorktreeDir(worktree: Worktree): string {
-  const dir = worktreeDir(worktree)
+  const dir = writableWorktreeDir(worktree)
   if (worktreeOf(dir)?.root !== worktree.root) writeRecord(join(privateDir(dir), 'worktree.json'), worktree)
   return dir
 }
@@ -22,7 +27,7 @@ export function worktreeOf(dir: string): Worktree | undefined {
   return unless(UNREADABLE, () => readRecord<Worktree>(join(dir, 'worktree.json'), ['id', 'root']))
 }
 
-/** A new folder for a temporary stack or a run. Until it has its owner record, the pid in its name speaks for it. */
+/** A new folder for a temporary stack or a run. */
 export function newTemporaryDir(): string {
   return privateDir(homePath('temporary', `${process.pid}-${newNonce()}`))
 }
@@ -32,7 +37,7 @@ export function creatorOf(temporaryDir: string): number {
 }
 
 export function worktreeDirs(): string[] {
-  return entriesOf(homePath('stacks'))
+  return entriesOf(mainHomePath('stacks'))
 }
 
 export function temporaryDirs(): string[] {

@@ -21,8 +21,10 @@ export interface Group {
   stop: Stop
   /** The groups that must outlast this one. */
   needs: string[]
-  /** What was left of the group when its leader ended. From then on, the group's number proves nothing. */
-  orphans?: ProcessId[]
+  /** Its supervisor is watching it and hasn't seen it empty, so its number can't have gone to another group. */
+  live?: boolean
+  /** Its processes when they were last listed, which may since have lost the parent that proved them. */
+  descendants?: ProcessId[]
 }
 
 export function markPath(dir: string, nonce: string, name: string): string {
@@ -34,10 +36,12 @@ export function recordGroup(dir: string, nonce: string, group: Group): void {
   unless([...MISSING, 'ENOSPC', 'EDQUOT'], () => writeRecord(`${markPath(dir, nonce, group.name)}.json`, group))
 }
 
-export function recordedGroups(dir: string, nonce: string): Group[] {
+/** Only a reader that knows the supervisor to have been `watching` a moment ago can trust a group to be live. */
+export function recordedGroups(dir: string, nonce: string, watching: boolean = false): Group[] {
   return filesOf(dir, nonce)
     .filter((file) => file.endsWith('.json'))
     .flatMap((file) => unless(UNREADABLE, () => readRecord<Group>(file, ['name', 'leader', 'stop', 'needs'])) ?? [])
+    .map((group) => ({ ...group, live: watching && group.live }))
 }
 
 export function forgetGroups(dir: string, nonce: string): void {

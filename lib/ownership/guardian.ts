@@ -3,7 +3,7 @@ import { closeSync, openSync } from 'node:fs'
 import type { Socket } from 'node:net'
 import { expecting } from '../errors/expected.ts'
 import { programPath } from '../installation.ts'
-import { unmarkedEnv } from './marks.ts'
+import { NO_MARK_ARGUMENT, unmarkedEnv } from './marks.ts'
 import type { Owner } from './owner.ts'
 
 export interface Guardian {
@@ -11,8 +11,8 @@ export interface Guardian {
   dismiss(): void
 }
 
-/** A line on the lifeline dismisses it; EOF without one means that the supervisor died. */
-const SCRIPT = `trap '' HUP INT; read -r _ || exec "$1" - "$2" "$3" <&3`
+/** A line on its stdin dismisses it; the end without one means that the supervisor died. */
+const SCRIPT = `trap '' HUP INT; read -r _ || exec "$1" - "$2" "$3" "$4" <&3`
 
 /**
  * Starts an idle sh, in its own session, that cleans up when this process dies. It holds the cleanup program open,
@@ -20,15 +20,16 @@ const SCRIPT = `trap '' HUP INT; read -r _ || exec "$1" - "$2" "$3" <&3`
  */
 export function startGuardian(dir: string, owner: Owner): Guardian {
   const program = openSync(programPath('cleanup'), 'r')
-  const child = spawn('/bin/sh', ['-c', SCRIPT, 'harness-guardian', process.execPath, dir, JSON.stringify(owner)], {
+  const args = [process.execPath, dir, JSON.stringify(owner), NO_MARK_ARGUMENT]
+  const child = spawn('/bin/sh', ['-c', SCRIPT, 'harness-guardian', ...args], {
     cwd: '/',
     env: unmarkedEnv(),
     detached: true,
     stdio: ['pipe', 'ignore', 'ignore', program],
   })
   closeSync(program)
-  const lifeline = child.stdin as Socket
-  lifeline.on('error', expecting(['EPIPE', 'ECONNRESET'])).unref()
+  const input = child.stdin as Socket
+  input.on('error', expecting(['EPIPE', 'ECONNRESET'])).unref()
   child.unref()
-  return { dismiss: () => void lifeline.end('\n') }
+  return { dismiss: () => void input.write('\n', () => input.destroy()) }
 }

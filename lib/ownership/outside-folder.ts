@@ -1,6 +1,6 @@
 import { rmSync } from 'node:fs'
 import { basename } from 'node:path'
-import { folderStamp, settledFolderStamp } from '../process/folder-stamp.ts'
+import { folderStamp, isSameStamp, settledFolderStamp } from '../process/folder-stamp.ts'
 import { recordResource, type Resource } from './resources.ts'
 import type { Scope } from './scope.ts'
 
@@ -21,5 +21,6 @@ export function ownFolder({ dir, owner }: Scope, path: string): void {
 }
 
 export async function releaseFolder({ path, stamp }: OutsideFolder): Promise<void> {
-  if (stamp === undefined || folderStamp(path) === stamp) rmSync(path, { recursive: true, force: true, maxRetries: 3 })
+  if (stamp === undefined || isSameStamp(stamp, folderStamp(path)))
+    rmSync(path, { recursive: true, force: true, maxRetries: 3 })
 }

@@ -1,19 +1,21 @@
-import { hostname } from 'node:os'
-import { codeOf } from '../errors/error.ts'
+import { rmSync } from 'node:fs'
+import { join } from 'node:path'
+import { HarnessError } from '../errors/error.ts'
+import { expecting, MISSING, unless } from '../errors/expected.ts'
+import { newNonce } from '../home/nonce.ts'
+import { privateDir } from '../home/paths.ts'
+import { createRecord, UNREADABLE } from '../home/records.ts'
 import { system } from '../process/system/system.ts'
-import type { Place, ProcessId } from '../process/system/types.ts'
+import type { ProcessId } from '../process/system/types.ts'
+import { withBriefLock } from './brief-lock.ts'
+import { livenessOf, readHolder, thisProcess, type Holder } from './holder.ts'
+import { openLifeline } from './lifeline.ts'
 
-/** A process, named well enough for any other to tell later whether it still runs. */
-export interface Holder extends ProcessId, Place {
-  /** For people only: a laptop's host name changes with its network. */
-  host: string
-}
-
-/** The content of `owner.json`. */
+/** The content of `owner.json`. Its supervisor holds the lifeline. */
 export interface Owner extends Holder {
   /** New for every start, so that a late cleanup can't hit its successor. */
   nonce: string
-  /** The process that started the others. It is the owner itself unless a lifeline ties it to one. */
+  /** The process that starts the others. The owner is this one, or the one that the stack ends with. */
   supervisor: ProcessId
   /** Whether it lasts until it is stopped, instead of ending with the process that started it. */
   kept: boolean
@@ -23,6 +25,8 @@ export interface Owner extends Holder {
   leave: string[]
   /** The worktree's folder. Its name is in many a command line, so `leave` doesn't see it. */
   root?: string
+  /** Its loopback addresses can be reached only from this network namespace. */
+  network?: string
   /** The nonce of the test run or stack that this owner was started under. */
   within?: string
   /** For a stack with containers, the way to their engine. A cleanup needs it if the folder has been deleted. */
@@ -31,54 +35,70 @@ export interface Owner extends Holder {
   deadline?: number
 }
 
-export type Liveness = 'alive' | 'dead' | 'unknown'
+export type NewOwner = Omit<Owner, Exclude<keyof Holder, keyof ProcessId> | 'nonce' | 'network'>
 
-export const HOLDER_KEYS = ['pid', 'started', 'boot', 'machine', 'pidNamespace'] as const
-
-let self: Holder | undefined
-
-export function thisProcess(): Holder {
-  return (self ??= { host: hostname(), ...identify(process.pid), ...system.place() })
+export function ownerPath(dir: string): string {
+  return join(dir, 'owner.json')
 }
 
-/** Names a process that is known to exist, such as a child not yet reaped. One that has ended gets start time 0. */
-export function identify(pid: number): ProcessId {
-  return { pid, started: system.processes([pid])[0]?.started ?? 0 }
+/** A second lifeline, which the owner's processes inherit. It tells from outside their sandbox whether any is left. */
+export function processesLifeline(dir: string, { nonce }: Pick<Owner, 'nonce'>): string {
+  return join(dir, `${nonce}.processes`)
 }
 
-/** An owner is dead once it or its supervisor is. Without proof either way it is unknown, and left alone. */
-export function livenessOf(holder: Holder & { supervisor?: ProcessId }): Liveness {
-  const here = thisProcess()
-  if (holder.boot !== here.boot) return holder.machine === here.machine ? 'dead' : 'unknown'
-  if (holder.pidNamespace !== here.pidNamespace) return 'unknown'
-  const states = [holder, holder.supervisor ?? holder].map(localLiveness)
-  return states.find((state) => state === 'dead') ?? states.find((state) => state === 'unknown') ?? 'alive'
-}
-
-/** Whether the holder's pids mean anything to this process: the same boot, and the same pid namespace. */
-export function isLocal(holder: Holder): boolean {
-  const here = thisProcess()
-  return holder.boot === here.boot && holder.pidNamespace === here.pidNamespace
-}
-
-function localLiveness({ pid, started }: ProcessId): Liveness {
-  const [entry] = system.processes([pid])
-  if (entry) return entry.started === started ? 'alive' : 'dead'
+/**
+ * Records an owner, before anything starts, and fails if the folder has one already. This process holds the lifeline
+ * until `letGo`; a supervisor of its own must have joined it by then.
+ */
+export function createOwner(dir: string, fields: NewOwner): { owner: Owner; letGo: () => void } {
+  const nonce = newNonce()
+  // A sweep may remove the folder for as long as it is empty.
+  const open = (): ReturnType<typeof openLifeline> => openLifeline(join(privateDir(dir), `${nonce}.lifeline`))
+  const { path, letGo } = unless(MISSING, open) ?? open()
+  const owner: Owner = { ...thisProcess(), ...fields, nonce, lifeline: path, network: system.namespace('net') }
   try {
-    process.kill(pid, 0)
-    return 'dead' // Not listed, yet it takes signals: a zombie.
+    openLifeline(processesLifeline(dir, owner)).letGo()
+    if (createRecord(ownerPath(dir), owner)) return { owner, letGo }
+    throw new HarnessError({ code: 'busy', message: `${dir} already has an owner`, hint: 'Try again' })
   } catch (error) {
-    return codeOf(error) === 'ESRCH' ? 'dead' : 'unknown'
+    removeLifelines(dir, owner)
+    letGo()
+    throw error
   }
 }
 
-/** Unique, not secret. `Math.random` is seeded by the system, and spares every start the loading of node:crypto. */
-export function newNonce(): string {
-  return [0, 1]
-    .map(() =>
-      Math.floor(Math.random() * 2 ** 32)
-        .toString(16)
-        .padStart(8, '0'),
-    )
-    .join('')
+export function readOwner(dir: string): Owner | undefined {
+  return readHolder<Owner>(ownerPath(dir), ['nonce', 'supervisor', 'leave'])
+}
+
+export function liveOwner(dir: string): Owner | undefined {
+  const owner = unless(UNREADABLE, () => readOwner(dir))
+  return owner && livenessOf(owner) === 'alive' ? owner : undefined
+}
+
+/** The `up --attach` that owns a worktree's stack, and so must own any that replaces it. */
+export function attachedOwner(dir: string): ProcessId | undefined {
+  const owner = liveOwner(dir)
+  return owner && !owner.kept ? { pid: owner.pid, started: owner.started } : undefined
+}
+
+/** Whether the owner's record has been deleted or replaced. One that can't be read may still be its own. */
+export function isDisowned(dir: string, { nonce }: Owner): boolean {
+  return unless([...UNREADABLE, 'EACCES', 'EIO'], () => readOwner(dir)?.nonce !== nonce) ?? false
+}
+
+/** Removes the record, unless a successor's has taken its place. */
+export async function removeOwner(dir: string, owner: Owner): Promise<void> {
+  const remove = (): void => {
+    if (unless(UNREADABLE, () => readOwner(dir))?.nonce === owner.nonce) rmSync(ownerPath(dir), { force: true })
+  }
+  // Nobody else removes a living supervisor's record; a dead one's may have several cleanups at once.
+  if (owner.supervisor.pid === process.pid && owner.pidNamespace === system.namespace('pid')) remove()
+  else await withBriefLock(ownerPath(dir), remove).catch(expecting(MISSING))
+  removeLifelines(dir, owner)
+}
+
+function removeLifelines(dir: string, owner: Owner): void {
+  for (const path of [join(dir, `${owner.nonce}.lifeline`), processesLifeline(dir, owner)])
+    rmSync(path, { force: true })
 }

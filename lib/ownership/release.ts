@@ -1,7 +1,9 @@
 import { factsOf } from '../errors/error.ts'
+import { expecting } from '../errors/expected.ts'
 import { releaseFolder } from './outside-folder.ts'
 import { forgetResource, recordedResources, type Lifetime, type Resource } from './resources.ts'
-import { releaseLabelled } from '../services/compose/release.ts'
+import type { Engine } from '../services/compose/docker.ts'
+import { labelled, releaseLabelled } from '../services/compose/release.ts'
 
 /** Each kind's way of release. It throws while the resource is out of reach, and may be run twice. */
 const RELEASES: Record<string, (resource: never) => Promise<void>> = {
@@ -24,6 +26,15 @@ export async function releaseResources(dir: string, isOver: (lifetime: Lifetime)
     }
   }
   return pending
+}
+
+/** What an owner made in a Docker engine, when its folder has been deleted. A later sweep finds the rest by its labels. */
+export async function releaseUnrecorded(engine: Engine, nonce: string): Promise<void> {
+  for (const key of ['nonce', 'builder'] as const) {
+    await releaseLabelled(labelled(engine, key, nonce, { nonce })).catch(
+      expecting(['no-docker', 'no-engine', 'docker']),
+    )
+  }
 }
 
 async function release(resource: Resource): Promise<void> {

@@ -1,13 +1,16 @@
-import { endMembers } from './end.ts'
-import { startGuardian } from './guardian.ts'
-import { inheritedNonce } from './marks.ts'
-import { identify, newNonce, thisProcess, type Owner } from './owner.ts'
-import { Scope } from './scope.ts'
+import { codeOf, factsOf } from '../errors/error.ts'
+import type { Progress } from '../errors/progress.ts'
 import { watchWorktree } from '../worktree/whereabouts.ts'
 import type { Worktree } from '../worktree/worktree.ts'
-import { cleanUp } from './cleanup.ts'
+import { cleanUp, type Cleanup } from './cleanup.ts'
+import { sparedNotice } from './daemons.ts'
+import { endMembers } from './end.ts'
 import { newTemporaryDir } from './folders.ts'
-import { createOwner } from './owners.ts'
+import { startGuardian } from './guardian.ts'
+import { thisProcess } from './holder.ts'
+import { inheritedNonce } from './marks.ts'
+import { createOwner, type Owner } from './owner.ts'
+import { Scope } from './scope.ts'
 
 /** Processes, resources and a scratch folder that this process supervises itself, with a guardian. */
 export interface Run {
@@ -22,21 +25,21 @@ export interface RunOptions extends Partial<Pick<Owner, 'leave' | 'deadline'>> {
   worktree?: Worktree
 }
 
-export function openRun({ leave = [], deadline, worktree }: RunOptions = {}): Run {
+/** `progress` hears of the shared daemons that the run leaves running. */
+export function openRun({ leave = [], deadline, worktree }: RunOptions = {}, progress?: Progress): Run {
   const dir = newTemporaryDir()
-  const supervisor = identify(process.pid)
-  const owner: Owner = {
-    ...thisProcess(),
-    nonce: newNonce(),
-    supervisor,
+  const { pid, started } = thisProcess()
+  const { owner, letGo } = createOwner(dir, {
+    pid,
+    started,
+    supervisor: { pid, started },
     kept: false,
     temporary: true,
     leave,
     root: worktree?.root,
     deadline,
     within: inheritedNonce(),
-  }
-  createOwner(dir, owner)
+  })
   const guardian = startGuardian(dir, owner)
   const scope = new Scope(dir, owner)
   const unwatch = worktree && watchWorktree(worktree, () => void endMembers(scope.close()))
@@ -44,18 +47,31 @@ export function openRun({ leave = [], deadline, worktree }: RunOptions = {}): Ru
     scope,
     async close() {
       unwatch?.()
-      const pending = await cleanUp(dir, owner, scope.close())
+      const { pending, daemons } = await cleanUp(dir, owner, scope.close()).catch(leftForSweep)
+      letGo()
       guardian.dismiss()
+      const spared = new Map([...scope.spared, ...daemons.map((daemon) => [daemon.pid, daemon] as const)])
+      for (const daemon of spared.values()) progress?.notice(sparedNotice(daemon))
       return pending
     },
   }
 }
 
-export async function withRun<T>(options: RunOptions, work: (scope: Scope) => Promise<T>): Promise<T> {
-  const run = openRun(options)
+export async function withRun<T>(
+  options: RunOptions,
+  work: (scope: Scope) => Promise<T>,
+  progress?: Progress,
+): Promise<T> {
+  const run = openRun(options, progress)
   try {
     return await work(run.scope)
   } finally {
     await run.close()
   }
+}
+
+/** The run's work is done, and its outcome stands even where what it left can't be ended from here. */
+function leftForSweep(error: unknown): Cleanup {
+  if (codeOf(error) !== 'out-of-reach') throw error
+  return { pending: [factsOf(error).message], daemons: [] }
 }

@@ -1,9 +1,11 @@
 import { rmSync } from 'node:fs'
 import { join } from 'node:path'
 import { unless } from '../errors/expected.ts'
-import { entriesOf, privateDir } from '../home/paths.ts'
-import { readRecord, UNREADABLE, writeRecord } from '../home/records.ts'
-import { HOLDER_KEYS, livenessOf, newNonce, thisProcess, type Holder } from './owner.ts'
+import { newNonce } from '../home/nonce.ts'
+import { entriesOf, isHomeWritable, privateDir } from '../home/paths.ts'
+import { UNREADABLE, writeRecord } from '../home/records.ts'
+import { livenessOf, readHolder, thisProcess, type Holder } from './holder.ts'
+import { openLifeline } from './lifeline.ts'
 
 export interface User extends Holder {
   /** Such as `harness exec`. */
@@ -12,13 +14,16 @@ export interface User extends Holder {
 
 /** Runs `work` as a user of a stack that it doesn't own, which `sweep --all` then leaves running. */
 export async function useStack<T>(dir: string, purpose: string, work: () => Promise<T>): Promise<T> {
-  for (const [file, user] of recordedUsers(dir)) if (livenessOf(user) === 'dead') rmSync(file, { force: true })
-  const file = join(privateDir(dir, 'users'), `${newNonce()}.json`)
-  writeRecord(file, { ...thisProcess(), purpose } satisfies User)
+  if (!isHomeWritable()) return work()
+  for (const [file, user] of recordedUsers(dir)) if (livenessOf(user) === 'dead') forget(file, user)
+  const name = join(privateDir(dir, 'users'), newNonce())
+  const lifeline = openLifeline(`${name}.lifeline`)
   try {
+    writeRecord(`${name}.json`, { ...thisProcess(), purpose, lifeline: lifeline.path } satisfies User)
     return await work()
   } finally {
-    rmSync(file, { force: true })
+    rmSync(`${name}.json`, { force: true })
+    lifeline.remove()
   }
 }
 
@@ -26,9 +31,13 @@ export function liveUser(dir: string): User | undefined {
   return recordedUsers(dir).find(([, user]) => livenessOf(user) !== 'dead')?.[1]
 }
 
+function forget(file: string, { lifeline }: User): void {
+  for (const path of [file, lifeline ?? []].flat()) rmSync(path, { force: true })
+}
+
 function recordedUsers(dir: string): [file: string, user: User][] {
   return entriesOf(join(dir, 'users')).flatMap((file) => {
-    const user = unless(UNREADABLE, () => readRecord<User>(file, HOLDER_KEYS))
+    const user = file.endsWith('.json') && unless(UNREADABLE, () => readHolder<User>(file))
     return user ? [[file, user]] : []
   })
 }

@@ -1,4 +1,5 @@
 import { HarnessError } from '../errors/error.ts'
+import { processName } from '../process/name.ts'
 import { system } from '../process/system/system.ts'
 
 export interface PortHolder {
@@ -7,16 +8,18 @@ export interface PortHolder {
 }
 
 /** The process that listens on a port, if this user may see it. It is only ever named, never signalled. */
-export function holderOf(port: number): PortHolder | undefined {
-  const pids = system.processes().map(({ pid }) => pid)
-  const pid = system.listeners(pids, port)[0]?.pid
-  return pid === undefined ? undefined : { pid, command: system.commands([pid]).get(pid) ?? '' }
+export async function holderOf(port: number): Promise<PortHolder | undefined> {
+  const pids = (await system.processes())?.map(({ pid }) => pid) ?? []
+  const pid = (await system.listeners(pids, port))?.[0]?.pid
+  return pid === undefined ? undefined : { pid, command: (await system.commands([pid]))?.get(pid) ?? '' }
 }
 
-export function portTaken(key: string, port: number, hint: string): HarnessError {
-  const holder = holderOf(port)
-  // Arguments can hold secrets, so the name has at most a script's path after the program.
-  const name = holder && `${/^\S*( [\w./-]+(?!\S))?/.exec(holder.command)?.[0].slice(0, 120)} (pid ${holder.pid})`
-  const message = `Port ${port}, which ${key} needs, is taken by ${name ?? "another user's process"}`
-  return new HarnessError({ code: 'port-taken', message, hint })
+export async function portTaken(key: string, port: number, hint: string): Promise<HarnessError> {
+  const holder = await holderOf(port)
+  const name = holder ? processName(holder.command, holder.pid) : "another user's process"
+  return new HarnessError({
+    code: 'port-taken',
+    message: `Port ${port}, which ${key} needs, is taken by ${name}`,
+    hint,
+  })
 }

@@ -6,12 +6,31 @@ import { expecting } from '../errors/expected.ts'
 export type Loopback = '127.0.0.1' | '::1'
 
 const LOOPBACKS: readonly Loopback[] = ['127.0.0.1', '::1']
+/** Milliseconds in which a server that isn't busy answers a client's hang-up. */
+const TAKING = 50
 const NO_IPV6 = ['EADDRNOTAVAIL', 'EAFNOSUPPORT']
 
 /** The loopback address on which the port accepts connections, if any. */
 export async function acceptingAddress(port: number): Promise<Loopback | undefined> {
   for (const host of LOOPBACKS) if (await accepts(host, port)) return host
   return undefined
+}
+
+/**
+ * Whether the program behind a port takes a connection, as opposed to the kernel queueing it for a listener that then
+ * closes. One that neither takes nor drops it at once is given the benefit of the doubt.
+ */
+export function takesConnection(host: Loopback, port: number): Promise<boolean> {
+  return new Promise((resolve) => {
+    const settle = (answer: boolean | Promise<boolean>): void => {
+      socket.destroy()
+      resolve(answer)
+    }
+    const socket = connect({ host, port, timeout: TAKING }, () => socket.end())
+    for (const event of ['data', 'end', 'timeout']) socket.on(event, () => settle(true))
+    // A closing listener resets what it has queued, and some servers reset every silent client.
+    socket.on('error', (error) => settle(codeOf(error) !== 'ECONNREFUSED' && accepts(host, port)))
+  })
 }
 
 /** Whether a service could take the port. Binding finds most holders; on macOS only connecting finds a wildcard. */

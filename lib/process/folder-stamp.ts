@@ -14,6 +14,12 @@ export function folderStamp(dir: string): string | undefined {
   })
 }
 
+/** Whether the folder that had the `recorded` stamp now has this one. On macOS, an older mtime lowers a birth time. */
+export function isSameStamp(recorded: string, now: string | undefined): boolean {
+  const [[inode, born = ''], [inodeNow, bornNow = '']] = [recorded.split('-'), now?.split('-') ?? []]
+  return recorded === now || (inode === inodeNow && parseInt(bornNow, 36) < parseInt(born, 36))
+}
+
 /** A folder from a container's image is born again at its first change. Setting its own mode gets that over with. */
 export function settledFolderStamp(dir: string): string {
   if (statfsSync(dir).type === OVERLAYFS) {

@@ -1,7 +1,8 @@
 import { setTimeout } from 'node:timers/promises'
+import { LONGEST_GAP } from './countdown.ts'
 
 export interface Wait {
-  /** Seconds after which the answer is `undefined`. */
+  /** Seconds after which the answer is `undefined`. Time that this process spends stopped doesn't count. */
   timeout?: number
   signal?: AbortSignal
 }
@@ -15,7 +16,7 @@ export async function until<T>(
   check: () => T | Falsy | Promise<T | Falsy>,
   { timeout = Infinity, signal }: Wait = {},
 ): Promise<T | undefined> {
-  const start = process.uptime()
+  let start = process.uptime()
   for (;;) {
     signal?.throwIfAborted()
     const answer = await check()
@@ -23,5 +24,7 @@ export async function until<T>(
     const seconds = process.uptime() - start
     if (seconds >= timeout) return undefined
     await setTimeout(Math.min(100, Math.max(1, seconds * 20)))
+    const gap = process.uptime() - start - seconds
+    if (gap > LONGEST_GAP) start += gap
   }
 }

@@ -1,9 +1,7 @@
 import { appendFileSync } from 'node:fs'
 import type { Socket } from 'node:net'
-import { join } from 'node:path'
 import type { Writable } from 'node:stream'
-import { setImmediate, setTimeout } from 'node:timers/promises'
-import { makeFifos, openFifo } from '../process/fifo.ts'
+import { openPipe, pipesDrained } from '../process/fifo.ts'
 import { linesOf } from './output/text.ts'
 
 /** Copies a command's output to its log, and to `echo` if there is one. */
@@ -12,7 +10,6 @@ export class Capture {
   readonly writer: number
   bytes = 0
   readonly #reader: Socket
-  readonly #closed: Promise<unknown>
   readonly #log: number
   readonly #echo: Writable | undefined
   /** One buffer for every read, or a flood of output would be a flood of garbage. */
@@ -22,12 +19,9 @@ export class Capture {
   #fault: unknown
 
   constructor(dir: string, log: number, echo: Writable | undefined) {
-    const path = join(dir, 'output')
-    makeFifos([path])
-    const { reader, writer } = openFifo(path, { buffer: this.#buffer, callback: (size) => this.#take(size) })
+    const { reader, writer } = openPipe(dir, { buffer: this.#buffer, callback: (size) => this.#take(size) })
     this.writer = writer
     this.#reader = reader.on('error', (error) => (this.#fault = error)).resume()
-    this.#closed = new Promise((resolve) => reader.on('close', resolve))
     this.#log = log
     this.#echo = echo
   }
@@ -40,7 +34,7 @@ export class Capture {
   async drain(): Promise<void> {
     this.#draining = true
     this.#reader.resume()
-    await Promise.race([this.#closed, setTimeout(50, undefined, { ref: false }).then(() => setImmediate())])
+    await pipesDrained()
     this.#reader.destroy()
     // A log with a hole in it, as on a full disk, must not be judged.
     if (this.#fault) throw this.#fault

@@ -3,13 +3,16 @@ import { closeSync } from 'node:fs'
 import type { Writable } from 'node:stream'
 import { unless } from '../errors/expected.ts'
 import { UNREADABLE, writeRecord } from '../home/records.ts'
-import { exitCodeFor } from '../process/ending.ts'
-import type { Scope } from '../ownership/scope.ts'
-import type { Variables } from '../process/shell.ts'
-import { allEnded, signalAll } from '../process/signal.ts'
 import { endOwner } from '../ownership/cleanup.ts'
 import { temporaryDirs } from '../ownership/folders.ts'
-import { ownerPath, readOwner } from '../ownership/owners.ts'
+import { ownerPath, readOwner } from '../ownership/owner.ts'
+import type { Scope } from '../ownership/scope.ts'
+import { countdown } from '../process/countdown.ts'
+import { exitCodeFor } from '../process/ending.ts'
+import { processName } from '../process/name.ts'
+import type { Variables } from '../process/shell.ts'
+import { allEnded, signalAll } from '../process/signal.ts'
+import { system } from '../process/system/system.ts'
 import { isInPlace } from '../worktree/whereabouts.ts'
 import type { Worktree } from '../worktree/worktree.ts'
 import { Capture } from './capture.ts'
@@ -39,6 +42,8 @@ export interface Outcome {
   /** Whether the command printed anything once it had been told to stop. */
   answered: boolean
   leaked: number
+  /** Their names, such as `node server.js (pid 4711)`, where the system tells. */
+  leaks?: string[]
   seconds: number
 }
 
@@ -51,27 +56,24 @@ const STOP = { signal: 'SIGTERM', timeout: 1 } as const
 const EXIT_GRACE = 0.1
 /** Seconds past the timeout after which another run may end this one. */
 const DEADLINE_MARGIN = INTERRUPT_GRACE + STOP.timeout + 2
-const LONGEST_TIMER = 2 ** 31 - 1
 
 /** Runs the test command to its end or its timeout, and returns once nothing that it started is left. */
 export async function execute(scope: Scope, execution: Execution): Promise<Outcome> {
   const { command, cwd, env, worktree, timeout } = execution
   const start = process.uptime()
   const capture = new Capture(scope.dir, execution.log, execution.echo)
-  setDeadline(scope, Date.now() + (timeout + DEADLINE_MARGIN) * 1000)
+  const dueIn = (seconds: number): void => setDeadline(scope, Date.now() + (seconds + DEADLINE_MARGIN) * 1000)
+  dueIn(timeout)
 
   let ending: Ending | undefined
   let settle: (ending: Ending) => void
   const ended = new Promise<Ending>((resolve) => (settle = (first) => resolve((ending ??= first))))
   const interrupt = (signal: NodeJS.Signals): void => {
-    if (ending) signalAll(scope.members(GROUP), 'SIGKILL')
+    if (ending) void scope.members(GROUP).then((members) => signalAll(members, 'SIGKILL'))
     settle({ kind: 'interrupt', signal, code: exitCodeFor(signal) })
   }
   for (const signal of SIGNALS) process.on(signal, interrupt)
-  const timer = setTimeout(
-    () => settle({ kind: 'timeout', seconds: timeout, code: 124 }),
-    Math.min(timeout * 1000, LONGEST_TIMER),
-  )
+  const cancelTimeout = countdown(timeout, () => settle({ kind: 'timeout', seconds: timeout, code: 124 }), dueIn)
   const ticker = setInterval(() => execution.onTick(capture.latestLine), 250)
 
   try {
@@ -88,24 +90,27 @@ export async function execute(scope: Scope, execution: Execution): Promise<Outco
     const [seconds, bytes] = [process.uptime() - start, capture.bytes]
     const byItself = result.kind === 'exit' || result.kind === 'signal'
     const left = await endProcesses(scope, byItself)
+    const leaks = byItself ? left : []
     await capture.drain()
     setDeadline(scope, undefined)
     await endInnerOwners(scope)
-    return { ending: result, answered: capture.bytes > bytes, leaked: byItself ? left : 0, seconds }
+    return { ending: result, answered: capture.bytes > bytes, leaked: leaks.length, leaks, seconds }
   } finally {
-    clearTimeout(timer)
+    cancelTimeout()
     clearInterval(ticker)
     for (const signal of SIGNALS) process.off(signal, interrupt)
   }
 }
 
-/** Returns how many had to be ended. SIGINT goes first, since that is what makes runners say where they were. */
-async function endProcesses(scope: Scope, exited: boolean): Promise<number> {
-  const members = scope.members(GROUP)
-  if (members.length === 0) return 0
+/** Returns the names of those that had to be ended. SIGINT goes first, since that is what makes runners say where they were. */
+async function endProcesses(scope: Scope, exited: boolean): Promise<string[]> {
+  const members = await scope.members(GROUP)
+  if (members.length === 0) return []
   if (!exited) signalAll(members, 'SIGINT')
   await allEnded(members, exited ? EXIT_GRACE : INTERRUPT_GRACE)
-  return (await scope.end([GROUP])).length
+  const commands = await system.commands(members.map(({ pid }) => pid).filter((pid) => pid > 0))
+  const ended = await scope.end([GROUP])
+  return ended.map(({ pid }) => processName(commands?.get(pid) ?? 'unknown', Math.abs(pid)))
 }
 
 /** The temporary stacks and runs that the tests started are ending by their own lifelines. This sees them out. */

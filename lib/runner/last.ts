@@ -1,11 +1,13 @@
 import { rmSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import { unless } from '../errors/expected.ts'
+import { newNonce } from '../home/nonce.ts'
 import { entriesOf, privateDir } from '../home/paths.ts'
 import { readRecord, UNREADABLE, writeRecord } from '../home/records.ts'
-import { livenessOf, thisProcess, type Holder } from '../ownership/owner.ts'
+import { makeWorktreeDir, worktreeDir, writableWorktreeDir } from '../ownership/folders.ts'
+import { livenessOf, thisProcess, type Holder } from '../ownership/holder.ts'
+import { openLifeline } from '../ownership/lifeline.ts'
 import { until } from '../process/until.ts'
-import { makeWorktreeDir, worktreeDir } from '../ownership/folders.ts'
 import type { Worktree } from '../worktree/worktree.ts'
 import { redVerdict, type Verdict } from './verdict.ts'
 
@@ -18,6 +20,8 @@ export interface Entry {
   holder: Holder
   about: Pick<Verdict, 'suite' | 'startedAt' | 'log'>
   verdict?: Verdict
+  /** Lets go of the lifeline, in the process that runs the tests. */
+  release?: () => void
 }
 
 /** The verdict of the latest run that is over. */
@@ -38,18 +42,19 @@ export async function awaitLastVerdict(worktree: Worktree): Promise<Verdict | un
 
 /** Records that a run has begun, so that an earlier green never speaks for it, and deletes old runs. */
 export function beginEntry(worktree: Worktree, suite: string | null): Entry {
-  makeWorktreeDir(worktree)
-  const dir = privateDir(testsDir(worktree))
+  const dir = privateDir(makeWorktreeDir(worktree), 'tests')
   let bytes = 0
-  for (const [index, entry] of entries(worktree).entries()) {
+  for (const [index, entry] of entriesIn([dir]).entries()) {
     bytes += statSync(entry.about.log, { throwIfNoEntry: false })?.size ?? 0
     if (index + 1 < KEPT_RUNS && bytes <= KEPT_BYTES) continue
     if (!entry.verdict && livenessOf(entry.holder) !== 'dead') continue
-    for (const file of [entry.about.log, recordPath(entry)]) rmSync(file, { force: true })
+    for (const file of [entry.about.log, recordPath(entry), lifelinePath(entry)]) rmSync(file, { force: true })
   }
   const startedAt = Date.now()
-  const log = join(dir, `${startedAt.toString(36)}-${process.pid}.log`)
-  const entry = { holder: thisProcess(), about: { suite, startedAt, log } }
+  const log = join(dir, `${startedAt.toString(36)}-${newNonce().slice(0, 4)}.log`)
+  const about = { suite, startedAt, log }
+  const lifeline = openLifeline(lifelinePath({ about }))
+  const entry = { holder: { ...thisProcess(), lifeline: lifeline.path }, about, release: lifeline.remove }
   writeRecord(recordPath(entry), entry)
   return entry
 }
@@ -57,6 +62,7 @@ export function beginEntry(worktree: Worktree, suite: string | null): Entry {
 export function finishEntry(entry: Entry, verdict: Verdict): void {
   // The folder is gone if the tests themselves purged this worktree's data.
   unless(['ENOENT'], () => writeRecord(recordPath(entry), { ...entry, verdict }))
+  entry.release?.()
 }
 
 function verdictOf(entry: Entry): Verdict | undefined {
@@ -68,12 +74,15 @@ function verdictOf(entry: Entry): Verdict | undefined {
 
 /** Without the runs that only listed tests. */
 function testRuns(worktree: Pick<Worktree, 'id'>): Entry[] {
-  return entries(worktree).filter(({ verdict }) => verdict?.verdict !== null)
+  // A sandbox sees the runs outside it as well as its own.
+  const dirs = new Set([worktreeDir(worktree), writableWorktreeDir(worktree)].map((dir) => join(dir, 'tests')))
+  return entriesIn([...dirs]).filter(({ verdict }) => verdict?.verdict !== null)
 }
 
 /** Newest first. */
-function entries(worktree: Pick<Worktree, 'id'>): Entry[] {
-  return entriesOf(testsDir(worktree))
+function entriesIn(dirs: string[]): Entry[] {
+  return dirs
+    .flatMap(entriesOf)
     .flatMap((file) => (file.endsWith('.log.json') && read(file)) || [])
     .toSorted((one, other) => other.about.startedAt - one.about.startedAt)
 }
@@ -86,6 +95,6 @@ function recordPath({ about }: Entry): string {
   return `${about.log}.json`
 }
 
-function testsDir(worktree: Pick<Worktree, 'id'>): string {
-  return join(worktreeDir(worktree), 'tests')
+function lifelinePath({ about }: Pick<Entry, 'about'>): string {
+  return `${about.log}.lifeline`
 }

@@ -2,10 +2,10 @@ import { closeSync, openSync } from 'node:fs'
 import type { Writable } from 'node:stream'
 import { factsOf, HarnessError } from '../errors/error.ts'
 import type { Progress } from '../errors/progress.ts'
+import { withRun } from '../ownership/run.ts'
+import { sweepDeadOwners } from '../ownership/sweep/sweep.ts'
 import { withLocalBin } from '../process/shell.ts'
 import { openProject } from '../setup/open-project.ts'
-import { withRun } from '../ownership/run.ts'
-import { sweepDeadOwners } from '../ownership/sweep.ts'
 import type { Worktree } from '../worktree/worktree.ts'
 import { differences, readPins } from './approvals/pins.ts'
 import { withBlockingOutput } from './blocking.ts'
@@ -70,15 +70,18 @@ async function runSuite(worktree: Worktree, request: TestRequest, { entry, log, 
   const pins = readPins(root)
   const before = pins ? await differences(pins, base) : []
 
-  const outcome = await withRun(project, (scope) =>
-    withTestStack({ project, suite, key, scope, progress }, (variables) => {
-      const env = withBlockingOutput({ ...withLocalBin(variables, root, cwd), [TRAIL]: trail })
-      const onTick = (line: string): void =>
-        progress.waiting(request.echo ? '' : request.live && line ? `the tests: ${line.slice(0, 45)}` : 'the tests')
-      onTick('')
-      const timeout = request.timeout ?? suite.timeout
-      return execute(scope, { command, cwd, env, worktree, timeout, log, echo: request.echo, onTick })
-    }),
+  const outcome = await withRun(
+    project,
+    (scope) =>
+      withTestStack({ project, suite, key, scope, progress }, (variables) => {
+        const env = withBlockingOutput({ ...withLocalBin(variables, root, cwd), [TRAIL]: trail })
+        const onTick = (line: string): void =>
+          progress.waiting(request.echo ? '' : request.live && line ? `the tests: ${line.slice(0, 45)}` : 'the tests')
+        onTick('')
+        const timeout = request.timeout ?? suite.timeout
+        return execute(scope, { command, cwd, env, worktree, timeout, log, echo: request.echo, onTick })
+      }),
+    progress,
   )
 
   // Checked again, since a run can rewrite what is pinned, as in updating snapshots.

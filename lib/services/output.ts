@@ -1,9 +1,8 @@
-import { once } from 'node:events'
 import type { Socket } from 'node:net'
-import { setTimeout as delay } from 'node:timers/promises'
 import { plainText } from '../errors/plain-text.ts'
 import { quoteFailure } from '../errors/quote.ts'
 import { Transcript } from '../errors/transcript.ts'
+import { pipesDrained } from '../process/fifo.ts'
 import type { LogFile } from './log-file.ts'
 
 const MAX_LINE = 64 * 1024
@@ -16,7 +15,6 @@ export class Output {
   heardAt: number = process.uptime()
   readonly #log: LogFile
   readonly #secrets: Set<string>
-  readonly #ended: Promise<unknown>
   #unfinished = ''
   readonly #transcript = new Transcript()
 
@@ -29,12 +27,11 @@ export class Output {
       this.#take(chunk)
       if (this.#unfinished) idle.refresh()
     })
-    this.#ended = once(reader, 'close')
   }
 
-  /** Waits for the last output, but not for long: a background child may hold the pipe open. */
+  /** Takes in what the program wrote before it ended. */
   async drain(): Promise<void> {
-    await Promise.race([this.#ended, delay(50)])
+    await pipesDrained()
     this.watcher?.(this.#unfinished, '')
     this.#flush()
   }

@@ -1,14 +1,15 @@
 import type { ChildProcess } from 'node:child_process'
 import { once } from 'node:events'
 import { closeSync, existsSync, openSync } from 'node:fs'
+import type { Socket } from 'node:net'
 import { join } from 'node:path'
 import { setTimeout } from 'node:timers/promises'
 import { factsOf, HarnessError } from '../errors/error.ts'
 import { privateDir } from '../home/paths.ts'
-import { endingOf } from '../process/ending.ts'
-import { makeFifos, openFifo } from '../process/fifo.ts'
 import type { Launch, Scope } from '../ownership/scope.ts'
-import { stillRunning } from '../process/signal.ts'
+import { endingOf } from '../process/ending.ts'
+import { makeFifo, openPipe } from '../process/fifo.ts'
+import { mayBeRunning } from '../process/signal.ts'
 import { LogFile, logPath } from './log-file.ts'
 import { Output } from './output.ts'
 
@@ -28,23 +29,16 @@ export class Spawner {
   readonly secrets = new Set<string>()
   readonly #scope: Scope
   readonly #logs = new Map<string, LogFile>()
+  /** The pipe of each service's latest run. */
+  readonly #readers = new Map<string, Socket>()
   #stdinWriter: number | undefined
 
   constructor(scope: Scope) {
     this.#scope = scope
   }
 
-  /** Makes the pipes of several services with one process. */
-  prepare(names: string[]): void {
-    privateDir(this.#scope.dir, 'logs')
-    privateDir(this.#scope.dir, 'pipes')
-    makeFifos([this.#pipe('stdin'), ...names.map((name) => this.#pipe(`${name}.out`))])
-    // Never written to or closed: every service's stdin is open and silent until this process ends.
-    if (this.#stdinWriter === undefined) this.#stdinWriter = openSync(this.#pipe('stdin'), 'r+')
-  }
-
   log(name: string): LogFile {
-    const log = this.#logs.get(name) ?? new LogFile(logPath(this.#scope.dir, name))
+    const log = this.#logs.get(name) ?? this.#openLog(name)
     this.#logs.set(name, log)
     return log
   }
@@ -54,8 +48,10 @@ export class Spawner {
       const message = `${name} can't start: its folder ${launch.cwd} doesn't exist`
       throw new HarnessError({ code: 'service-failed', message, hint: `Create it, or correct services.${name}.cwd` })
     }
-    const stdin = openSync(this.#pipe('stdin'), 'r')
-    const { reader, writer } = openFifo(this.#pipe(`${name}.out`))
+    const stdin = this.#openStdin()
+    const { reader, writer } = openPipe(this.#scope.dir)
+    this.#readers.get(name)?.destroy()
+    this.#readers.set(name, reader)
     const output = new Output(reader, this.log(name), this.secrets)
     try {
       const child = this.#scope.spawn(name, launch, [stdin, writer, writer])
@@ -66,15 +62,23 @@ export class Spawner {
     }
   }
 
-  #pipe(name: string): string {
-    return join(this.#scope.dir, 'pipes', name)
+  #openLog(name: string): LogFile {
+    privateDir(this.#scope.dir, 'logs')
+    return new LogFile(logPath(this.#scope.dir, name))
+  }
+
+  /** Never written to or closed: every service's stdin is open and silent until this process ends. */
+  #openStdin(): number {
+    const path = join(this.#scope.dir, 'stdin')
+    this.#stdinWriter ??= makeFifo(path)
+    return openSync(path, 'r')
   }
 }
 
 /** Resolves when a group whose leader has ended has no process left, as when its daemon dies. */
 export async function lastMemberEnded(scope: Scope, name: string, signal: AbortSignal): Promise<void> {
-  for (let members = scope.members(name); members.length > 0; members = scope.members(name)) {
-    while (stillRunning(members).length > 0) await setTimeout(500, undefined, { signal })
+  for (let members = await scope.members(name); members.length > 0; members = await scope.members(name)) {
+    while (members.some(mayBeRunning)) await setTimeout(500, undefined, { signal })
   }
 }
 

@@ -1,10 +1,10 @@
 import { setTimeout } from 'node:timers/promises'
 import type { Seed } from '../config/project.ts'
 import { factsOf, HarnessError } from '../errors/error.ts'
-import { acceptingAddress } from '../ports/probe.ts'
 import type { Launch, Scope } from '../ownership/scope.ts'
+import { acceptingAddress } from '../ports/probe.ts'
 import { checkGroup } from './ready/command.ts'
-import { requireOwnListener } from './ready/listener.ts'
+import { ownAddress } from './ready/listener.ts'
 import type { Subject } from './ready/probe.ts'
 import { StrayWatch } from './ready/stray.ts'
 import { DEFAULT_READY_TIMEOUT, waitUntilReady } from './ready/wait.ts'
@@ -100,19 +100,22 @@ export class Supervised {
         hint: `To see the whole log, run harness logs ${name}`,
       })
     })
+    let address: ServiceStatus['address']
+    const confirm = async (): Promise<boolean> => {
+      if (port === undefined) return true
+      address = await (published ? acceptingAddress(port) : ownAddress(subject, port, pid))
+      // A service that is ready by its log, say, may listen later or not at all.
+      return address !== undefined || (ready.kind !== 'port' && ready.kind !== 'http')
+    }
     try {
-      await Promise.race([
-        died,
-        waitUntilReady(ready, subject, readyTimeout ?? DEFAULT_READY_TIMEOUT, () => stray.meanwhile()),
-      ])
+      const checks = { confirm, meanwhile: () => stray.meanwhile() }
+      await Promise.race([died, waitUntilReady(ready, subject, readyTimeout ?? DEFAULT_READY_TIMEOUT, checks)])
     } finally {
       waiting.abort()
       // A backend that reloads itself prints a new token.
       if (ready.kind !== 'event') output.watcher = undefined
     }
-    const address = port === undefined ? undefined : await acceptingAddress(port)
-    if (address && port && !published) requireOwnListener(subject, port, pid)
-    if (!address) stray.look()
+    if (!address) await stray.look()
     return address
   }
 
@@ -121,9 +124,9 @@ export class Supervised {
     const { name, ready } = this.#service
     const how = await ending
     if (how !== CLEAN_EXIT || ready.kind === 'exit' || this.#life.signal.aborted) return how
-    const [daemon] = this.#around.scope.members(name)
+    const [daemon] = await this.#around.scope.members(name)
     if (!daemon) return how
-    this.#around.spawner.log(name).write('event', `went on in the background (pid ${daemon.pid})`)
+    this.#around.spawner.log(name).write('event', `went on in the background (pid ${Math.abs(daemon.pid)})`)
     await lastMemberEnded(this.#around.scope, name, this.#life.signal)
     return 'ended in the background'
   }
@@ -135,7 +138,7 @@ export class Supervised {
     this.#report({ state: 'failed', ending }, ending)
     if (process.uptime() - startedAt > BACKOFF.longest) this.#pause = 0
     for (let recovered = false; !recovered;) {
-      await this.#around.scope.end([name, checkGroup(name)])
+      await this.#around.scope.endForRestart([name, checkGroup(name)])
       if (restart === 'never' || ending === CLEAN_EXIT) return
       this.#pause = Math.min(BACKOFF.longest, this.#pause * 2 || BACKOFF.first)
       this.#around.spawner.log(name).write('event', `restarting in ${this.#pause}s`)

@@ -1,13 +1,14 @@
+import { statSync } from 'node:fs'
 import { join } from 'node:path'
-import { HarnessError } from '../errors/error.ts'
 import { unless } from '../errors/expected.ts'
 import type { Progress } from '../errors/progress.ts'
 import { readRecord, writeRecord } from '../home/records.ts'
-import { livenessOf, type Holder } from '../ownership/owner.ts'
+import { makeWorktreeDir, worktreeDir } from '../ownership/folders.ts'
+import type { Holder } from '../ownership/holder.ts'
 import { withLock } from '../ownership/lock.ts'
 import type { Worktree } from '../worktree/worktree.ts'
-import { makeWorktreeDir, worktreeDir } from '../ownership/folders.ts'
-import { whyUnknown } from '../ownership/owners.ts'
+
+const FILE = 'setup.json'
 
 /** What has been done to make a worktree usable. */
 export interface SetupRecord {
@@ -31,10 +32,15 @@ export interface DoneStep {
 /** Writes changes to the record at once, so that they outlast a later failure. */
 export type Save = (changes: Partial<SetupRecord>) => void
 
-/** A damaged record only means that the work is done again. */
+/** What was done outside counts in a sandbox too, which keeps its own record in the substitute home. */
 export function readSetup(worktree: Worktree): SetupRecord {
-  const read = (): SetupRecord | undefined => readRecord<SetupRecord>(recordPath(worktree), ['envFiles', 'steps'])
-  return unless(['record-damaged'], read) ?? { envFiles: [], steps: {} }
+  const paths = new Set([worktreeDir(worktree), writableWorktreeDir(worktree)].map((dir) => join(dir, FILE)))
+  const [oldest, newest] = [...paths]
+    .map((path) => ({ path, time: statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0 }))
+    .toSorted((a, b) => a.time - b.time)
+    // A damaged record only means that the work is done again.
+    .map(({ path }) => unless(['record-damaged'], () => readRecord<SetupRecord>(path, ['envFiles', 'steps'])))
+  return newest ?? oldest ?? { envFiles: [], steps: {} }
 }
 
 /** Runs `work` on the latest record, while no other process is setting this worktree up. */
@@ -43,21 +49,11 @@ export function changeSetup(
   progress: Progress,
   work: (record: SetupRecord, save: Save) => Promise<void>,
 ): Promise<void> {
-  const turn = join(makeWorktreeDir(worktree), 'setup-turn.json')
-  const waiting = (holder: Holder): void => {
-    if (livenessOf(holder) !== 'unknown') return progress.waiting(`another command's setup (pid ${holder.pid})`)
-    throw new HarnessError({
-      code: 'owner-unknown',
-      message: `This worktree is being set up by pid ${holder.pid}, which is ${whyUnknown(holder)}`,
-      hint: `Wait for it. If that is gone for good, delete ${turn}`,
-    })
-  }
-  return withLock(turn, waiting, () => {
+  const dir = makeWorktreeDir(worktree)
+  const waiting = ({ pid }: Holder): void => progress.waiting(`another command's setup (pid ${pid})`)
+  return withLock(join(dir, 'setup-turn.json'), waiting, () => {
     const record = readSetup(worktree)
-    return work(record, (changes) => writeRecord(recordPath(worktree), Object.assign(record, changes)))
+    return work(record, (changes) => writeRecord(join(dir, FILE), Object.assign(record, changes)))
   })
 }
 
-function recordPath(worktree: Worktree): string {
-  return join(worktreeDir(worktree), 'setup.json')
-}

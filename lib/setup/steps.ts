@@ -8,6 +8,7 @@ import { stampOf } from './stamps.ts'
 
 /** Deleting one of these, as `git clean` does, undoes a step without changing its inputs. */
 const PACKAGE_FOLDERS = ['node_modules', '.venv']
+const PACKAGE_LIST = /lock|shrinkwrap|package\.json|requirements/
 
 /** Runs the `setup` steps that are due, in order. Answers whether the project must be read again. */
 export async function runSetup(project: Project, earlier: SetupRecord, progress: Progress): Promise<boolean> {
@@ -18,13 +19,15 @@ export async function runSetup(project: Project, earlier: SetupRecord, progress:
   await changeSetup(project.worktree, progress, async (record, save) => {
     const note = (key: string, done?: DoneStep): void => save({ steps: { ...record.steps, [key]: done } })
     for (const { key } of steps) if (!isInstalled(root, record.steps[key])) note(key)
-    for (const { key, run, inputs } of steps) {
+    const isTrusted = trustedInSandbox(root)
+    for (const step of steps) {
+      const { key, inputs } = step
       // Taken first, so that an edit during the step makes it due again.
       const survey = surveyInputs(root, inputs)
-      if (record.steps[key]?.digest !== survey.digest) {
+      if (record.steps[key]?.digest !== survey.digest && !isTrusted(step, record.steps[key], progress)) {
         // A step that fails has spoilt what its last success left, even if the inputs then change back.
         note(key)
-        await (await import('./command.ts')).runStep(project, run, { [SETTING_UP]: id }, progress)
+        await (await import('./command.ts')).runStep(project, step, { [SETTING_UP]: id }, progress)
       }
       note(key, { inputs, ...survey, installed: PACKAGE_FOLDERS.filter((dir) => existsSync(join(root, dir))) })
     }
@@ -35,6 +38,24 @@ export async function runSetup(project: Project, earlier: SetupRecord, progress:
 /** Whether a step has yet to succeed, or its inputs have been touched since. It runs and writes nothing. */
 export function mayBeDue({ setup, worktree }: Project, record: SetupRecord = readSetup(worktree)): boolean {
   return !keyed(setup).every((step) => isFresh(worktree.root, step, record.steps[step.key]))
+}
+
+/**
+ * An installer that starts without its network may first delete what is installed. So in a sandbox, a worktree that
+ * has packages counts as set up where there is no record, and is not installed again where the record is out of date.
+ */
+function trustedInSandbox(root: string): (step: Setup, done: DoneStep | undefined, progress: Progress) => boolean {
+  const sandbox = currentSandbox()
+  if (!sandbox || !PACKAGE_FOLDERS.some((dir) => existsSync(join(root, dir)))) return () => false
+  return ({ run, inputs }, done, progress) => {
+    if (!done) progress.notice(`Packages are installed, so the setup command ${run} is taken as done`)
+    if (!done || !inputs.some((input) => PACKAGE_LIST.test(input))) return !done
+    throw new HarnessError({
+      code: 'setup-failed',
+      message: `The setup command ${run} is due, and in ${sandbox.name} it could leave no packages installed`,
+      hint: 'Ask the user to approve running harness setup outside the sandbox',
+    })
+  }
 }
 
 /** A step is known by its command, so that it keeps its record in every mode and at any place in the list. */

@@ -1,15 +1,17 @@
+import { inheritedVariables } from '../env/inherited.ts'
 import { codeOf, HarnessError } from '../errors/error.ts'
 import type { Progress } from '../errors/progress.ts'
+import { newNonce } from '../home/nonce.ts'
 import { writeRecord } from '../home/records.ts'
+import { endOwner } from '../ownership/cleanup.ts'
+import { livenessOf } from '../ownership/holder.ts'
 import { inheritedNonce } from '../ownership/marks.ts'
-import { identify, livenessOf, newNonce, thisProcess, type Owner } from '../ownership/owner.ts'
+import { createOwner, type Owner } from '../ownership/owner.ts'
 import { signalAll } from '../process/signal.ts'
+import { system } from '../process/system/system.ts'
 import type { ProcessId } from '../process/system/types.ts'
 import { until } from '../process/until.ts'
 import { engineOf } from '../services/compose/docker.ts'
-import { endOwner } from '../ownership/cleanup.ts'
-import { inheritedVariables } from '../env/inherited.ts'
-import { createOwner } from '../ownership/owners.ts'
 import type { Plan } from '../supervisor/plan.ts'
 import { readStackIfSound, type StackRecord } from '../supervisor/record.ts'
 import { KEEP, requestPath, WAKE, type Commission, type Request } from '../supervisor/request.ts'
@@ -22,9 +24,12 @@ export class Link {
   /** Present when this process started the supervisor. */
   readonly #child: SupervisorProcess | undefined
   readonly #afterStop: (() => Promise<void>)[] = []
+  /** This process holds the lifeline of a supervisor that it started, until that has answered. */
+  readonly #letGo: () => void
   #commissioned: boolean
 
-  constructor(dir: string, owner: Owner, child?: SupervisorProcess) {
+  constructor(dir: string, owner: Owner, child?: SupervisorProcess, letGo: () => void = () => {}) {
+    this.#letGo = letGo
     this.dir = dir
     this.owner = owner
     this.#child = child
@@ -33,23 +38,22 @@ export class Link {
 
   /** Starts a supervisor, tied to this process until `keep`. Without a `holder` to end with, it is its own owner. */
   static launch(plan: Plan, holder: ProcessId | undefined, child: SupervisorProcess = spawnSupervisor()): Link {
-    const supervisor = identify(child.pid ?? 0)
+    const supervisor = system.identify(child.pid ?? 0)
     const { pid, started } = holder ?? supervisor
-    const owner: Owner = {
-      ...thisProcess(),
+    const { owner, letGo } = createOwner(plan.dir, {
       pid,
       started,
       within: pid === process.pid ? inheritedNonce() : undefined,
-      nonce: newNonce(),
       supervisor,
       kept: !holder,
       temporary: plan.kind === 'temporary',
       leave: plan.project.leave,
       root: plan.project.worktree.root,
       engine: plan.project.services.some(({ kind }) => kind === 'compose') ? engineOf(process.env) : undefined,
-    }
-    createOwner(plan.dir, owner)
-    return new Link(plan.dir, owner, child)
+    })
+    if (child.exitCode !== null || child.signalCode) letGo()
+    child.once('exit', letGo)
+    return new Link(plan.dir, owner, child, letGo)
   }
 
   /** Whether this process started the supervisor. */
@@ -76,6 +80,7 @@ export class Link {
     return until(() => {
       const record = readStackIfSound(this.dir)
       if (record?.reply.request === id) {
+        this.#letGo()
         const { notices, outcome } = record.reply
         for (; told < notices.length; told++) progress.notice(notices[told] ?? '')
         if (outcome === 'done') return record
@@ -105,6 +110,7 @@ export class Link {
   /** Resolves when every process is gone. */
   async stop(): Promise<void> {
     await endOwner(this.dir, this.owner)
+    this.#letGo()
     this.#child?.stdin.destroy()
     for (const release of this.#afterStop.splice(0)) await release()
   }

@@ -1,10 +1,10 @@
-import { tagsOf } from '../ownership/tags.ts'
-import type { Owner } from '../ownership/owner.ts'
-import { system } from '../process/system/system.ts'
-import { currentRoot } from '../worktree/whereabouts.ts'
 import { temporaryDirs, worktreeDirs } from '../ownership/folders.ts'
-import { liveOwner } from '../ownership/owners.ts'
+import { isLocal } from '../ownership/holder.ts'
+import { liveOwner, type Owner } from '../ownership/owner.ts'
+import { tagsOf } from '../ownership/tags.ts'
+import { system } from '../process/system/system.ts'
 import { readStackIfSound, type StackRecord } from '../supervisor/record.ts'
+import { currentRoot } from '../worktree/whereabouts.ts'
 import { viewOf, type StackView } from './view.ts'
 
 export interface StackSummary extends StackView {
@@ -14,12 +14,12 @@ export interface StackSummary extends StackView {
 }
 
 /** Every stack of every worktree on this machine, with its record. */
-export function allStacks(): { summary: StackSummary; record: StackRecord }[] {
+export async function allStacks(): Promise<{ summary: StackSummary; record: StackRecord }[]> {
   const stacks = [...worktreeDirs(), ...temporaryDirs()].flatMap((dir) => {
     const record = readStackIfSound(dir)
     return record ? [{ record, owner: liveOwner(dir) }] : []
   })
-  const pids = pidsByNonce(stacks.flatMap(({ owner }) => owner ?? []))
+  const memory = await memoryByNonce(stacks.flatMap(({ owner }) => (owner && isLocal(owner) ? owner : [])))
   return stacks
     .map(({ record, owner }) => {
       const view = viewOf(record, owner)
@@ -27,7 +27,7 @@ export function allStacks(): { summary: StackSummary; record: StackRecord }[] {
         ...view,
         path: currentRoot(record.plan.project.worktree) ?? view.path,
         ageSeconds: view.startedAt ? Math.round((Date.now() - record.startedAt) / 1000) : null,
-        memoryBytes: owner ? system.memory(pids.get(owner.nonce) ?? []) : null,
+        memoryBytes: memory.get(owner?.nonce ?? '') ?? null,
       }
       return { summary, record }
     })
@@ -39,11 +39,17 @@ function sortKey({ project, worktree, kind }: StackView): string {
 }
 
 /** One pass over the machine's processes, however many stacks there are. */
-function pidsByNonce(owners: Owner[]): Map<string, number[]> {
-  const pids = new Map(owners.map(({ nonce, supervisor }) => [nonce, [supervisor.pid]]))
-  if (owners.length === 0) return pids
-  const earliest = Math.min(...owners.map(({ supervisor }) => supervisor.started))
-  const candidates = system.processes().filter(({ started }) => started >= earliest)
-  for (const [pid, tag] of tagsOf(candidates.map((entry) => entry.pid))) pids.get(tag.split('.')[0] ?? '')?.push(pid)
-  return pids
+async function memoryByNonce(owners: Owner[]): Promise<Map<string, number>> {
+  const [earliest] = owners.map(({ supervisor }) => supervisor).toSorted((a, b) => a.started - b.started)
+  const table = earliest && (await system.processes(earliest))
+  if (!table) return new Map()
+  const nonces = new Map([...(await tagsOf(table))].map(([pid, tag]) => [pid, tag.split('.')[0] ?? '']))
+  for (const { nonce, supervisor } of owners) nonces.set(supervisor.pid, nonce)
+  const totals = new Map(owners.map(({ nonce }) => [nonce, 0]))
+  const pids = [...nonces].flatMap(([pid, nonce]) => (totals.has(nonce) ? pid : []))
+  for (const [pid, bytes] of await system.memory(pids)) {
+    const nonce = nonces.get(pid) ?? ''
+    totals.set(nonce, (totals.get(nonce) ?? 0) + bytes)
+  }
+  return totals
 }

@@ -3,15 +3,15 @@ import { closeSync, openSync, readdirSync } from 'node:fs'
 import type { Socket } from 'node:net'
 import { expecting } from '../errors/expected.ts'
 import { programPath } from '../installation.ts'
-import { MARK_DESCRIPTOR, unmarkedEnv } from '../ownership/marks.ts'
+import { MARK_DESCRIPTOR, NO_MARK_ARGUMENT, unmarkedEnv } from '../ownership/marks.ts'
 
-/** Its stdin is its lifeline. */
+/** It stops when its stdin ends. */
 export type SupervisorProcess = ChildProcessByStdio<Socket, null, null>
 
 /** Starts a supervisor that waits for its commission, and ends if this process does first. */
 export function spawnSupervisor(): SupervisorProcess {
   const nothing = openSync('/dev/null', 'r')
-  const child = spawn(process.execPath, [programPath('start-supervisor')], {
+  const child = spawn(process.execPath, [programPath('start-supervisor'), NO_MARK_ARGUMENT], {
     cwd: '/',
     env: unmarkedEnv(),
     detached: true,

@@ -1,11 +1,12 @@
 import { basename } from 'node:path'
 import { HarnessError } from '../errors/error.ts'
-import { inheritedNonce } from '../ownership/marks.ts'
-import { livenessOf, type Owner } from '../ownership/owner.ts'
-import type { Worktree } from '../worktree/worktree.ts'
 import { temporaryDirs, worktreeDir } from '../ownership/folders.ts'
-import { readOwner, unknownOwnerError } from '../ownership/owners.ts'
+import { livenessOf } from '../ownership/holder.ts'
+import { inheritedNonce } from '../ownership/marks.ts'
+import { readOwner, type Owner } from '../ownership/owner.ts'
+import { unknownOwnerError } from '../ownership/reach.ts'
 import { readStack, readStackIfSound, type StackRecord } from '../supervisor/record.ts'
+import type { Worktree } from '../worktree/worktree.ts'
 import { viewOf, type StackView } from './view.ts'
 
 export interface RunningStack {

@@ -34,7 +34,7 @@ export class Berth {
     chooseHost(plan, state)
     for (const [name, port] of Object.entries(plan.ports.pinned)) {
       if (!(await isFree(port)))
-        throw portTaken(
+        throw await portTaken(
           name,
           port,
           `Stop that program, or remove services.${name}.port to get a port of this worktree's own`,

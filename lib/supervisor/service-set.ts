@@ -51,7 +51,7 @@ export class Crew {
       this.#members.delete(name)
       return released
     })
-    if (groups.length > 0) await this.#scope.end(groups)
+    if (groups.length > 0) await this.#scope.endForRestart(groups)
   }
 
   /** Lets go of every service, for the cleanup to end. */
@@ -73,7 +73,6 @@ export class Crew {
     record.plan = plan
     this.#mask(plan.secret, plan.databaseVariables.PGPASSWORD)
     const absent = wanted.filter(({ name }) => !this.#members.has(name))
-    this.#spawner.prepare(absent.map(({ name }) => name))
     const starts = new Map<string, Promise<void>>()
     for (const service of absent) {
       record.services[service.name] = { state: 'waiting' }

@@ -1,15 +1,13 @@
 import { rmSync } from 'node:fs'
 import { factsOf } from '../errors/error.ts'
 import { readRecord } from '../home/records.ts'
-import { endMembers } from '../ownership/end.ts'
+import { endProcesses, releaseOwner } from '../ownership/cleanup.ts'
 import { startGuardian, type Guardian } from '../ownership/guardian.ts'
-import { livenessOf } from '../ownership/owner.ts'
+import { keepOwner } from '../ownership/keep.ts'
 import { Scope } from '../ownership/scope.ts'
 import { isInPlace, WATCH_INTERVAL } from '../worktree/whereabouts.ts'
-import { releaseOwner } from '../ownership/cleanup.ts'
-import { isDisowned } from '../ownership/owners.ts'
-import { requestPath, type Commission, type Request } from './request.ts'
 import { Berth } from './port-lease.ts'
+import { requestPath, type Commission, type Request } from './request.ts'
 import { Crew } from './service-set.ts'
 import { State } from './state.ts'
 
@@ -25,12 +23,10 @@ export class Supervisor {
   constructor({ dir, owner }: Commission, onAbandoned: () => void) {
     this.#scope = new Scope(dir, owner)
     this.#guardian = startGuardian(dir, owner)
+    const isAbandoned = keepOwner(dir, owner)
     setInterval(() => {
       const worktree = this.#running?.state.record.plan.project.worktree
-      // Without its owner record, no command could find this stack again.
-      if (isDisowned(dir, owner) || (worktree && !isInPlace(worktree))) onAbandoned()
-      // An owner that took this stack over from a reset holds no lifeline to it.
-      else if (!owner.kept && !owner.temporary && livenessOf(owner) === 'dead') onAbandoned()
+      if (isAbandoned() || (worktree && !isInPlace(worktree))) onAbandoned()
     }, WATCH_INTERVAL)
   }
 
@@ -73,7 +69,7 @@ export class Supervisor {
     this.#running?.crew.disband()
     this.#running?.state.finish()
     // The block is let go before the owner record is, or a prompt successor would find it taken and move.
-    await endMembers(this.#scope.close())
+    await endProcesses(this.#scope.dir, this.#scope.owner, this.#scope.close())
     this.#berth.release()
     await releaseOwner(this.#scope.dir, this.#scope.owner)
     this.#guardian.dismiss()

@@ -1,8 +1,14 @@
 import { createHash } from 'node:crypto'
-import { join } from 'node:path'
+import { existsSync } from 'node:fs'
+import { basename, join } from 'node:path'
 import { unless } from '../errors/expected.ts'
-import { createRecord, readRecord } from '../home/records.ts'
-import { newNonce } from '../ownership/owner.ts'
+import { newNonce } from '../home/nonce.ts'
+import { entriesOf, mainHomePath } from '../home/paths.ts'
+import { createRecord, readRecord, UNREADABLE } from '../home/records.ts'
+import { isSameStamp } from '../process/folder-stamp.ts'
+import type { Worktree } from './worktree.ts'
+
+const ID_DIGITS = 12
 
 /**
  * The id that keys a worktree's data. The git directory's stamp tells apart worktrees that reuse a name, and the
@@ -10,7 +16,28 @@ import { newNonce } from '../ownership/owner.ts'
  */
 export function identityOf(name: string, rootStamp: string, git?: { dir: string; dirStamp: string }): string {
   const stamps = [rootStamp, git?.dirStamp, git?.dirStamp.endsWith('-0') ? storedId(git.dir) : undefined]
-  return `${slug(name).slice(0, 24) || 'worktree'}-${digest(stamps.join(' '), 12)}`
+  return `${slug(name).slice(0, 24) || 'worktree'}-${digest(stamps.join(' '), ID_DIGITS)}`
+}
+
+/** The worktree under the id and stamps that its data was stored with, if its birth times have been lowered since. */
+export function asFirstSeen(worktree: Worktree): Worktree {
+  const { id, root, rootStamp, git } = worktree
+  const stacks = unless(['usage'], () => mainHomePath('stacks'))
+  if (!stacks || existsSync(join(stacks, id))) return worktree
+  const namesakes = (unless(['EACCES'], () => entriesOf(stacks)) ?? []).filter(
+    (dir) => basename(dir).slice(0, -ID_DIGITS) === id.slice(0, -ID_DIGITS),
+  )
+  const first = namesakes
+    .flatMap((dir) => unless(UNREADABLE, () => readRecord<Worktree>(join(dir, 'worktree.json'), ['id', 'root'])) ?? [])
+    .find(
+      (known) =>
+        known.root === root &&
+        isSameStamp(known.rootStamp, rootStamp) &&
+        isSameStamp(known.git?.dirStamp ?? '', git?.dirStamp ?? '') &&
+        // Equal stamps under another id are a later worktree's, on a file system without birth times.
+        (known.rootStamp !== rootStamp || known.git?.dirStamp !== git?.dirStamp),
+    )
+  return first ? { ...worktree, id: first.id, rootStamp: first.rootStamp, git: first.git } : worktree
 }
 
 /** Lower-case letters, digits and inner hyphens. */

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs'
 import { dirname, join, resolve } from 'node:path'
 import { MISSING, unless } from '../errors/expected.ts'
-import { folderStamp } from '../process/folder-stamp.ts'
+import { folderStamp, isSameStamp } from '../process/folder-stamp.ts'
 import type { Worktree } from './worktree.ts'
 
 /** Milliseconds between looks. Polling needs none of the user's scarce inotify instances. */
@@ -9,7 +9,7 @@ export const WATCH_INTERVAL = 500
 
 /** Whether the worktree is still at the path where it was found. */
 export function isInPlace({ root, rootStamp, git }: Worktree): boolean {
-  return folderStamp(root) === rootStamp && (!git || existsSync(join(root, '.git')))
+  return isSameStamp(rootStamp, folderStamp(root)) && (!git || existsSync(join(root, '.git')))
 }
 
 /** The worktree's folder now, even after `git worktree move`; none once it is gone. */
@@ -20,6 +20,12 @@ export function currentRoot(worktree: Worktree): string | undefined {
   const pointer = unless(MISSING, () => readFileSync(join(dir, 'gitdir'), 'utf8'))
   const root = pointer && dirname(resolve(dir, pointer.trimEnd()))
   return root && isInPlace({ ...worktree, root }) ? root : undefined
+}
+
+/** Whether git still has a linked worktree in its list, which is the folders under `.git/worktrees`. */
+export function isListed({ git }: Worktree): boolean {
+  // The stamp sees through a new worktree that took over the name.
+  return git !== undefined && git.dir !== git.commonDir && isSameStamp(git.dirStamp, folderStamp(git.dir))
 }
 
 export function sameRepository(one: Worktree, other: Worktree): boolean {

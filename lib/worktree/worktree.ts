@@ -3,7 +3,7 @@ import { basename, dirname, join, resolve } from 'node:path'
 import { HarnessError } from '../errors/error.ts'
 import { MISSING, unless } from '../errors/expected.ts'
 import { settledFolderStamp } from '../process/folder-stamp.ts'
-import { identityOf } from './identity.ts'
+import { asFirstSeen, identityOf } from './identity.ts'
 
 export interface Worktree {
   /** Keys the worktree's data, and is safe as a file name. */
@@ -43,7 +43,7 @@ export function findWorktree(cwd: string = '.'): Worktree {
   const name = git && git.dir !== git.commonDir ? basename(git.dir) : 'main'
   const rootStamp = settledFolderStamp(root)
   const repositoryName = git ? repositoryNameOf(git.commonDir) : basename(root)
-  return { id: identityOf(name, rootStamp, git), name, root, rootStamp, repositoryName, git }
+  return asFirstSeen({ id: identityOf(name, rootStamp, git), name, root, rootStamp, repositoryName, git })
 }
 
 function gitFolders(root: string): GitFolders {

@@ -12,7 +12,7 @@ export async function run({ json, all }: JsonFlag & { all?: boolean }): Promise<
     return printStack(view, json)
   }
   const { allStacks } = await import('../../stack/overview.ts')
-  const stacks = allStacks().map(({ summary }) => summary)
+  const stacks = (await allStacks()).map(({ summary }) => summary)
   if (json) return answerJson(stacks)
   if (stacks.length === 0) return answer('There are no stacks')
   answer(

@@ -1,11 +1,13 @@
 import { readConfig } from '../../config/read.ts'
 import { rejectIn, validate } from '../../config/validate.ts'
 import { HarnessError } from '../../errors/error.ts'
+import { unless } from '../../errors/expected.ts'
 import { hidePasswords } from '../../errors/passwords.ts'
-import { sweep, type Swept } from '../../ownership/sweep.ts'
+import type { Swept } from '../../ownership/sweep/decide.ts'
+import { sweep } from '../../stack/sweep.ts'
 import { findWorktree } from '../../worktree/worktree.ts'
 import type { JsonFlag } from '../define.ts'
-import { answer, answerJson, out } from '../print.ts'
+import { answer, answerJson, explanation, out } from '../print.ts'
 import { withProgress } from '../progress.ts'
 
 interface Flags extends JsonFlag {
@@ -13,6 +15,7 @@ interface Flags extends JsonFlag {
   all?: boolean
   global?: boolean
   purge?: boolean
+  missing?: boolean
 }
 
 const WORDS = {
@@ -23,23 +26,27 @@ const WORDS = {
   failed: ['Could not sweep', 'Could not sweep'],
 }
 
-export async function run({ json, dryRun = false, all, global, purge }: Flags): Promise<void> {
-  if (!all && (global || purge)) {
-    const flag = global ? '--global' : '--purge'
-    throw new HarnessError({
-      code: 'usage',
-      message: `${flag} goes with --all`,
-      hint: `Run harness sweep --all ${flag}`,
-    })
-  }
+export async function run({ json, dryRun = false, all, global, purge, missing }: Flags): Promise<void> {
+  if (missing && !purge)
+    throw misuse('--missing', '--purge', 'To see what that would delete, run harness sweep --purge --missing --dry-run')
+  if (global && !all) throw misuse('--global', '--all', 'Run harness sweep --all --global')
+  if (purge && !all && !missing)
+    throw misuse(
+      '--purge',
+      '--all or --missing',
+      'To see what it would delete here, run harness sweep --all --purge --dry-run',
+    )
   const reach = global ? 'global' : all ? findWorktree() : undefined
   const swept = await withProgress(async (progress) => {
     progress.waiting('stacks to stop')
-    return sweep({ dryRun, all: reach, purge, usesCompose: await usesCompose() })
+    const here = unless(['usage', 'worktree-broken'], () => findWorktree())
+    return sweep({ dryRun, all: reach, purge, missing, here, usesCompose: await usesCompose() })
   })
   if (swept.some(({ action }) => action === 'failed')) process.exitCode = 1
   if (json) return answerJson({ dryRun, swept })
-  answer(...(swept.length > 0 ? swept.map((entry) => lineOf(entry, dryRun)) : [`${out.green('✓')} Nothing to sweep`]))
+  answer(
+    ...(swept.length > 0 ? swept.flatMap((entry) => linesOf(entry, dryRun)) : [`${out.green('✓')} Nothing to sweep`]),
+  )
 }
 
 /** A sweep must work from anywhere, whatever state the config there is in. */
@@ -57,7 +64,12 @@ async function usesCompose(): Promise<boolean> {
   }
 }
 
-function lineOf({ action, name, reason }: Swept, dryRun: boolean): string {
+function misuse(flag: string, needed: string, hint: string): HarnessError {
+  return new HarnessError({ code: 'usage', message: `${flag} goes with ${needed}`, hint })
+}
+
+function linesOf({ action, name, reason, hint }: Swept, dryRun: boolean): string[] {
   const glyph = action === 'failed' ? out.red('✗') : action === 'left' || dryRun ? out.dim('○') : out.green('✓')
-  return `${glyph} ${WORDS[action][Number(dryRun)]} ${out.bold(name)}: ${hidePasswords(reason)}`
+  const line = `${glyph} ${WORDS[action][Number(dryRun)]} ${out.bold(name)}: ${hidePasswords(reason)}`
+  return [line, ...explanation(out, { hint })]
 }

@@ -1,6 +1,6 @@
-import type { SupervisorProcess } from '../../stack/spawn.ts'
 import { worktreeDir } from '../../ownership/folders.ts'
-import { sweepDeadOwners } from '../../ownership/sweep.ts'
+import { sweepDeadOwners } from '../../ownership/sweep/sweep.ts'
+import type { SupervisorProcess } from '../../stack/spawn.ts'
 import { up, type Up, type UpOptions } from '../../stack/up.ts'
 import { viewOf } from '../../stack/view.ts'
 import { findWorktree, type Worktree } from '../../worktree/worktree.ts'

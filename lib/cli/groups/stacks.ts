@@ -20,7 +20,7 @@ export function addStackCommands(program: Command, spawned?: SupervisorProcess):
     'harness down --purge',
   ])
     .option('--purge', 'also delete its data')
-    .option('--force', 'declare an owner on another machine or container dead, signalling nothing')
+    .option('--force', 'declare an owner on another machine dead, unless it answers')
     .action(async (flags) => (await import('../commands/down.ts')).run(flags))
 
   reporting(program, 'restart [service...]', 'start new processes on the same data', [
@@ -78,5 +78,6 @@ export function addStackCommands(program: Command, spawned?: SupervisorProcess):
     .option('--all', "also end this repository's kept stacks")
     .option('--global', "with --all: every project's")
     .option('--purge', "with --all: also delete the worktrees' data and the snapshots")
+    .option('--missing', 'with --purge: delete the data of repositories that are missing')
     .action(async (flags) => (await import('../commands/sweep.ts')).run(flags))
 }

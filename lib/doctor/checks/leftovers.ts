@@ -1,13 +1,11 @@
-import { sweep } from '../../ownership/sweep.ts'
+import type { Project } from '../../config/project.ts'
+import { sweep } from '../../stack/sweep.ts'
 import { orElse, warning, type Finding } from '../finding.ts'
 
-export async function checkLeftovers(): Promise<Finding[]> {
-  const findings = (await sweep({ dryRun: true })).map(({ action, name, reason }) =>
+export async function checkLeftovers({ worktree }: Project): Promise<Finding[]> {
+  const findings = (await sweep({ dryRun: true, here: worktree })).map(({ action, name, reason, hint }) =>
     action === 'left' || action === 'failed'
-      ? warning(
-          `${name} can't be judged from here: ${reason}`,
-          'If it is over, go to its worktree and run harness down --force',
-        )
+      ? warning(`${name} can't be swept: ${reason}`, hint ?? 'Once that has changed, run harness sweep')
       : warning(`${name} is left over: ${reason}`, 'To clean up, run harness sweep'),
   )
   return orElse(findings, 'Nothing is left over')

@@ -21,7 +21,7 @@ export async function checkPorts(project: Project): Promise<Finding[]> {
   const pins = Object.entries(needs.pinned).map(async ([name, port]) => {
     const state = running?.services[name]?.state ?? 'stopped'
     const isOurs = running?.ports.numbers[name] === port && ['starting', 'ready'].includes(state)
-    if (!isOurs && (await acceptingAddress(port))) return problem(portTaken(name, port, `Stop that, or ${UNPIN}`))
+    if (!isOurs && (await acceptingAddress(port))) return problem(await portTaken(name, port, `Stop that, or ${UNPIN}`))
     const message = `services.${name} pins port ${port}, so only one worktree at a time can run it`
     return warning(message, `To run several, ${UNPIN}`)
   })

@@ -3,11 +3,11 @@ import { closeSync, openSync } from 'node:fs'
 import { join } from 'node:path'
 import { setTimeout } from 'node:timers/promises'
 import { HarnessError } from '../../errors/error.ts'
+import { newNonce } from '../../home/nonce.ts'
+import type { Launch, Scope } from '../../ownership/scope.ts'
 import { acceptingAddress } from '../../ports/probe.ts'
 import { endingOf } from '../../process/ending.ts'
-import { makeFifos, openFifo } from '../../process/fifo.ts'
-import { newNonce } from '../../ownership/owner.ts'
-import type { Launch, Scope } from '../../ownership/scope.ts'
+import { makeFifo, openPipe } from '../../process/fifo.ts'
 import { until } from '../../process/until.ts'
 import { LogFile } from '../../services/log-file.ts'
 import { Output } from '../../services/output.ts'
@@ -40,10 +40,9 @@ export async function tryOut(scope: Scope, candidate: Candidate, patience: numbe
   const { name, launch, port, timeout, secrets } = candidate
   const group = `launcher-${newNonce()}`
   const path = (extension: string): string => join(scope.dir, `${group}.${extension}`)
-  makeFifos([path('in'), path('out')])
-  const lifeline = openSync(path('in'), 'r+')
+  const lifeline = makeFifo(path('in'))
   const stdin = openSync(path('in'), 'r')
-  const { reader, writer } = openFifo(path('out'))
+  const { reader, writer } = openPipe(scope.dir)
   const output = new Output(reader, new LogFile(path('log')), secrets)
   const child = scope.spawn(group, launch, [stdin, writer, writer])
   closeSync(stdin)
@@ -70,7 +69,7 @@ export async function tryOut(scope: Scope, candidate: Candidate, patience: numbe
       const hint = `Have it print and flush {"event":"${candidate.event}","seed":…,"token":…} once it is listening`
       throw new HarnessError({ code: 'not-ready', message: `${name} ${event}`, hint, detail: output.tail() })
     }
-    const exited = await until(() => scope.members(group).length === 0, { timeout: patience })
+    const exited = await until(async () => (await scope.members(group)).length === 0, { timeout: patience })
     return { event, accepted, exited: exited ?? false }
   } finally {
     await scope.end([group])

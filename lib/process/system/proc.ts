@@ -1,35 +1,58 @@
-import { closeSync, openSync, readdirSync, readFileSync, readlinkSync, readSync } from 'node:fs'
+import { closeSync, existsSync, openSync, readdirSync, readFileSync, readlinkSync, readSync } from 'node:fs'
 import { hostname } from 'node:os'
 import { unless } from '../../errors/expected.ts'
-import type { Listener, ProcessEntry, System } from './types.ts'
+import { presenceOf } from './presence.ts'
+import type { Listener, ProcessEntry, ProcessId, System } from './types.ts'
 
 /** A process may end at any moment, or belong to another user. */
 const GONE_OR_PRIVATE = ['ENOENT', 'ESRCH', 'EACCES', 'EPERM']
 
 /** Linux, through /proc. */
 export const procSystem: System = {
-  place: () => ({
-    machine: read('/etc/machine-id')?.trim() || hostname(),
-    boot: read('/proc/sys/kernel/random/boot_id')?.trim() ?? '',
-    pidNamespace: link('/proc/self/ns/pid') ?? '',
-  }),
-  processes: (pids = readdirSync('/proc').map(Number).filter(Boolean)) => pids.flatMap((pid) => entry(pid) ?? []),
-  variables: (pids, name) =>
-    collect(pids, (pid) =>
+  machine: () => read('/etc/machine-id')?.trim() || hostname(),
+  boot: () => read('/proc/sys/kernel/random/boot_id')?.trim() ?? '',
+  namespace: (kind) => link(`/proc/self/ns/${kind}`) ?? '',
+  // One that has already ended gets start time 0.
+  identify: (pid) => ({ pid, started: entry(pid)?.started ?? 0 }),
+  isSame: (one, other) => one.pid === other.pid && one.started === other.started,
+  mayBeRunning,
+  processes: async (ancestor) =>
+    readdirSync('/proc')
+      .flatMap((name) => (Number(name) && entry(Number(name))) || [])
+      .filter(({ started }) => started >= (ancestor?.started ?? 0)),
+  running: async (ids) => ids.filter(mayBeRunning),
+  variables: (entries, name) =>
+    collect(pidsOf(entries), (pid) =>
       read(`/proc/${pid}/environ`)
         ?.split('\0')
         .find((pair) => pair.startsWith(`${name}=`))
         ?.slice(name.length + 1),
     ),
-  descriptors: (pids, descriptor) =>
-    collect(pids, (pid) => link(`/proc/${pid}/fd/${descriptor}`)?.replace(/ \(deleted\)$/, '')),
-  commands: (pids) => collect(pids, (pid) => read(`/proc/${pid}/cmdline`)?.replaceAll('\0', ' ').trim()),
-  listeners,
-  memory: (pids) =>
-    pids.reduce(
-      (sum, pid) => sum + 1024 * Number(read(`/proc/${pid}/smaps_rollup`)?.match(/^Pss: +(\d+)/m)?.[1] ?? 0),
-      0,
-    ),
+  lockLimits: (pids) =>
+    collect(pids, (pid) => Number(read(`/proc/${pid}/limits`)?.match(/^Max file locks +(\d+)/m)?.[1]) || undefined),
+  descriptors: async (entries, descriptor) =>
+    collect(pidsOf(entries), (pid) => link(`/proc/${pid}/fd/${descriptor}`)?.replace(/ \(deleted\)$/, '')),
+  commands: async (pids) => collect(pids, (pid) => read(`/proc/${pid}/cmdline`)?.replaceAll('\0', ' ').trim()),
+  listeners: async (pids, only) => listeners(pids, only),
+  async groupListens(leader, port) {
+    // The server is usually the leader or one of the next few pids, which spares a search of every process.
+    const near = [0, 1, 2, 3].map((step) => leader + step).filter((pid) => entry(pid)?.group === leader)
+    return listeners(near, port).length > 0
+  },
+  hidesSockets: async (pids) =>
+    pids.some((pid) => !unless(GONE_OR_PRIVATE, () => readdirSync(`/proc/${pid}/fd`)) && entry(pid) !== undefined),
+  memory: async (pids) =>
+    collect(pids, (pid) => 1024 * Number(read(`/proc/${pid}/smaps_rollup`)?.match(/^Pss: +(\d+)/m)?.[1] ?? 0)),
+}
+
+function mayBeRunning({ pid, started }: ProcessId): boolean {
+  const found = entry(pid)
+  // /proc may hide other users' processes.
+  return found ? found.started === started : !existsSync(`/proc/${pid}`) && presenceOf(pid) === 'forbidden'
+}
+
+function pidsOf(entries: ProcessEntry[]): number[] {
+  return entries.map(({ pid }) => pid)
 }
 
 function entry(pid: number): ProcessEntry | undefined {
@@ -90,8 +113,8 @@ function* rowsOf(table: string): Generator<string> {
   }
 }
 
-function collect(pids: number[], valueOf: (pid: number) => string | undefined): Map<number, string> {
-  const values = new Map<number, string>()
+function collect<T>(pids: number[], valueOf: (pid: number) => T | undefined): Map<number, T> {
+  const values = new Map<number, T>()
   for (const pid of pids) {
     const value = valueOf(pid)
     if (value !== undefined) values.set(pid, value)

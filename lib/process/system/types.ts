@@ -10,30 +10,44 @@ export interface ProcessEntry extends ProcessId {
   group: number
 }
 
-/** Where pids mean something. */
-export interface Place {
-  machine: string
-  boot: string
-  pidNamespace: string
-}
-
 export interface Listener {
   pid: number
   port: number
 }
 
-/** All that harness asks of the operating system. Zombies count as gone. */
+/**
+ * All that harness asks of the operating system. Zombies count as gone. A question that may run a tool is
+ * asynchronous, and is answered with `undefined` if that tool fails: unknown is never the same as none.
+ */
 export interface System {
-  place(): Place
-  /** These processes, or all of them. */
-  processes(pids?: number[]): ProcessEntry[]
-  /** The value of an environment variable in each process that has it and lets us look. */
-  variables(pids: number[], name: string): Map<number, string>
-  /** The path that each process has open at a descriptor. */
-  descriptors(pids: number[], descriptor: number): Map<number, string>
-  commands(pids: number[]): Map<number, string>
+  /** Names this machine across its boots. Empty if unknown. */
+  machine(): string
+  /** Names this boot of this kernel. Empty if unknown. */
+  boot(): string
+  namespace(kind: 'pid' | 'net'): string
+  /** Names a process that is known to exist, such as a child not yet reaped. */
+  identify(pid: number): ProcessId
+  /** Whether the process that now has this pid is the one that `id` names. */
+  isSame(entry: ProcessId, id: ProcessId): boolean
+  /** False proves that the process has ended. True may be a zombie, or another process with its pid. */
+  mayBeRunning(id: ProcessId): boolean
+  /** Every process, or at least those that started since `ancestor` did. */
+  processes(ancestor?: ProcessId): Promise<ProcessEntry[] | undefined>
+  /** Those of `ids` that still run. */
+  running<T extends ProcessId>(ids: T[]): Promise<T[] | undefined>
+  /** The value of an environment variable in each listed process that shows it. An argument may pass for one. */
+  variables(entries: ProcessEntry[], name: string): Map<number, string>
+  /** Each process's soft limit on file locks, where the system shows it and it is not unlimited. */
+  lockLimits(pids: number[]): Map<number, number>
+  /** The path that each process has open at a descriptor, where it shows that. */
+  descriptors(entries: ProcessEntry[], descriptor: number): Promise<Map<number, string>>
+  commands(pids: number[]): Promise<Map<number, string> | undefined>
   /** The TCP ports that these processes listen on. With `only` one port, the answer may stop at its first listener. */
-  listeners(pids: number[], only?: number): Listener[]
-  /** Their total memory, in bytes. */
-  memory(pids: number[]): number
+  listeners(pids: number[], only?: number): Promise<Listener[] | undefined>
+  /** A quick look, which may miss, for a listener on `port` in the group of `leader`. */
+  groupListens(leader: number, port: number): Promise<boolean>
+  /** Whether any of these processes has privileges that keep `listeners` from seeing into it. */
+  hidesSockets(pids: number[]): Promise<boolean>
+  /** Each process's memory, in bytes. */
+  memory(pids: number[]): Promise<Map<number, number>>
 }

@@ -2,12 +2,12 @@ import { readFileSync, rmSync } from 'node:fs'
 import { dirname, join, posix } from 'node:path'
 import { requireKnown } from '../../config/choose.ts'
 import type { ComposeService } from '../../config/project.ts'
-import { newNonce } from '../../ownership/owner.ts'
+import { newNonce } from '../../home/nonce.ts'
 import type { Variables } from '../../process/shell.ts'
 import { docker } from './docker.ts'
-import type { ComposePlan } from './starter.ts'
 import { containerName } from './isolate.ts'
 import { parseModel, type Model } from './model.ts'
+import type { ComposePlan } from './starter.ts'
 
 export interface ContainerMount {
   /** `volume`, `bind` or `tmpfs`. */

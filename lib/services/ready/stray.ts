@@ -30,21 +30,21 @@ export class StrayWatch {
   }
 
   /** Call it while waiting. It looks now and then, and throws once the service has settled on the wrong port. */
-  meanwhile(): void {
+  async meanwhile(): Promise<void> {
     const now = process.uptime()
     if (now - this.#lookedAt < INTERVAL) return
-    const message = this.look()
+    const message = await this.look()
     const quietSince = Math.max(this.#seenAt ?? now, this.#subject.output.heardAt)
     if (!message || this.#options.patient || now - quietSince < PATIENCE) return
     throw new HarnessError({ code: 'wrong-port', message, hint: `${HINT}. If it is only slow, set ready.timeout` })
   }
 
   /** Says where the service has strayed to, if it has. The user hears the first time. */
-  look(): string | undefined {
+  async look(): Promise<string | undefined> {
     const { name, port } = this.#subject
     this.#lookedAt = process.uptime()
     if (port === undefined) return undefined
-    const ports = portsOf(this.#subject)
+    const ports = await portsOf(this.#subject)
     const stray = ports.filter((taken) => !this.#options.assigned.includes(taken) && taken !== NODE_INSPECTOR)
     if (stray.length === 0 || ports.includes(port)) return undefined
     const message = `${name} is listening on port ${stray.join(' and ')}, not on its own port ${port}`

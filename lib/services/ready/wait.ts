@@ -1,6 +1,7 @@
 import { setTimeout } from 'node:timers/promises'
 import type { Readiness } from '../../config/project.ts'
 import { HarnessError } from '../../errors/error.ts'
+import { countdown } from '../../process/countdown.ts'
 import { until } from '../../process/until.ts'
 import { commandProbe } from './command.ts'
 import { eventProbe } from './event.ts'
@@ -15,21 +16,36 @@ export const DEFAULT_READY_TIMEOUT = 60
 /** With nothing to wait for, this many milliseconds still catch a command that can't start at all. Compose has seen to that for a container. */
 const SETTLING = 150
 
-/** Resolves when the service is ready. `meanwhile` runs between attempts, and may throw to end the wait. */
+/** What is checked beside the probe. Either may throw to end the wait. */
+export interface Checks {
+  /** Runs before each attempt. */
+  meanwhile(): Promise<void>
+  /** Has the last word on an attempt that passed. */
+  confirm(): Promise<boolean>
+}
+
+/** Resolves when the service is ready. */
 export async function waitUntilReady(
   ready: Readiness,
   subject: Subject,
   timeout: number,
-  meanwhile: () => void,
+  checks: Checks,
 ): Promise<void> {
   const probe = probeFor(ready, subject)
   const { signal } = subject
   const attempt = async (): Promise<boolean> => {
-    meanwhile()
-    return probe.passes()
+    await checks.meanwhile()
+    return (await probe.passes()) && checks.confirm()
   }
   // An attempt may itself hang, so the deadline races it.
-  if (await Promise.race([until(attempt, { signal }), setTimeout(timeout * 1000, false, { signal })])) return
+  const late = new Promise<false>((resolve, reject) => {
+    const cancel = countdown(timeout, () => resolve(false))
+    signal.addEventListener('abort', () => {
+      cancel()
+      reject(signal.reason)
+    })
+  })
+  if (await Promise.race([until(attempt, { signal }), late])) return
   throw new HarnessError({
     code: 'not-ready',
     message: `${subject.name} timed out: it did not ${probe.goal()} within ${timeout}s`,

@@ -1,18 +1,17 @@
 import { join } from 'node:path'
 import { homePath, privateDir } from '../../home/paths.ts'
 import { createRecord, readRecord } from '../../home/records.ts'
+import { runtimeDirs, temporaryDirs } from '../../ownership/folders.ts'
 import { inheritedNonce } from '../../ownership/marks.ts'
-import type { Owner } from '../../ownership/owner.ts'
+import { liveOwner, type Owner } from '../../ownership/owner.ts'
 import { recordResource } from '../../ownership/resources.ts'
 import type { Variables } from '../../process/shell.ts'
 import { engineOf, type Engine } from '../../services/compose/docker.ts'
 import type { ImageHolder } from '../../services/compose/images.ts'
 import { LABEL, ownerLabels, publicLabels } from '../../services/compose/labels.ts'
 import { labelled } from '../../services/compose/release.ts'
-import { digest, slug } from '../../worktree/identity.ts'
-import { runtimeDirs, temporaryDirs } from '../../ownership/folders.ts'
-import { liveOwner } from '../../ownership/owners.ts'
 import type { Plan } from '../../supervisor/plan.ts'
+import { digest, slug } from '../../worktree/identity.ts'
 
 /** The names and labels under which a stack occupies the engine. */
 export interface Tenancy {

@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs'
 import { dirname } from 'node:path'
 import { homePath } from '../../home/paths.ts'
-import { Scope } from '../../ownership/scope.ts'
-import { liveOwner } from '../../ownership/owners.ts'
+import { liveOwner } from '../../ownership/owner.ts'
 import { openRun, type Run } from '../../ownership/run.ts'
+import { Scope } from '../../ownership/scope.ts'
 
 // A host is the owner of what temporary stacks and databases share: throwaway clusters, and snapshots that a later
 // command must not reuse. It is the test run, for all its workers, or else a run of this process's own.

@@ -47,7 +47,7 @@ export async function openCluster(opening: Opening): Promise<Opened> {
 
 async function start({ stage, site }: Opening, binaries: Binaries, port: number): Promise<void> {
   const dir = join(site.runtimeDir, CLUSTER_FOLDER)
-  clearAfterCrash(dir)
+  await clearAfterCrash(dir)
   recordSegment(stage.plan.dir, stage.link.owner, dir)
   stage.plan.internal = [
     {

@@ -1,19 +1,19 @@
 import { join } from 'node:path'
 import type { Database, Project, Seed } from '../../config/project.ts'
-import { variablesOf, type Address } from '../../stores/postgres/address.ts'
-import { dropCopy, type Copy } from '../../stores/copies.ts'
-import type { Source } from '../../stores/postgres/private.ts'
-import type { Order } from '../../stores/snapshots/snapshot.ts'
-import type { Progress } from '../../errors/progress.ts'
-import { entriesOf, privateDir, removeTree } from '../../home/paths.ts'
-import { readRecord, writeRecord } from '../../home/records.ts'
-import { newNonce } from '../../ownership/owner.ts'
-import type { Scope } from '../../ownership/scope.ts'
-import type { Variables } from '../../process/shell.ts'
-import { system } from '../../process/system/system.ts'
-import { creatorOf, runtimeDirs } from '../../ownership/folders.ts'
 import { inheritedVariables } from '../../env/inherited.ts'
 import { stackEnvironment, type Facts } from '../../env/variables.ts'
+import type { Progress } from '../../errors/progress.ts'
+import { newNonce } from '../../home/nonce.ts'
+import { entriesOf, privateDir, removeTree } from '../../home/paths.ts'
+import { readRecord, writeRecord } from '../../home/records.ts'
+import { creatorOf, runtimeDirs } from '../../ownership/folders.ts'
+import type { Scope } from '../../ownership/scope.ts'
+import type { Variables } from '../../process/shell.ts'
+import { presenceOf } from '../../process/system/presence.ts'
+import { dropCopy, type Copy } from '../../stores/copies.ts'
+import { variablesOf, type Address } from '../../stores/postgres/address.ts'
+import type { Source } from '../../stores/postgres/private.ts'
+import type { Order } from '../../stores/snapshots/snapshot.ts'
 import type { Resetter } from './engines/engine.ts'
 import { ENGINES } from './engines/engines.ts'
 import type { Hold } from './host.ts'
@@ -102,9 +102,7 @@ export class ThrowawayDatabase {
 
 /** A worker that has ended may have left a spare, or a database that it never dropped. */
 export async function dropAbandoned(host: Scope): Promise<void> {
-  const abandoned = entriesOf(join(host.dir, 'databases')).filter(
-    (dir) => system.processes([creatorOf(dir)]).length === 0,
-  )
+  const abandoned = entriesOf(join(host.dir, 'databases')).filter((dir) => presenceOf(creatorOf(dir)) === 'none')
   for (const dir of abandoned) await discard(host, dir)
 }
 

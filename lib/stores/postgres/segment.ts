@@ -4,6 +4,7 @@ import { join } from 'node:path'
 import { MISSING, unless } from '../../errors/expected.ts'
 import type { Owner } from '../../ownership/owner.ts'
 import { recordResource, type Resource } from '../../ownership/resources.ts'
+import { presenceOf } from '../../process/system/presence.ts'
 import { system } from '../../process/system/system.ts'
 
 /** The System V segment that a Postgres ended by SIGKILL leaves behind. macOS allows only 32. */
@@ -38,9 +39,11 @@ export function releaseSegment({ cluster }: Pick<SegmentResource, 'cluster'>): v
 }
 
 /** For a start. Postgres would refuse it if another process had since been given the pid in the lock file. */
-export function clearAfterCrash(cluster: string): void {
+export async function clearAfterCrash(cluster: string): Promise<void> {
   const pid = lockHolder(cluster)
-  if (pid > 0 && system.commands([pid]).get(pid)?.includes(cluster)) return
+  const commands = await system.commands(pid > 0 && presenceOf(pid) !== 'none' ? [pid] : [])
+  // In doubt the lock file stays, and Postgres decides.
+  if (!commands || commands.get(pid)?.includes(cluster)) return
   releaseSegment({ cluster })
   rmSync(join(cluster, 'postmaster.pid'), { force: true })
 }

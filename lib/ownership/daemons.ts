@@ -1,0 +1,90 @@
+import { rmSync } from 'node:fs'
+import { join } from 'node:path'
+import { MISSING, unless } from '../errors/expected.ts'
+import { readRecord, UNREADABLE, writeRecord } from '../home/records.ts'
+import { system } from '../process/system/system.ts'
+import type { ProcessEntry } from '../process/system/types.ts'
+import { MARK_VARIABLE } from './marks.ts'
+import type { Owner } from './owner.ts'
+
+/** A daemon that was left running, since other programs of the user's may have come to rely on it. */
+export interface SparedDaemon {
+  name: string
+  pid: number
+}
+
+const program = (pattern: string): RegExp => new RegExp(`^(\\S*/)?(${pattern})(:? |$)`)
+const GIT = String.raw`git( -\S+( [^-]\S*)?)*[ -]`
+
+/** Whichever program needs one of these first starts it, and every later one shares it. Known by command line. */
+const SHARED_DAEMONS: Record<string, RegExp> = {
+  tmux: program('tmux'),
+  screen: program('SCREEN'),
+  'ssh-agent': program('ssh-agent'),
+  'an ssh master': program(String.raw`ssh: .* \[mux\]|ssh( .*)? (-[a-zA-Z]*M[a-zA-Z]*|(-o)?ControlMaster=(yes|auto))`),
+  'gpg-agent': program('gpg-agent|dirmngr|keyboxd'),
+  watchman: program('watchman'),
+  sccache: /^(\S*\/)?sccache$/,
+  adb: program('adb( .*)? fork-server'),
+  'git gc': program(`${GIT}(gc|maintenance)`),
+  "git's fsmonitor": program(`${GIT}fsmonitor--daemon`),
+  "git's credential cache": program(`${GIT}credential-cache--daemon`),
+  "Gradle's daemon": / org\.gradle\.launcher\.daemon\.bootstrap\.GradleDaemon\b/,
+  "Kotlin's daemon": / org\.jetbrains\.kotlin\.daemon\.KotlinCompileDaemon\b/,
+  "Bazel's server": /^(bazel|blaze)\(.*\) /,
+  "Nx's daemon": /\/nx\/(dist\/)?src\/daemon\/server\/start\.js$/,
+  "Turborepo's daemon": program(String.raw`turbo( -\S+)* daemon`),
+}
+
+/** In what runs inside a session, these hold the pid of the session's server. */
+const SESSION_VARIABLES = { TMUX: /,(\d+),\d+$/, STY: /^(\d+)\./ }
+
+export function sharedDaemonName(command: string): string | undefined {
+  return Object.entries(SHARED_DAEMONS).find(([, pattern]) => pattern.test(command))?.[0]
+}
+
+export function matchesLeave(command: string, { leave, root }: Pick<Owner, 'leave' | 'root'>): boolean {
+  const text = root ? command.replaceAll(root, '.') : command
+  return leave.some((pattern) => new RegExp(pattern).test(text))
+}
+
+export function sparedNotice({ name, pid }: SparedDaemon): string {
+  return `Left ${name} (pid ${pid}) running, since your other programs may share it`
+}
+
+/** Those of `entries` that serve the user through one of `daemons`: its descendants, and what its sessions started. */
+export function servedBy(daemons: SparedDaemon[], entries: ProcessEntry[], nonce: string): Set<number> {
+  const served = new Set(daemons.map(({ pid }) => pid))
+  if (served.size === 0) return served
+  for (const [name, pattern] of Object.entries(SESSION_VARIABLES)) {
+    for (const [pid, value] of system.variables(entries, name)) {
+      if (daemons.some((daemon) => String(daemon.pid) === pattern.exec(value)?.[1])) served.add(pid)
+    }
+  }
+  // Gradle's daemon runs each build's programs with that build's variables, so those with our mark are ours.
+  const gradle = daemons.filter(({ name }) => name === "Gradle's daemon").map(({ pid }) => pid)
+  const builds = entries.filter(({ parent }) => gradle.includes(parent))
+  const marks = system.variables(builds, MARK_VARIABLE)
+  // A Set's iterator also visits what is added on the way.
+  for (const pid of served) {
+    for (const entry of entries) {
+      if (entry.parent === pid && !marks.get(entry.pid)?.startsWith(`${nonce}.`)) served.add(entry.pid)
+    }
+  }
+  return served
+}
+
+/** Leaves word of what a supervisor's cleanup spared, for the command that asked it to stop. */
+export function recordSpared(dir: string, daemons: SparedDaemon[]): void {
+  if (daemons.length > 0) unless([...MISSING, 'ENOSPC', 'EDQUOT'], () => writeRecord(sparedPath(dir), { daemons }))
+}
+
+export function takeSpared(dir: string): SparedDaemon[] {
+  const record = unless(UNREADABLE, () => readRecord<{ daemons: SparedDaemon[] }>(sparedPath(dir), ['daemons']))
+  rmSync(sparedPath(dir), { force: true })
+  return record?.daemons ?? []
+}
+
+function sparedPath(dir: string): string {
+  return join(dir, 'spared.json')
+}

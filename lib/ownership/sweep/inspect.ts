@@ -1,0 +1,120 @@
+import { existsSync, lstatSync } from 'node:fs'
+import { basename, dirname, join } from 'node:path'
+import { unless } from '../../errors/expected.ts'
+import { entriesOf } from '../../home/paths.ts'
+import { readRecord } from '../../home/records.ts'
+import { wasRemoved } from '../../worktree/removal.ts'
+import { currentRoot, isListed, sameRepository } from '../../worktree/whereabouts.ts'
+import type { Worktree } from '../../worktree/worktree.ts'
+import { worktreeOf } from '../folders.ts'
+import { isWithinReach, livenessOf } from '../holder.ts'
+import { isHeld } from '../lifeline.ts'
+import { readOwner, type Owner } from '../owner.ts'
+import { placeOf } from '../reach.ts'
+import { recordedResources, type Lifetime } from '../resources.ts'
+import { changerOf } from '../stack-lock.ts'
+import { liveUser } from '../users.ts'
+import type { Folder, SweepOptions } from './decide.ts'
+
+/** The part of `stack.json` that says whose stack it is, in each format. */
+interface StackNames {
+  project?: string
+  worktree?: Worktree
+  plan?: { project: { name: string; worktree: Worktree } }
+}
+
+/** The names that harness gives. They end in 48 bits of a digest or 64 random ones, which no person's folder does. */
+const NAMES = { stacks: /^[a-z\d-]+-[\da-f]{12}$/, temporary: /^\d+-[\da-f]{16}$/ }
+/** Milliseconds in which a new temporary folder gets its owner record. */
+const BIRTH = 2000
+
+export function isLasting(dir: string): boolean {
+  return basename(dirname(dir)) === 'stacks'
+}
+
+/** Whether harness made this folder, under this name. A user's copy of one carries the original's id. */
+export function isHarnessFolder(dir: string): boolean {
+  if (!NAMES[isLasting(dir) ? 'stacks' : 'temporary'].test(basename(dir))) return false
+  if (!lstatSync(dir, { throwIfNoEntry: false })?.isDirectory()) return false
+  const id = isLasting(dir) ? worktreeOf(dir)?.id : undefined
+  // A command that was killed early, or a cleanup late, leaves only a lock, drafts and lifelines.
+  if (isLasting(dir) && id === undefined) return existsSync(join(dir, 'stack.json')) || entriesOf(dir).every(isScrap)
+  return id === undefined || id === basename(dir)
+}
+
+/** Whose folder it is. It throws for a record in a newer format, which is not this version's to judge. */
+export function namesOf(dir: string): { name: string; worktree?: Worktree } {
+  const record = unless(['record-damaged'], () => readRecord<StackNames>(join(dir, 'stack.json'), [], 2))
+  const worktree = worktreeOf(dir) ?? record?.worktree ?? record?.plan?.project.worktree
+  const project = record?.project ?? record?.plan?.project.name ?? worktree?.repositoryName
+  return { name: worktree ? `${project}/${worktree.name}` : basename(dir), worktree }
+}
+
+export async function inspect(dir: string, { all, here }: SweepOptions): Promise<Folder> {
+  const owner = readOwner(dir)
+  const { worktree } = namesOf(dir)
+  const lasting = isLasting(dir)
+  const state = worktree && lasting ? await stateOf(worktree, here) : worktree ? 'present' : 'unrecorded'
+  return {
+    lasting,
+    owner: owner && ownerFacts(owner),
+    worktree: state,
+    inReach: all === 'global' || Boolean(all && worktree && sameRepository(all, worktree)),
+    hasData: ['modes', 'resources'].some((part) => entriesOf(join(dir, part)).length > 0),
+    remains: state === 'missing' || state === 'deleted' ? `${worktree?.root}, ${sizeText(sizeOf(dir))}` : undefined,
+    user: userOf(dir) ?? (!lasting && !owner && isBeingMade(dir) ? 'a harness command' : undefined),
+    unreleased: recordedResources(dir).some(([, { lifetime }]) => isOver(dir, lifetime)),
+  }
+}
+
+export function ownerFacts(owner: Owner): NonNullable<Folder['owner']> {
+  const liveness = livenessOf(owner)
+  const isElsewhere = liveness === 'unknown' || (liveness === 'alive' && !isWithinReach(owner))
+  const overdue = Date.now() > (owner.deadline ?? Infinity)
+  return { pid: owner.pid, liveness, kept: owner.kept, overdue, elsewhere: isElsewhere ? placeOf(owner) : undefined }
+}
+
+/** A start's resources end with its owner record, and a mode's with the data. */
+export function isOver(dir: string, lifetime: Lifetime): boolean {
+  const owner = readOwner(dir)
+  if ('nonce' in lifetime) return lifetime.nonce !== owner?.nonce
+  return !owner && !existsSync(join(dir, 'modes')) && !userOf(dir)
+}
+
+async function stateOf(worktree: Worktree, here: Worktree | undefined): Promise<Folder['worktree']> {
+  if (currentRoot(worktree)) return 'present'
+  if (await wasRemoved(worktree)) return 'removed'
+  if (isListed(worktree)) return 'deleted'
+  // A repository that has been moved is recorded at its old place until its next start.
+  const hasMoved = here && here.git?.commonDir !== worktree.git?.commonDir && sameRepository(here, worktree)
+  return hasMoved || here?.id === worktree.id ? 'present' : 'missing'
+}
+
+function userOf(dir: string): string | undefined {
+  const user = liveUser(dir)
+  if (user) return `${user.purpose} (pid ${user.pid})`
+  const changer = changerOf(dir)
+  return changer && `a harness command (pid ${changer.pid})`
+}
+
+function isBeingMade(dir: string): boolean {
+  const entries = entriesOf(dir)
+  if (entries.some((entry) => entry.endsWith('.lifeline'))) {
+    return entries.some((entry) => entry.endsWith('.lifeline') && isHeld(entry))
+  }
+  return Date.now() - (lstatSync(dir, { throwIfNoEntry: false })?.mtimeMs ?? Date.now()) < BIRTH
+}
+
+function isScrap(entry: string): boolean {
+  return /(turn\.json|\.lock|\.draft|\.lifeline|\/users|\/trash)$/.test(entry)
+}
+
+function sizeOf(path: string): number {
+  const stats = lstatSync(path, { throwIfNoEntry: false })
+  const inside = stats?.isDirectory() ? (unless(['EACCES'], () => entriesOf(path)) ?? []) : []
+  return inside.reduce((sum, entry) => sum + sizeOf(entry), 512 * (stats?.blocks ?? 0))
+}
+
+function sizeText(bytes: number): string {
+  return bytes < 2 ** 20 ? `${Math.ceil(bytes / 1024)} KB` : `${Math.round(bytes / 2 ** 20)} MB`
+}

@@ -1,0 +1,131 @@
+import { existsSync, lstatSync, writeFileSync } from 'node:fs'
+import { basename, join } from 'node:path'
+import { setTimeout } from 'node:timers/promises'
+import { factsOf } from '../../errors/error.ts'
+import { MISSING, unless } from '../../errors/expected.ts'
+import { silent } from '../../errors/progress.ts'
+import { entriesOf, homePath, isHomeWritable, mainHomePath, removeTree } from '../../home/paths.ts'
+import { substitutesOf } from '../../home/substitute.ts'
+import { currentSandbox, remedyFor } from '../../process/sandbox.ts'
+import { isUnlisted } from '../../worktree/removal.ts'
+import type { Worktree } from '../../worktree/worktree.ts'
+import { endOwner, removeWhole } from '../cleanup.ts'
+import { down } from '../down.ts'
+import { worktreeOf } from '../folders.ts'
+import { isHeld } from '../lifeline.ts'
+import { ownerPath, readOwner } from '../owner.ts'
+import { releaseResources } from '../release.ts'
+import { decide, ofDeadOwner, type Decision, type SweepOptions, type Swept } from './decide.ts'
+import { inspect, isHarnessFolder, isLasting, isOver, namesOf, ownerFacts } from './inspect.ts'
+
+const DAY = 86_400_000
+/** Milliseconds for a run that was paused with the whole machine to wake and move its deadline. */
+const WAKING = 1000
+
+/** Sweeps the folders of stacks and runs. `missing` has the worktrees that went because their repository has. */
+export async function sweepHome(options: SweepOptions): Promise<{ swept: Swept[]; missing: Worktree[] }> {
+  const missing: Worktree[] = []
+  const choose = async (dir: string): Promise<Decision | undefined> => {
+    const folder = await inspect(dir, options)
+    if (folder.worktree === 'missing' && options.missing) missing.push(...[namesOf(dir).worktree ?? []].flat())
+    const decision = decide(folder, options)
+    return decision?.step && !dir.startsWith(`${homePath()}/`) ? readOnly(decision) : decision
+  }
+  const dirs = [...new Set([mainHomePath(), homePath()])].flatMap(foldersIn)
+  const swept = await sweepFolders(dirs, choose, options.dryRun)
+  return { swept: [...swept, ...sweepSubstitutes(options)], missing }
+}
+
+/**
+ * The part of a sweep that every `up` and `test` does: dead owners, and the data of worktrees that git has not listed
+ * for a day. `except` is a folder that the caller sees to itself.
+ */
+export function sweepDeadOwners(except?: string): Promise<Swept[]> {
+  const choose = async (dir: string): Promise<Decision | undefined> => {
+    if (isLasting(dir) && isLongUnlisted(dir)) return decide(await inspect(dir, {}), {})
+    const owner = readOwner(dir)
+    return ofDeadOwner(owner && ownerFacts(owner))
+  }
+  return sweepFolders(
+    foldersIn(homePath()).filter((dir) => dir !== except),
+    choose,
+  )
+}
+
+function foldersIn(home: string): string[] {
+  return ['stacks', 'temporary'].flatMap((kind) => entriesOf(join(home, kind)))
+}
+
+async function sweepFolders(
+  dirs: string[],
+  choose: (dir: string) => Promise<Decision | undefined>,
+  dryRun: boolean = false,
+): Promise<Swept[]> {
+  const sweepOne = async (dir: string): Promise<Swept[]> => {
+    const entry = { id: basename(dir), name: basename(dir) }
+    try {
+      if (!isHarnessFolder(dir)) return []
+      const { step, ...decision } = (await choose(dir)) ?? {}
+      if (!('action' in decision)) return []
+      entry.name = namesOf(dir).name
+      const pending = dryRun || !step ? [] : await STEPS[step](dir)
+      if (pending.length === 0) return [{ ...entry, ...decision }]
+      return [{ ...entry, action: 'left', reason: `a later sweep will release ${pending.join('; ')}` }]
+    } catch (error) {
+      const { code, message } = factsOf(error)
+      const isLeft = code.startsWith('record-') || code === 'out-of-reach'
+      return [{ ...entry, action: isLeft ? 'left' : 'failed', reason: message }]
+    }
+  }
+  return (await Promise.all(dirs.map(sweepOne))).flat()
+}
+
+/** Each returns the resources that were out of reach. */
+const STEPS: Record<NonNullable<Decision['step']>, (dir: string) => Promise<string[]>> = {
+  async 'end-owner'(dir) {
+    const owner = readOwner(dir)
+    if (owner?.deadline && ownerFacts(owner).liveness === 'alive') {
+      await setTimeout(WAKING)
+      if (readOwner(dir)?.deadline !== owner.deadline) return []
+    }
+    return owner ? endOwner(dir, owner) : []
+  },
+  purge: async (dir) => (isLasting(dir) ? (await down(dir, { purge: true }, silent)).pending : removeOwnerless(dir)),
+  release: (dir) => releaseResources(dir, (lifetime) => isOver(dir, lifetime)),
+}
+
+async function removeOwnerless(dir: string): Promise<string[]> {
+  return existsSync(ownerPath(dir)) ? [] : removeWhole(dir)
+}
+
+function readOnly({ reason }: Decision): Decision {
+  const sandbox = currentSandbox()
+  const cause = sandbox ? `${sandbox.name} doesn't let this command change it` : "HARNESS_HOME can't be written"
+  return { action: 'left', reason: `${reason}, but ${cause}`, hint: sandbox && remedyFor(sandbox) }
+}
+
+/** Git keeps no date for a removal. It was no later than the last change to git's list, nor than when it was noticed. */
+function isLongUnlisted(dir: string): boolean {
+  const worktree = worktreeOf(dir)
+  if (!worktree?.git || !isUnlisted(worktree)) return false
+  const noticed = join(dir, 'unlisted')
+  unless(['EEXIST', ...MISSING], () => writeFileSync(noticed, '', { flag: 'wx' }))
+  const list = join(worktree.git.commonDir, 'worktrees')
+  return [noticed, existsSync(list) ? list : worktree.git.commonDir].some((path) => ageOf(path) > DAY)
+}
+
+/** A substitute home holds only logs and what can be built again, and goes whole, unread, once nothing runs in it. */
+function sweepSubstitutes({ all, purge, dryRun }: SweepOptions): Swept[] {
+  if (!isHomeWritable()) return []
+  return substitutesOf(mainHomePath()).flatMap((home): Swept[] => {
+    const isDue = (all === 'global' && purge) || ageOf(join(home, 'temporary')) > DAY
+    const files = foldersIn(home).flatMap(entriesOf)
+    if (!isDue || files.some((file) => file.endsWith('.lifeline') && isHeld(file))) return []
+    if (!dryRun) removeTree(home)
+    return [{ id: basename(home), name: home, action: 'removed', reason: 'it held the test runs of sandboxes' }]
+  })
+}
+
+function ageOf(path: string): number {
+  return Date.now() - (lstatSync(path, { throwIfNoEntry: false })?.mtimeMs ?? Date.now())
+}

@@ -1,0 +1,62 @@
+import { existsSync, readFileSync, readlinkSync } from 'node:fs'
+import { MISSING, unless } from '../errors/expected.ts'
+
+/** What confines this command, and ends or cuts off whatever the command leaves running. */
+export interface Sandbox {
+  /** Such as `Codex's sandbox`. */
+  name: string
+  /** The `init --agent` that can exempt harness from it. */
+  agent?: 'codex' | 'claude' | 'cursor'
+}
+
+const CODEX: Sandbox = { name: "Codex's sandbox", agent: 'codex' }
+
+/** The variables with which each tool announces its sandbox. */
+const ANNOUNCED: [RegExp, Sandbox][] = [
+  [/^CODEX_SANDBOX(_NETWORK_DISABLED)?$/, CODEX],
+  [/^SANDBOX_RUNTIME$/, { name: "Claude Code's sandbox (sandbox-runtime)", agent: 'claude' }],
+  [/^CURSOR_SANDBOX$/, { name: "Cursor's sandbox", agent: 'cursor' }],
+]
+
+/** Programs that are pid 1 in a pid namespace made for one command. */
+const WRAPPERS = /^(bwrap|firejail|nsjail)$/
+
+let found: [Sandbox | undefined] | undefined
+
+export function currentSandbox(): Sandbox | undefined {
+  return (found ??= [announced() ?? observed()])[0]
+}
+
+/** What to do about a command that can't work in the sandbox. harness never works round one. */
+export function remedyFor({ agent }: Sandbox): string {
+  const approve = 'Ask the user to approve running this command outside the sandbox'
+  return agent ? `${approve}. To allow that for good, see ${DOCS}` : approve
+}
+
+const DOCS = 'docs/sandboxes.md in the worktree-harness package'
+
+function announced(): Sandbox | undefined {
+  const names = Object.keys(process.env).filter((name) => name.includes('SANDBOX') && process.env[name])
+  return ANNOUNCED.find(([pattern]) => names.some((name) => pattern.test(name)))?.[1]
+}
+
+/** A pid namespace ends with its first process. A container's or a terminal session's lasts, and doesn't count. */
+function observed(): Sandbox | undefined {
+  if (process.pid === 1) return { name: "this command's pid namespace" }
+  const init = read('/proc/1/comm')?.trim() ?? ''
+  if (read('/proc/1/cmdline')?.includes('codex-linux-sandbox')) return CODEX
+  if (!WRAPPERS.test(init) || existsSync('/.flatpak-info') || isTerminalSession()) return undefined
+  return { name: `this ${init} sandbox` }
+}
+
+/** Whether the sandbox's own command is a program that a person is typing into, such as a shell or an agent. */
+function isTerminalSession(): boolean {
+  const command = parseInt(read('/proc/1/task/1/children') ?? '') || 2
+  const input = unless([...MISSING, 'EACCES', 'EPERM'], () => readlinkSync(`/proc/${command}/fd/0`)) ?? ''
+  const isScript = /^\S*sh\0-\w*c\0/.test(read(`/proc/${command}/cmdline`) ?? '')
+  return command !== process.pid && !isScript && /^\/dev\/(pts|tty|console)/.test(input)
+}
+
+function read(file: string): string | undefined {
+  return unless([...MISSING, 'EACCES', 'EPERM', 'ESRCH'], () => readFileSync(file, 'utf8'))
+}
