@@ -148,7 +148,14 @@ const suite = v.union(
 )
 
 const setup = v.union(
-  [text, map({ run: text, inputs: key(texts, 'Globs; the command runs again when these files change.'), timeout: key(seconds, 'Seconds before it is ended. Default: 1800.') })],
+  [
+    text,
+    map({
+      run: text,
+      inputs: key(texts, 'Globs; the command runs again when these files change.'),
+      timeout: key(seconds, 'Seconds before it is ended. Default: 1800.'),
+    }),
+  ],
   'a command or a map',
 )
 

@@ -31,7 +31,7 @@ export class Spawner {
   readonly #logs = new Map<string, LogFile>()
   /** The pipe of each service's latest run. */
   readonly #readers = new Map<string, Socket>()
-  #stdinWriter: number | undefined
+  #hasStdin = false
 
   constructor(scope: Scope) {
     this.#scope = scope
@@ -70,7 +70,8 @@ export class Spawner {
   /** Never written to or closed: every service's stdin is open and silent until this process ends. */
   #openStdin(): number {
     const path = join(this.#scope.dir, 'stdin')
-    this.#stdinWriter ??= makeFifo(path)
+    if (!this.#hasStdin) makeFifo(path)
+    this.#hasStdin = true
     return openSync(path, 'r')
   }
 }

@@ -3,7 +3,7 @@ import { join } from 'node:path'
 import { unless } from '../errors/expected.ts'
 import type { Progress } from '../errors/progress.ts'
 import { readRecord, writeRecord } from '../home/records.ts'
-import { makeWorktreeDir, worktreeDir } from '../ownership/folders.ts'
+import { makeWorktreeDir, worktreeDir, writableWorktreeDir } from '../ownership/folders.ts'
 import type { Holder } from '../ownership/holder.ts'
 import { withLock } from '../ownership/lock.ts'
 import type { Worktree } from '../worktree/worktree.ts'
@@ -56,4 +56,3 @@ export function changeSetup(
     return work(record, (changes) => writeRecord(join(dir, FILE), Object.assign(record, changes)))
   })
 }
-

@@ -1,8 +1,10 @@
 import { existsSync } from 'node:fs'
 import { join } from 'node:path'
 import type { Project, Setup } from '../config/project.ts'
+import { HarnessError } from '../errors/error.ts'
 import type { Progress } from '../errors/progress.ts'
 import { SETTING_UP } from '../ownership/stack-lock.ts'
+import { currentSandbox } from '../process/sandbox.ts'
 import { changeSetup, readSetup, type DoneStep, type SetupRecord } from './record.ts'
 import { stampOf } from './stamps.ts'
 

@@ -86,19 +86,16 @@ test.each([
   expect(isAlive(pid)).toBe(true)
 })
 
-test.each([
-  ['another machine', { machine: 'other', boot: 'other', host: 'laptop' }],
-  ['another container', { pidNamespace: 'pid:[1]' }],
-])('an owner on %s is never touched, until down --force declares it dead', async (place, changes) => {
+test('an owner on another machine is never touched, until down --force declares it dead', async () => {
   const main = sandbox().repository(project({ services: { api: 'exec node server.js' } }))
   const { supervisorPid, runtimeDir, services } = await main.json('up')
   onTestFinished(() => void process.kill(services.api.pid))
   await killKeepers(supervisorPid)
-  edit(join(runtimeDir, 'owner.json'), changes)
+  edit(join(runtimeDir, 'owner.json'), { machine: 'other', boot: 'other', host: 'laptop' })
 
   expect((await main.json('sweep', '--all', '--purge')).swept).toMatchObject([{ action: 'left' }])
   for (const command of ['up', 'down', 'env']) {
-    expect((await main.harness(command)).stderr).toMatch(new RegExp(`${place}.*harness down --force`, 's'))
+    expect((await main.harness(command)).stderr).toMatch(/another machine.*harness down --force/s)
   }
   expect((await main.harness('status')).exitCode).toBe(3)
   await main.json('down', '--force')

@@ -42,7 +42,7 @@ test("a plain folder's test logs go when the folder has, as does a folder that i
   const { id } = await used.json('up')
   await used.json('down')
   for (const { path } of [tested, used]) rmSync(path, { recursive: true })
-  mkdirSync(`${box.home}/stacks/left-by-a-kill`)
+  mkdirSync(`${box.home}/stacks/left-by-a-kill-0123456789ab`)
   await box.at(box.dir).json('sweep')
   expect(readdirSync(`${box.home}/stacks`)).toEqual([id])
 })

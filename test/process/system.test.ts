@@ -3,8 +3,9 @@ import { once } from 'node:events'
 import { openSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, onTestFinished, test } from 'vitest'
-import { procSystem } from '../../lib/process/system/proc.ts'
 import { psSystem } from '../../lib/process/system/ps.ts'
+import { system as native } from '../../lib/process/system/system.ts'
+import { SYSTEMS, useMacTools } from '../support/macos.ts'
 import { needs } from '../support/needs.ts'
 import { eventually } from '../support/processes.ts'
 import { sandbox } from '../support/sandbox.ts'
@@ -12,41 +13,65 @@ import { sandbox } from '../support/sandbox.ts'
 const LISTENER = `const listen = (host) => new Promise((resolve) => require('net').createServer().listen(0, host, function () { resolve(this.address().port) }))
 Promise.all([listen('127.0.0.1'), listen('::1')]).then((ports) => console.log(JSON.stringify(ports)))`
 
-describe.each([
-  ['/proc', procSystem, 'test -d /proc/self'],
-  ['ps and lsof', psSystem, 'command -v ps && command -v lsof'],
-])('%s', (what, system, probe) => {
-  needs(what, probe)
+async function listener(file = '/dev/null') {
+  const stdio = ['ignore', 'pipe', 'ignore', ...Array(20).fill('ignore'), openSync(file, 'w')]
+  const options = { detached: true, env: { MARK: 'real' }, stdio }
+  const child = spawn(process.execPath, ['-e', LISTENER, 'MARK=argument'], options)
+  onTestFinished(() => void child.kill())
+  return { pid: child.pid, ports: JSON.parse((await once(child.stdout, 'data')).join('')) }
+}
+
+needs('ps and lsof', 'command -v ps && command -v lsof')
+
+describe.each(SYSTEMS)('%s', (name) => {
+  const systemIn = (box) => (name === 'ps' ? psSystem(useMacTools(box).dir) : native)
 
   test('tells all about a process', async () => {
-    const file = join(sandbox().dir, 'a mark')
-    const stdio = ['ignore', 'pipe', 'ignore', ...Array(20).fill('ignore'), openSync(file, 'w')]
-    const child = spawn(process.execPath, ['-e', LISTENER, 'MARK=argument'], {
-      detached: true,
-      env: { MARK: 'real' },
-      stdio,
-    })
-    onTestFinished(() => void child.kill())
-    const ports = JSON.parse((await once(child.stdout, 'data')).join(''))
-    const { pid } = child
+    const system = systemIn(sandbox())
+    const self = system.identify(process.pid)
+    const { pid, ports } = await listener()
+    const id = system.identify(pid)
 
-    const [entry] = system.processes([pid])
+    const entry = (await system.processes(self)).find((other) => other.pid === pid)
     expect(entry).toMatchObject({ pid, parent: process.pid, group: pid })
-    expect(entry.started).toBeGreaterThanOrEqual(system.processes([process.pid])[0].started)
-    expect(system.processes().map((other) => other.pid)).toContain(pid)
-    expect([...system.variables([pid, process.pid], 'MARK')]).toEqual([[pid, 'real']])
-    expect([...system.descriptors([pid], 23)]).toEqual([[pid, file]])
-    expect(system.commands([pid]).get(pid)).toContain('MARK=argument')
-    expect(new Set(system.listeners([pid]))).toEqual(new Set(ports.map((port) => ({ pid, port }))))
-    expect(system.memory([pid])).toBeGreaterThan(1e6)
+    const reused = { pid, started: entry.started - 5000 }
+    expect([system.isSame(entry, id), system.isSame(entry, reused)]).toEqual([true, false])
+    expect(await system.running([id, reused])).toEqual([id])
+    expect([...system.variables([entry], 'MARK')]).toEqual([[pid, 'real']])
+    expect((await system.commands([pid])).get(pid)).toContain('MARK=argument')
+    expect(new Set(await system.listeners([pid]))).toEqual(new Set(ports.map((port) => ({ pid, port }))))
+    expect([await system.groupListens(pid, ports[0]), await system.groupListens(pid, 9)]).toEqual([true, false])
+    expect(await system.listeners([pid], 9)).toEqual([])
+    expect((await system.memory([pid])).get(pid)).toBeGreaterThan(1e6)
   })
 
   test('counts a zombie as gone', async () => {
-    const parent = spawn('sh', ['-c', 'sleep 0.1 & echo $!; exec sleep 600'])
+    const system = systemIn(sandbox())
+    const parent = spawn('sh', ['-c', 'sleep 0.5 & echo $!; exec sleep 600'])
     onTestFinished(() => void parent.kill())
-    const zombie = Number((await once(parent.stdout, 'data')).join(''))
-    await eventually(() => expect(system.processes([zombie])).toEqual([]))
-    expect(process.kill(zombie, 0)).toBe(true)
-    expect(system.processes([])).toEqual([])
+    const zombie = system.identify(Number((await once(parent.stdout, 'data')).join('')))
+    await eventually(async () => expect(await system.running([zombie])).toEqual([]))
+    expect(process.kill(zombie.pid, 0)).toBe(true)
   })
+})
+
+test.each([
+  ['the native way', native],
+  ['lsof', psSystem()],
+])("%s finds an orphan's descriptor", async (_, system) => {
+  const file = join(sandbox().dir, 'a mark')
+  const { pid } = await listener(file)
+  expect([...(await system.descriptors([{ pid, parent: 1, group: pid, started: 0 }], 23))]).toEqual([[pid, file]])
+})
+
+test('a tool that fails with exit code 0, or is missing, gives no answer rather than an empty one', async () => {
+  const box = sandbox()
+  const tools = useMacTools(box)
+  for (const tool of ['ps', 'lsof', 'sysctl']) tools.fail(tool)
+  const { pid } = await listener()
+  for (const system of [psSystem(tools.dir), psSystem(box.dir)]) {
+    const answers = [system.processes(), system.running([system.identify(pid)]), system.commands([pid])]
+    expect(await Promise.all([...answers, system.listeners([pid])])).toEqual(Array(4).fill(undefined))
+    expect(system.boot()).toBe('')
+  }
 })

@@ -86,11 +86,11 @@ async function* idle(checkout, pm2) {
   await pm2.run('start', 'pm2.json')
   const { supervisorPid, services } = await checkout.json('up')
   const ours = [supervisorPid, guardianOf(supervisorPid)]
-  const megabytes = (...pids) => system.memory(pids) / 2 ** 20
-  const memory = (when) =>
-    row(`supervisor and guardian, memory ${when}`, megabytes(...ours), {
+  const megabytes = async (...pids) => [...(await system.memory(pids)).values()].reduce((a, b) => a + b) / 2 ** 20
+  const memory = async (when) =>
+    row(`supervisor and guardian, memory ${when}`, await megabytes(...ours), {
       unit: 'MB',
-      beside: ['pm2 daemon', megabytes(pm2.pid)],
+      beside: ['pm2 daemon', await megabytes(pm2.pid)],
       atMost: 1 / 2,
     })
   yield memory('once up')
@@ -100,8 +100,8 @@ async function* idle(checkout, pm2) {
   await setTimeout(IDLE_SECONDS * 1000)
   const percent = ((cpuSeconds(supervisorPid) - before) / IDLE_SECONDS) * 100
   yield memory('30 s later')
-  const server = system.processes().findLast(({ group }) => group === services.a.pid)
-  yield row('one of the three-line services, memory then', megabytes(server.pid), { unit: 'MB' })
+  const server = (await system.processes()).findLast(({ group }) => group === services.a.pid)
+  yield row('one of the three-line services, memory then', await megabytes(server.pid), { unit: 'MB' })
   yield row('idle supervisor, share of a core', percent, { unit: '%', under: 0.1 })
 }
 
