@@ -68,7 +68,9 @@ async function* flood(box, alone) {
   await setTimeout(10_000)
   const logs = dirname(services.flood.log)
   const what = 'a service logging 50 MB/s for 10 s'
-  yield row(`supervisor memory, ${what}`, system.memory([supervisorPid]) / 2 ** 20, { unit: 'MB' })
+  yield row(`supervisor memory, ${what}`, (await system.memory([supervisorPid])).get(supervisorPid) / 2 ** 20, {
+    unit: 'MB',
+  })
   yield row(
     'its logs on disk',
     readdirSync(logs).reduce((sum, file) => sum + statSync(join(logs, file)).size, 0) / 2 ** 20,
