@@ -1,6 +1,10 @@
 import { hidePasswords } from '../errors/passwords.ts'
 import type { ServiceView, StackView } from '../stack/view.ts'
-import { answer, answerJson, duration, out, table } from './print.ts'
+import type { Differences } from '../stores/kept/differences.ts'
+import { answer, answerJson, duration, hintLine, out, table } from './print.ts'
+
+/** How many of the data's differences are named. `--json` has them all. */
+const NAMED = 8
 
 export function glyphOf(state: StackView['state']): string {
   return { ready: out.green('✓'), starting: out.cyan('…'), degraded: out.red('✗'), stopped: out.dim('○') }[state]
@@ -14,6 +18,7 @@ export function printStack(view: StackView, json: boolean | undefined, seconds?:
     `${glyphOf(view.state)} ${out.bold(`${view.project}/${view.worktree}`)} is ${view.state}`,
     seconds !== undefined && `in ${duration(seconds)}`,
     facts.length > 0 && out.dim(`(${facts.join(', ')})`),
+    view.cause && `since ${hidePasswords(view.cause)}`,
   ]
   const isFront = (service: ServiceView): boolean =>
     service.browserUrl === view.browserUrl && /^https?:/.test(service.url ?? '')
@@ -26,6 +31,26 @@ export function printStack(view: StackView, json: boolean | undefined, seconds?:
     ])
   if (view.databaseUrl) rows.push(['database', out.cyan(hidePasswords(view.databaseUrl)), ''])
   answer(headline.filter(Boolean).join(' '), ...(view.state === 'stopped' ? [] : table(rows, '  ')))
+  if (view.dataDifferences) answer(...differenceLines(view.dataDifferences))
+}
+
+export function missingText({ missing }: Differences): string {
+  return `This worktree's data lacks what its branch needs: ${listed(missing)}`
+}
+
+function differenceLines(differences: Differences): string[] {
+  const { missing, extra } = differences
+  return [
+    ...(missing.length > 0 ? [`${out.red('✗')} ${missingText(differences)}`] : []),
+    ...(extra.length > 0
+      ? [`${out.yellow('!')} This worktree's data has more than its branch builds: ${listed(extra)}`]
+      : []),
+    hintLine(out, 'To replace the data with a fresh copy of its seed, run harness reset'),
+  ]
+}
+
+function listed(names: string[]): string {
+  return names.slice(0, NAMED).join(', ') + (names.length > NAMED ? ` and ${names.length - NAMED} more` : '')
 }
 
 function noteOn({ state, url, ending, restarts }: ServiceView): string {

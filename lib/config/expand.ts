@@ -46,6 +46,11 @@ export function withoutUsesOf(env: EnvTemplate, isPending: (name: string) => boo
   return withoutUsesOf(rest, (name) => dropped.has(name))
 }
 
+/** The names in a template's `${NAME}` references. */
+export function namesUsedBy(template: string | null | undefined): string[] {
+  return template?.match(/(?<=\$\{)\w+/g) ?? []
+}
+
 function substitute(template: string, lookUp: (name: string) => string): string {
   return template.replace(REFERENCE, (whole, escaped, name) => (escaped ? whole.slice(1) : lookUp(name)))
 }

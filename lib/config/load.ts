@@ -1,8 +1,17 @@
+import * as ENGINES from '../stores/engines.ts'
 import type { Worktree } from '../worktree/worktree.ts'
 import { requireKnown } from './choose.ts'
 import { readEnvFiles } from './env-files.ts'
 import { readProcfile } from './procfile.ts'
-import type { Database, Project, Seed, Service, Setup, Suite } from './project.ts'
+import {
+  DEFAULT_STEP_TIMEOUT,
+  type Database,
+  type Project,
+  type Seed,
+  type Service,
+  type Setup,
+  type Suite,
+} from './project.ts'
 import { readConfig } from './read.ts'
 import { checkRelations } from './relations.ts'
 import type { Config, SeedConfig, SuiteConfig } from './schema.ts'
@@ -36,7 +45,7 @@ export async function loadProject(worktree: Worktree, mode: string = DEFAULT_MOD
     leave: config.leave ?? [],
     setup: listOf(config.setup).map(setupOf),
     database: config.database ? databaseOf(config.database, reject) : undefined,
-    seeds: Object.entries(config.seeds ?? {}).map(([name, seed]) => seedOf(name, seed)),
+    seeds: seedsOf(whole, mode),
     services: servicesOf(worktree.root, whole, mode, reject),
     composeFiles: listOf(config.compose),
     test: config.test === undefined ? undefined : suiteOf(config.test),
@@ -71,12 +80,22 @@ function servicesOf(root: string, config: Config, mode: string, reject: Reject):
 }
 
 function databaseOf(config: NonNullable<Config['database']>, reject: Reject): Database {
-  const postgresOnly = (['url', 'version', 'isolation'] as const).find((key) => config[key] !== undefined)
-  if (config.engine === 'sqlite' && postgresOnly)
-    reject(`database.${postgresOnly}`, 'is only for postgres', 'Remove it')
+  for (const key of Object.keys(config)) {
+    const takers = Object.entries(ENGINES).flatMap(([name, { keys }]) => (keys.includes(key) ? name : []))
+    if (takers.length > 0 && !takers.includes(config.engine))
+      reject(`database.${key}`, `is only for ${takers.join(' and ')}`, 'Remove it')
+  }
   if (config.needs?.length && !config.url) reject('database.needs', 'goes with database.url', "Add the server's url")
-  const { migrate, inputs, needs = [], isolation = 'database' } = config
-  return { ...config, migrate: listOf(migrate), inputs: listOf(inputs), needs, isolation }
+  const { migrate, inputs, needs = [], isolation = 'database', timeout = DEFAULT_STEP_TIMEOUT } = config
+  return { ...config, migrate: listOf(migrate), inputs: listOf(inputs), needs, isolation, timeout }
+}
+
+/** A mode that takes the database away keeps only the names of its seeds, for a backend that seeds itself. */
+function seedsOf(config: Config, mode: string): Seed[] {
+  const replaced = config.modes?.[mode]
+  const seeds = Object.entries(replaced?.seeds ?? config.seeds ?? {}).map(([name, seed]) => seedOf(name, seed))
+  const areNames = config.database && replaced?.database === null && !replaced.seeds
+  return areNames ? seeds.map((seed) => ({ ...seed, steps: [] })) : seeds
 }
 
 function seedOf(name: string, config: SeedConfig): Seed {

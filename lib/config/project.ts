@@ -40,7 +40,8 @@ export interface Setup {
 }
 
 export interface Database {
-  engine: 'postgres' | 'sqlite'
+  /** One of those in stores/engines.ts. */
+  engine: string
   migrate: string[]
   inputs: string[]
   version?: number
@@ -49,7 +50,11 @@ export interface Database {
   url?: string
   needs: string[]
   isolation: 'database' | 'schema'
+  /** Seconds that one step may take. */
+  timeout: number
 }
+
+export const DEFAULT_STEP_TIMEOUT = 600
 
 export interface Seed {
   name: string

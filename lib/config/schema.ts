@@ -1,4 +1,5 @@
 import * as v from 'valibot'
+import * as ENGINES from '../stores/engines.ts'
 
 // The one source of the validation, the `Config` type and dist/schema.json. Each message completes "KEY must be …".
 
@@ -95,9 +96,10 @@ const service = map({
 const serviceOrCommand = v.union([text, service], 'a command or a map')
 
 const database = map({
-  engine: v.picklist(['postgres', 'sqlite']),
+  engine: v.picklist(Object.keys(ENGINES) as (keyof typeof ENGINES)[]),
   migrate: key(texts, 'The steps that build or advance the schema.'),
   inputs: key(texts, 'Globs for the files that the migration commands and scripts read.'),
+  timeout: key(seconds, 'Seconds that one migration or seed step may take. Default: 600.'),
   version: key(
     v.pipe(v.number('a major version, such as 17'), v.integer('a major version, such as 17')),
     'The major version of Postgres.',

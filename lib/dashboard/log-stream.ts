@@ -1,7 +1,7 @@
 import type { ServerResponse } from 'node:http'
 import { setTimeout } from 'node:timers/promises'
 import { LogReader } from '../stack/logs.ts'
-import { readStackIfSound } from '../supervisor/record.ts'
+import { stackIn } from '../stack/status.ts'
 import { maskFor } from './secrets.ts'
 
 const INTERVAL = 400
@@ -16,9 +16,9 @@ export async function streamLogs(response: ServerResponse, dir: string, services
     const read = response.writableNeedDrain ? [] : reader.read(LINES_AT_ONCE + 1)
     if (read.length === 0) continue
     // The record is read after the lines, so it is never older than they are. Without it they can't be masked.
-    const record = readStackIfSound(dir)
-    if (!record) continue
-    const mask = maskFor(record)
+    const stack = stackIn(dir)
+    if (!stack) continue
+    const mask = await maskFor(stack)
     const lines = read.slice(-LINES_AT_ONCE).map((line) => ({ ...line, text: mask(line.text) }))
     response.write(`data: ${JSON.stringify({ skipped: read.length > lines.length, lines })}\n\n`)
   }

@@ -1,7 +1,6 @@
 import { homedir } from 'node:os'
 import { allStacks, type StackSummary } from '../stack/overview.ts'
-import type { StackRecord } from '../supervisor/record.ts'
-import type { ServiceView } from '../stack/view.ts'
+import type { FoundStack, ServiceView } from '../stack/view.ts'
 import type { Worktree } from '../worktree/worktree.ts'
 import { checkoutsOf, type Checkout } from './checkouts.ts'
 import { maskFor } from './secrets.ts'
@@ -35,15 +34,15 @@ const collator = new Intl.Collator('en', { numeric: true })
 /** Every stack, and every worktree without one in `here`'s repository or in a repository that has a stack. */
 export async function allRows(here: Worktree): Promise<Row[]> {
   const stacks = await allStacks()
-  const projects = new Map(
-    stacks.map(({ record: { plan } }) => [plan.project.worktree.git?.commonDir, plan.project.name]),
-  )
+  const projects = new Map(stacks.map(({ stack: { record } }) => [record.worktree.git?.commonDir, record.project]))
   const repositories = [...new Set([here.git?.commonDir, ...projects.keys()])].flatMap((dir) => dir ?? [])
   const checkouts = (await Promise.all(repositories.map(checkoutsOf))).flat()
   const branches = new Map(checkouts.map(({ worktree, branch }) => [worktree.id, branch]))
   const started = new Set(stacks.map(({ summary }) => summary.id))
   const rows = [
-    ...stacks.map(({ summary, record }) => stackRow(summary, record, branches.get(record.plan.project.worktree.id))),
+    ...(await Promise.all(
+      stacks.map(({ summary, stack }) => stackRow(summary, stack, branches.get(stack.record.worktree.id))),
+    )),
     ...checkouts
       .filter(({ worktree }) => !started.has(worktree.id))
       .map((checkout) => idleRow(checkout, projects.get(checkout.worktree.git?.commonDir))),
@@ -51,9 +50,9 @@ export async function allRows(here: Worktree): Promise<Row[]> {
   return rows.sort(inOrder)
 }
 
-function stackRow(stack: StackSummary, record: StackRecord, branch: string | undefined): Row {
+async function stackRow(stack: StackSummary, found: FoundStack, branch: string | undefined): Promise<Row> {
   const { id, project, worktree, kind, state, mode, seed, startedAt, memoryBytes } = stack
-  const mask = maskFor(record)
+  const mask = await maskFor(found)
   const services = Object.entries(stack.services).map(([name, service]) => ({
     name,
     state: service.state,
@@ -77,7 +76,7 @@ function stackRow(stack: StackSummary, record: StackRecord, branch: string | und
     branch: branch ?? null,
     path: shortPath(stack.path),
     link: services.find(({ link }) => link === stack.browserUrl)?.link ?? null,
-    tests: kind === 'worktree' ? testsOf(record.plan.project.worktree, mask) : null,
+    tests: kind === 'worktree' ? testsOf(found.record.worktree, mask) : null,
   }
 }
 

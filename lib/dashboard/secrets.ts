@@ -1,7 +1,8 @@
 import { escape, unescape } from 'node:querystring'
 import { stripVTControlCharacters } from 'node:util'
-import { hidePasswords } from '../errors/passwords.ts'
-import type { StackRecord } from '../supervisor/record.ts'
+import { readEnvFiles } from '../config/env-files.ts'
+import { hidePasswords, passwordIn } from '../errors/passwords.ts'
+import type { FoundStack } from '../stack/view.ts'
 
 const SECRET_NAME = /SECRET|TOKEN|PASS(WORD|WD|PHRASE)?($|_)|_PWD|KEY|CREDENTIAL|PRIVATE|SALT|DSN/i
 /** What env files hold besides secrets, and what a log can't be read without. */
@@ -15,8 +16,8 @@ const MAX_LENGTH = 2000
 export type Mask = (text: string) => string
 
 /** Makes a stack's text fit to show: plain, without its secrets, and of a bounded length. */
-export function maskFor(record: StackRecord): Mask {
-  const known = [...new Set(secretsOf(record).flatMap(spellingsOf))]
+export async function maskFor(stack: FoundStack): Promise<Mask> {
+  const known = [...new Set((await secretsOf(stack)).flatMap(spellingsOf))]
     .filter((secret) => secret.length >= SHORTEST)
     .toSorted((a, b) => b.length - a.length)
   return (text) => {
@@ -27,21 +28,17 @@ export function maskFor(record: StackRecord): Mask {
   }
 }
 
-function secretsOf({ plan, token }: StackRecord): string[] {
-  const { project, secret, databaseVariables } = plan
-  const layers = [process.env, project.fileVariables, databaseVariables, project.env]
-  const variables = [...layers, ...project.services.map(({ env }) => env)].flatMap((layer) => Object.entries(layer))
+/** A stopped stack keeps no value from its env files, so they are read as they are now too. */
+async function secretsOf({ record, live }: FoundStack): Promise<string[]> {
+  const files = [live?.variables.files ?? {}, await readEnvFiles(record.worktree.root, record.envFiles)]
+  const variables = [process.env, ...files, live?.variables.computed ?? {}, ...record.configured].flatMap((layer) =>
+    Object.entries(layer),
+  )
   return [
-    secret,
-    token,
-    passwordIn(project.database?.url),
+    record.secret,
     ...variables.map(([name, value]) => (SECRET_NAME.test(name) ? value : passwordIn(value))),
-    ...Object.values(project.fileVariables).filter((value) => !HARMLESS.test(value)),
+    ...files.flatMap((layer) => Object.values(layer)).filter((value) => !HARMLESS.test(value)),
   ].flatMap((value) => (value && !/^(true|false)$/.test(value) ? value : []))
-}
-
-function passwordIn(url: string | null | undefined): string | undefined {
-  return /^[\w+]+:\/\/[^:/@]*:([^/]+)@/.exec(url ?? '')?.[1]
 }
 
 /** As it is, line by line, in JSON, and in and out of a URL. */

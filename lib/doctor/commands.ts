@@ -1,6 +1,7 @@
 import type { EnvTemplate, Project, Service, Suite } from '../config/project.ts'
-import { resolveSteps, type Step } from '../stores/steps/step.ts'
 import { unless } from '../errors/expected.ts'
+import { engineOf } from '../stores/choose.ts'
+import { resolveSteps, type Step } from '../stores/steps/step.ts'
 
 /** A shell command that the config runs. */
 export interface Command {
@@ -35,13 +36,14 @@ export function configuredCommands(project: Project): Command[] {
 
 /** The migration and seed steps. One whose file is missing is left out, since `setup` may write it. */
 export function stepsOf(project: Project): (Step & { where: string })[] {
+  const { files } = project.database ? engineOf(project.database) : { files: { sql: false } }
   const lists = [
     { where: 'database.migrate', texts: project.database?.migrate ?? [] },
     ...project.seeds.map(({ name, steps }) => ({ where: `seeds.${name}`, texts: steps })),
   ]
   return lists.flatMap(({ where, texts }) =>
     texts
-      .flatMap((text) => unless(['config'], () => resolveSteps(project, where, [text])) ?? [])
+      .flatMap((text) => unless(['config'], () => resolveSteps(project, files, where, [text])) ?? [])
       .map((step) => ({ ...step, where })),
   )
 }

@@ -1,11 +1,11 @@
 import type { Project } from '../config/project.ts'
 import { factsOf } from '../errors/error.ts'
 import { checkAddresses } from './checks/addresses.ts'
+import { checkDatabase } from './checks/database.ts'
 import { checkDocker } from './checks/docker.ts'
 import { checkLeftovers } from './checks/leftovers.ts'
 import { checkPlaywright } from './checks/playwright.ts'
 import { checkPorts } from './checks/ports.ts'
-import { checkPostgres } from './checks/postgres.ts'
 import { checkTools } from './checks/tools.ts'
 import { checkTurborepo } from './checks/turborepo.ts'
 import { ok, problem, warning, type Check, type Finding } from './finding.ts'
@@ -14,21 +14,23 @@ export interface Diagnosis extends Finding {
   check: string
 }
 
-const CHECKS: Record<string, Check> = {
-  config: checkConfig,
-  tools: checkTools,
-  postgres: checkPostgres,
-  docker: checkDocker,
-  ports: checkPorts,
-  addresses: checkAddresses,
-  turborepo: checkTurborepo,
-  playwright: checkPlaywright,
-  leftovers: checkLeftovers,
+function checksFor({ database }: Project): Record<string, Check> {
+  return {
+    config: checkConfig,
+    tools: checkTools,
+    ...(database && { [database.engine]: checkDatabase }),
+    docker: checkDocker,
+    ports: checkPorts,
+    addresses: checkAddresses,
+    turborepo: checkTurborepo,
+    playwright: checkPlaywright,
+    leftovers: checkLeftovers,
+  }
 }
 
 /** Runs every check, changing nothing. A check's error is its finding, and doesn't stop the rest. */
 export async function diagnose(project: Project): Promise<Diagnosis[]> {
-  const all = Object.entries(CHECKS).map(async ([check, run]) => {
+  const all = Object.entries(checksFor(project)).map(async ([check, run]) => {
     const findings = await Promise.resolve(project)
       .then(run)
       .catch((error) => [problem(factsOf(error))])

@@ -1,18 +1,22 @@
 import { variablePrefix } from '../config/names.ts'
 import type { Project } from '../config/project.ts'
-import { webService } from '../stack/view.ts'
+import { frontOf } from '../stack/view.ts'
+import { databaseVariablesOf } from '../stores/choose.ts'
 
 /** Names for the address of the app's own pages. Words count whole, or DATABASE_URL would be a BASE_URL. */
 const OWN_PAGES = /ORIGIN|CORS|CALLBACK|REDIRECT|(^|_)(APP|SITE|AUTH|NEXTAUTH|FRONTEND)_(BASE_)?URL|(^|PUBLIC_)BASE_URL/
 
 /** The computed variable that most likely belongs in the place of `name`. */
-export function standIn({ services, database }: Project, name: string): string {
+export function standIn(project: Project, name: string): string {
+  const { services } = project
   const isPort = name.endsWith('PORT')
-  if (database?.engine === 'postgres' && /(^|_)(DB|DATABASE|POSTGRES)_/.test(name))
-    return isPort ? '${PGPORT}' : '${DATABASE_URL}'
-  const prefixes = services.filter(({ port }) => port !== 'none').map((service) => variablePrefix(service.name))
+  const portVariable = databaseVariablesOf(project).find((variable) => variable.endsWith('PORT'))
+  if (portVariable && /(^|_)(DB|DATABASE|POSTGRES)_/.test(name))
+    return isPort ? `\${${portVariable}}` : '${DATABASE_URL}'
+  const listening = services.filter(({ port }) => port !== 'none')
+  const prefixes = listening.map((service) => variablePrefix(service.name))
   const named = prefixes.find((prefix) => `_${name}_`.includes(`_${prefix}_`))
-  const front = webService(services)
+  const front = frontOf(listening)
   if (!named && front && OWN_PAGES.test(name) && !isPort) return `\${${variablePrefix(front.name)}_BROWSER_URL}`
   const suffix = isPort ? 'PORT' : /^(VITE|NEXT_PUBLIC|PUBLIC)_/.test(name) ? 'BROWSER_URL' : 'URL'
   return `\${${named ?? '<SERVICE>'}_${suffix}}`

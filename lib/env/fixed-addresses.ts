@@ -1,13 +1,12 @@
 import { join } from 'node:path'
+import { namesUsedBy } from '../config/expand.ts'
 import type { EnvTemplate, Project } from '../config/project.ts'
-import { DATABASE_VARIABLES } from '../stores/postgres/address.ts'
 import { MISSING, unless } from '../errors/expected.ts'
 import { silent, type Progress } from '../errors/progress.ts'
 import { readRecord, UNREADABLE, writeRecord } from '../home/records.ts'
-import { preferredPorts } from '../ports/blocks.ts'
-import { worktreePlan } from '../stack/draft.ts'
 import { worktreeDir } from '../ownership/folders.ts'
-import { computedVariables } from './variables.ts'
+import { databaseVariablesOf } from '../stores/choose.ts'
+import { stackVariables } from './variables.ts'
 
 /** A variable that names the same server in every worktree. */
 export interface FixedAddress {
@@ -69,13 +68,20 @@ function onDefaultPort(value: string): string | undefined {
 
 function managedNames(project: Project): Set<string> {
   const { services, database, env } = project
-  const plan = worktreePlan(project, undefined)
-  const computed = computedVariables({ plan, ports: preferredPorts(plan.ports), host: 'localhost', services: {} })
+  const { computed } = stackVariables({
+    kind: 'temporary',
+    dir: '',
+    project,
+    secret: '',
+    storeVariables: {},
+    numbers: {},
+    host: '',
+  })
   return new Set([
     'PORT',
     ...[computed, env, ...services.map((service) => service.env)].flatMap((layer) => Object.keys(layer)),
-    ...(database ? DATABASE_VARIABLES[database.engine] : []),
+    ...databaseVariablesOf(project),
     // The server that `database.url` names is shared on purpose.
-    ...(database?.url?.match(/(?<=\$\{)\w+/g) ?? []),
+    ...namesUsedBy(database?.url),
   ])
 }

@@ -1,16 +1,39 @@
 import { basename } from 'node:path'
 import { applyEnv, expand, withoutUsesOf } from '../config/expand.ts'
 import { portKeys, variablePrefix, withNeeds } from '../config/names.ts'
-import type { EnvTemplate, Project, Service } from '../config/project.ts'
-import { DATABASE_VARIABLES } from '../stores/postgres/address.ts'
-import { authority } from '../ports/probe.ts'
-import { ADDED_TO_PATH, notePathChange, type Variables } from '../process/shell.ts'
+import type { EnvTemplate, Project, Seed, Service } from '../config/project.ts'
 import { runtimeDirs } from '../ownership/folders.ts'
+import { authority, type Loopback } from '../ports/probe.ts'
+import { ADDED_TO_PATH, notePathChange, type Variables } from '../process/shell.ts'
 import { PROVENANCE } from './inherited.ts'
-import type { StackRecord } from '../supervisor/record.ts'
 
-/** What the variables are computed from. A stack's record is one. */
-export type Facts = Pick<StackRecord, 'plan' | 'ports' | 'host' | 'token' | 'services'>
+/** All that a stack's variables are computed from. */
+export interface VariableInputs {
+  kind: 'worktree' | 'temporary'
+  dir: string
+  project: Project
+  seed?: Seed
+  secret: string
+  /** `DATABASE_URL` and its kin. Null unsets an inherited one. */
+  storeVariables: EnvTemplate
+  /** By key. */
+  numbers: Record<string, number>
+  host: string
+  /** Where each service was seen listening. */
+  services?: Record<string, { address?: Loopback }>
+  token?: string
+  /** Names that have no value here. The entries of `env` that use them are left out. */
+  withheld?: readonly string[]
+}
+
+/** A stack's variables, as layers that any shell's own can be merged into. */
+export interface StackVariables {
+  /** From the env files. */
+  files: Variables
+  computed: EnvTemplate
+  /** The config's `env`. */
+  env: EnvTemplate
+}
 
 /** The last word on the variables: a service's or a suite's `env`, and the config key that it came from. */
 export interface OwnEnv {
@@ -18,32 +41,40 @@ export interface OwnEnv {
   env: EnvTemplate
 }
 
-/** A whole environment for a program that uses the stack. */
-export function stackEnvironment(facts: Facts, inherited: Variables, own?: OwnEnv): Variables {
-  const known = knownSoFar(facts)
-  return layer(known.plan.project, inherited, computedVariables(known), own)
+export function stackVariables(inputs: VariableInputs): StackVariables {
+  const { project, token, withheld = [] } = inputs
+  const awaitsToken = token === undefined && hasReadyEvent(project)
+  const isWithheld = (name: string): boolean => withheld.includes(name) || (awaitsToken && name === 'HARNESS_TOKEN')
+  return {
+    files: project.fileVariables,
+    computed: computedVariables(inputs),
+    env: withoutUsesOf(project.env, isWithheld),
+  }
 }
 
-export function serviceEnvironment(facts: Facts, inherited: Variables, { name, env }: Service): Variables {
-  const { services, database } = facts.plan.project
-  // The database's own server starts before there is a database, and must not restart when there is.
-  const isServer = withNeeds(services, database?.needs ?? []).includes(name)
-  const known = knownSoFar(isServer ? { ...facts, plan: { ...facts.plan, databaseVariables: {} } } : facts)
-  const port = facts.ports.numbers[name]
-  const alone: Variables = port === undefined ? {} : { PORT: String(port), HOST: '127.0.0.1' }
-  const computed = { ...computedVariables(known), ...alone }
-  return { BROWSER: 'none', ...layer(known.plan.project, inherited, computed, { key: `services.${name}.env`, env }) }
+/** A whole environment. Lowest precedence first: `envFile`, inherited, computed, `env`, and the service's or suite's own. */
+export function environmentOf({ files, computed, env }: StackVariables, inherited: Variables, own?: OwnEnv): Variables {
+  const base = { ...files, ...inherited }
+  for (const [name, value] of Object.entries(computed)) {
+    if (value === null) delete base[name]
+    else base[name] = value
+  }
+  const shared = applyEnv('env', env, base)
+  const all = notePathChange(inherited, own ? applyEnv(own.key, own.env, shared) : shared)
+  const fromFiles = Object.keys(files).filter((name) => inherited[name] === undefined)
+  const names = new Set([...fromFiles, ADDED_TO_PATH, ...Object.keys({ ...computed, ...env, ...own?.env })])
+  return { ...all, [PROVENANCE]: [...names].filter((name) => name in all).join(',') }
 }
 
-/** The token and the database's address come part way through a start. Until then, `env` values that use them wait. */
-function knownSoFar(facts: Facts): Facts {
-  const { project, databaseVariables } = facts.plan
-  const awaitsToken = facts.token === undefined && project.services.some(({ ready }) => ready.kind === 'event')
-  const awaitsDatabase = project.database !== undefined && databaseVariables.DATABASE_URL === undefined
-  const isPending = (name: string): boolean =>
-    (awaitsToken && name === 'HARNESS_TOKEN') ||
-    (awaitsDatabase && Object.values(DATABASE_VARIABLES).flat().includes(name))
-  return { ...facts, plan: { ...facts.plan, project: { ...project, env: withoutUsesOf(project.env, isPending) } } }
+export function serviceEnvironment(inputs: VariableInputs, inherited: Variables, { name, env }: Service): Variables {
+  // The database's own server would take `PGDATABASE` and the like for its settings.
+  const variables = stackVariables(servesDatabase(inputs.project, name) ? withoutStore(inputs) : inputs)
+  const port = inputs.numbers[name]
+  const computed = { ...variables.computed, ...(port !== undefined && { PORT: String(port), HOST: '127.0.0.1' }) }
+  return {
+    BROWSER: 'none',
+    ...environmentOf({ ...variables, computed }, inherited, { key: `services.${name}.env`, env }),
+  }
 }
 
 /** The part of an environment that harness set, as opposed to what was inherited. */
@@ -52,56 +83,62 @@ export function ownVariables(environment: Variables): Variables {
   return Object.fromEntries(Object.entries(environment).filter(([name]) => names.has(name)))
 }
 
-/** Lowest precedence first: `envFile`, inherited, computed, `env`, and the service's or suite's own. */
-export function layer(project: Project, inherited: Variables, computed: EnvTemplate, own?: OwnEnv): Variables {
-  const base = { ...project.fileVariables, ...inherited }
-  for (const [name, value] of Object.entries(computed)) {
-    if (value === null) delete base[name]
-    else base[name] = value
-  }
-  const shared = applyEnv('env', project.env, base)
-  const all = notePathChange(inherited, own ? applyEnv(own.key, own.env, shared) : shared)
-  const fromFiles = Object.keys(project.fileVariables).filter((name) => inherited[name] === undefined)
-  const names = new Set([...fromFiles, ADDED_TO_PATH, ...Object.keys({ ...computed, ...project.env, ...own?.env })])
-  return { ...all, [PROVENANCE]: [...names].filter((name) => name in all).join(',') }
+/** Whether the service is the database's server, or is needed by it. */
+export function servesDatabase({ services, database }: Project, name: string): boolean {
+  return withNeeds(services, database?.needs ?? []).includes(name)
 }
 
-export function computedVariables(facts: Facts): EnvTemplate {
-  const { plan, ports, token } = facts
-  const { runtimeDir, dataDir, credentialDir } = runtimeDirs(plan.dir, plan.project.mode)
-  const variables: EnvTemplate = {
-    HARNESS_STACK: basename(plan.dir),
-    HARNESS_WORKTREE: plan.project.worktree.name,
-    HARNESS_HOST: browserHost(facts),
-    HARNESS_SEED: plan.seed?.name ?? '',
-    HARNESS_RUNTIME_DIR: runtimeDir,
-    HARNESS_DATA_DIR: dataDir,
-    HARNESS_CREDENTIAL_DIR: credentialDir,
-    HARNESS_SECRET: plan.secret,
-    HARNESS_TOKEN: token ?? null,
-  }
-  for (const service of plan.project.services) {
-    for (const key of portKeys(service)) variables[`${variablePrefix(key)}_PORT`] = String(ports.numbers[key])
-    const urls = urlsOf(facts, service)
-    if (!urls) continue
-    variables[`${variablePrefix(service.name)}_URL`] = urls.url
-    variables[`${variablePrefix(service.name)}_BROWSER_URL`] = urls.browserUrl
-  }
-  return { ...variables, ...plan.databaseVariables }
+/** The inputs without what a start learns as it goes, which varies from one to the next. The token is a stand-in. */
+export function beforeStart(inputs: VariableInputs): VariableInputs {
+  return { ...inputs, services: {}, token: hasReadyEvent(inputs.project) ? 'token' : undefined }
 }
 
 /** Programs get the loopback address that the service really listens on, and browsers the worktree's own host. */
-export function urlsOf(facts: Facts, { name, scheme }: Service): { url: string; browserUrl: string } | undefined {
-  const port = facts.ports.numbers[name]
-  if (port === undefined) return undefined
-  return {
-    url: `${scheme}://${authority(facts.services[name]?.address ?? '127.0.0.1', port)}`,
-    browserUrl: `${scheme}://${browserHost(facts)}:${port}`,
-  }
+export function urlsOf(
+  scheme: string,
+  port: number,
+  host: string,
+  address: Loopback = '127.0.0.1',
+): { url: string; browserUrl: string } {
+  return { url: `${scheme}://${authority(address, port)}`, browserUrl: `${scheme}://${host}:${port}` }
 }
 
-function browserHost({ plan, host }: Facts): string {
-  const { host: override, worktree } = plan.project
-  if (override === undefined || plan.kind === 'temporary') return host
-  return expand('host', override, { HARNESS_WORKTREE: worktree.name })
+export function browserHostOf({ kind, project, host }: Pick<VariableInputs, 'kind' | 'project' | 'host'>): string {
+  if (project.host === undefined || kind === 'temporary') return host
+  return expand('host', project.host, { HARNESS_WORKTREE: project.worktree.name })
+}
+
+function computedVariables(inputs: VariableInputs): EnvTemplate {
+  const { dir, project, numbers } = inputs
+  const { runtimeDir, dataDir, credentialDir } = runtimeDirs(dir, project.mode)
+  const host = browserHostOf(inputs)
+  const variables: EnvTemplate = {
+    HARNESS_STACK: basename(dir),
+    HARNESS_WORKTREE: project.worktree.name,
+    HARNESS_WORKTREE_ID: project.worktree.id,
+    HARNESS_HOST: host,
+    HARNESS_SEED: inputs.seed?.name ?? '',
+    HARNESS_RUNTIME_DIR: runtimeDir,
+    HARNESS_DATA_DIR: dataDir,
+    HARNESS_CREDENTIAL_DIR: credentialDir,
+    HARNESS_SECRET: inputs.secret,
+    HARNESS_TOKEN: inputs.token ?? null,
+  }
+  for (const service of project.services) {
+    const { name, scheme } = service
+    for (const key of portKeys(service)) variables[`${variablePrefix(key)}_PORT`] = String(numbers[key])
+    if (service.port === 'none') continue
+    const { url, browserUrl } = urlsOf(scheme, numbers[name] ?? 0, host, inputs.services?.[name]?.address)
+    variables[`${variablePrefix(name)}_URL`] = url
+    variables[`${variablePrefix(name)}_BROWSER_URL`] = browserUrl
+  }
+  return { ...variables, ...inputs.storeVariables }
+}
+
+function withoutStore(inputs: VariableInputs): VariableInputs {
+  return { ...inputs, storeVariables: {}, withheld: Object.keys(inputs.storeVariables) }
+}
+
+function hasReadyEvent({ services }: Project): boolean {
+  return services.some(({ ready }) => ready.kind === 'event')
 }

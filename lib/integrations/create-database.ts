@@ -1,12 +1,10 @@
 import type { Client } from 'pg'
-import { urlOf, type Address } from '../stores/postgres/address.ts'
+import { ownVariables } from '../env/variables.ts'
 import { HarnessError } from '../errors/error.ts'
 import { silent } from '../errors/progress.ts'
 import type { Variables } from '../process/shell.ts'
-import { ENGINES } from '../stack/data/engines/engines.ts'
-import { takeDatabase } from '../stack/data/spares.ts'
-import { holdFor, wishOf, type DatabaseOptions } from '../stack/data/wish.ts'
-import { ownVariables } from '../env/variables.ts'
+import { holdFor, resolveOptions, takeDatabase, type DatabaseOptions } from '../stack/data/take-database.ts'
+import type { TestDatabase } from '../stack/data/test-database.ts'
 
 export type { DatabaseOptions }
 
@@ -34,18 +32,18 @@ export async function withDatabase<T, C = Client>(
   options: DatabaseOptions,
   work: (client: C, database: Database) => T | Promise<T>,
 ): Promise<T> {
-  const { handle, address } = await open(options)
+  const { handle, database } = await open(options)
   try {
-    return await ENGINES[address.engine].withClient(address, async (client) => work(client as C, handle))
+    return await database.withClient(async (client) => work(client as C, handle))
   } finally {
     await handle.drop()
   }
 }
 
-async function open(options: DatabaseOptions): Promise<{ handle: Database; address: Address }> {
-  const wish = await wishOf(options, silent)
-  const hold = holdFor(wish)
-  const database = await takeDatabase(wish, hold).catch(async (error) => {
+async function open(options: DatabaseOptions): Promise<{ handle: Database; database: TestDatabase }> {
+  const resolved = await resolveOptions(options, silent)
+  const hold = holdFor(resolved)
+  const database = await takeDatabase(resolved, hold).catch(async (error) => {
     await hold.release()
     throw error
   })
@@ -53,7 +51,7 @@ async function open(options: DatabaseOptions): Promise<{ handle: Database; addre
   let dropped: Promise<void> | undefined
   const drop = (): Promise<void> => (dropped ??= database.drop().finally(hold.release))
   const handle: Database = {
-    url: urlOf(database.address),
+    url: database.address.url,
     get env() {
       return (env ??= ownVariables(database.environment()))
     },
@@ -65,5 +63,5 @@ async function open(options: DatabaseOptions): Promise<{ handle: Database; addre
     drop,
     [Symbol.asyncDispose]: drop,
   }
-  return { handle, address: database.address }
+  return { handle, database }
 }

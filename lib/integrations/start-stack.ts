@@ -1,15 +1,16 @@
+import type { Service } from '../config/project.ts'
+import { inheritedVariables } from '../env/inherited.ts'
+import { ownVariables } from '../env/variables.ts'
 import { silent } from '../errors/progress.ts'
+import { runtimeDirs } from '../ownership/folders.ts'
 import type { Variables } from '../process/shell.ts'
 import { containersOf, type Containers } from '../services/compose/containers.ts'
 import { composeServices } from '../services/compose/model.ts'
-import { spawnSupervisor } from '../stack/spawn.ts'
-import { runtimeDirs } from '../ownership/folders.ts'
-import { inheritedVariables } from '../env/inherited.ts'
 import { openProject } from '../setup/open-project.ts'
+import { spawnSupervisor } from '../stack/spawn.ts'
 import { TemporaryStack } from '../stack/temporary.ts'
 import { requireSomethingToRun } from '../stack/up.ts'
-import { ownVariables, stackEnvironment } from '../env/variables.ts'
-import { backendService, type ServiceView } from '../stack/view.ts'
+import type { ServiceView } from '../stack/view.ts'
 import { findWorktree } from '../worktree/worktree.ts'
 
 export interface StackOptions {
@@ -62,8 +63,8 @@ export async function startStack({ cwd, mode, ...options }: StackOptions = {}): 
 
 /** The public face of a temporary stack. What can change with a restart is read afresh. */
 export function handleOf(stack: TemporaryStack): Stack {
-  const { view, record } = stack
-  const { project, dir } = record.plan
+  const { view, plan } = stack
+  const { project, dir } = plan
   const { runtimeDir, credentialDir } = runtimeDirs(dir, project.mode)
   return {
     seed: view.seed,
@@ -72,7 +73,7 @@ export function handleOf(stack: TemporaryStack): Stack {
     databaseUrl: view.databaseUrl,
     containers: containersOf({
       services: composeServices(project),
-      plan: record.plan.compose,
+      plan: plan.compose,
       env: inheritedVariables(),
       restart: (service) => stack.restart([service]),
     }),
@@ -83,10 +84,10 @@ export function handleOf(stack: TemporaryStack): Stack {
       return stack.view.services[backendService(project.services)?.name ?? '']?.url ?? ''
     },
     get signInToken() {
-      return stack.record.token ?? null
+      return stack.token ?? null
     },
     get env() {
-      return ownVariables(stackEnvironment(stack.record, inheritedVariables()))
+      return ownVariables(stack.environment())
     },
     get services() {
       return stack.view.services
@@ -95,4 +96,14 @@ export function handleOf(stack: TemporaryStack): Stack {
     stop: () => stack.stop(),
     [Symbol.asyncDispose]: () => stack.stop(),
   }
+}
+
+/** The service that programs call: the one with a ready event, or else `api`, or else the first with a port. */
+function backendService(services: Service[]): Service | undefined {
+  const listening = services.filter(({ port }) => port !== 'none')
+  return (
+    listening.find(({ ready }) => ready.kind === 'event') ??
+    listening.find(({ name }) => name === 'api') ??
+    listening[0]
+  )
 }

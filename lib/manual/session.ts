@@ -42,7 +42,7 @@ export class Session {
   private constructor(options: SessionOptions, stack: TemporaryStack, browser: SessionBrowser | undefined) {
     this.options = options
     this.#browser = browser
-    const { worktree } = stack.record.plan.project
+    const { worktree } = stack.plan.project
     this.evidence = new Evidence(worktree.root)
     this.#subject = this.#enter(stack, 1)
     // Once the worktree is deleted, the stack stops by itself and there is nowhere to save anything.
@@ -70,7 +70,7 @@ export class Session {
   }
 
   get project(): Project {
-    return this.#subject.stack.record.plan.project
+    return this.#subject.stack.plan.project
   }
 
   /** Replaces the stack and ends its browser context. The old ones stay if the new stack doesn't start. */

@@ -1,12 +1,11 @@
 import { stackLogText } from '../browser/stack-log.ts'
 import { expand } from '../config/expand.ts'
 import { HarnessError } from '../errors/error.ts'
+import { passwordIn } from '../errors/passwords.ts'
+import { useStack } from '../ownership/users.ts'
 import type { Variables } from '../process/shell.ts'
-import { inheritedVariables } from '../env/inherited.ts'
 import { LogReader } from '../stack/logs.ts'
 import type { TemporaryStack } from '../stack/temporary.ts'
-import { useStack } from '../ownership/users.ts'
-import { stackEnvironment } from '../env/variables.ts'
 import type { Evidence } from './evidence.ts'
 
 /** Milliseconds between copies of the logs, which would otherwise go with the stack if the session is killed. */
@@ -35,17 +34,17 @@ export class Subject {
   }
 
   get env(): Variables {
-    return stackEnvironment(this.stack.record, inheritedVariables())
+    return this.stack.environment()
   }
 
   /** The seed's entry, signed in with `token`. There is none if no service speaks HTTP. */
-  entry(token: string | undefined = this.stack.record.token): string | undefined {
-    const { name, entry = '/' } = this.stack.record.plan.seed ?? {}
+  entry(token: string | undefined = this.stack.token): string | undefined {
+    const { name, entry = '/' } = this.stack.plan.seed ?? {}
     return this.address(`seeds.${name}.entry`, entry, token)
   }
 
   /** A path on the stack, or a whole URL, with `${NAME}` expanded. `key` is for errors. */
-  address(key: string, path: string, token: string | undefined = this.stack.record.token): string | undefined {
+  address(key: string, path: string, token: string | undefined = this.stack.token): string | undefined {
     const base = this.stack.view.browserUrl
     if (!base?.startsWith('http')) return undefined
     if (!token && path.includes('${HARNESS_TOKEN}')) {
@@ -65,8 +64,8 @@ export class Subject {
 
   /** Also learns the stack's secrets, since a restart brings a new token. */
   copyLogs(): void {
-    const { token, plan } = this.stack.record
-    this.#evidence.conceal(token, plan.secret, plan.databaseVariables.PGPASSWORD ?? undefined)
+    const { token, plan } = this.stack
+    this.#evidence.conceal(token, plan.secret, passwordIn(plan.storeVariables.DATABASE_URL))
     this.#evidence.append(`stack-${this.number}.log`, stackLogText(this.#logs.read()))
   }
 

@@ -8,7 +8,7 @@ import { until } from '../process/until.ts'
 import { recordSpared, type SparedDaemon } from './daemons.ts'
 import { endMembers } from './end.ts'
 import type { Search } from './find.ts'
-import { discardData } from './folders.ts'
+import { discardData, startDir } from './folders.ts'
 import { forgetGroups, recordedGroups } from './groups.ts'
 import { isLocal, isSameBoot, isWithinReach } from './holder.ts'
 import { isHeld, watchLifeline } from './lifeline.ts'
@@ -52,6 +52,7 @@ export async function releaseOwner(dir: string, owner: Owner): Promise<string[]>
   if (owner.temporary) return removeWhole(dir)
   const pending = await releaseResources(dir, (lifetime) => 'nonce' in lifetime && lifetime.nonce === owner.nonce)
   forgetGroups(dir, owner.nonce)
+  removeTree(startDir(dir, owner.nonce))
   await removeOwner(dir, owner)
   return pending
 }

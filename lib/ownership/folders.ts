@@ -44,6 +44,11 @@ export function temporaryDirs(): string[] {
   return entriesOf(homePath('temporary'))
 }
 
+/** For what only a running stack may hold, such as the values of env files. The cleanup deletes it. */
+export function startDir(dir: string, nonce: string): string {
+  return join(dir, 'starts', nonce)
+}
+
 export interface RuntimeDirs {
   runtimeDir: string
   dataDir: string

@@ -4,7 +4,7 @@ import { acceptingAddress, isFree, listen } from './probe.ts'
 
 export interface Claim {
   ports: Ports
-  release(): void
+  release: () => void
 }
 
 export interface Memory {

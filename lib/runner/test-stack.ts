@@ -1,17 +1,18 @@
+import { chooseSeed } from '../config/choose.ts'
 import { withoutUsesOf } from '../config/expand.ts'
 import type { Project, Suite } from '../config/project.ts'
-import { DATABASE_VARIABLES } from '../stores/postgres/address.ts'
+import { inheritedVariables } from '../env/inherited.ts'
+import { environmentOf, type OwnEnv } from '../env/variables.ts'
 import { HarnessError } from '../errors/error.ts'
 import type { Progress } from '../errors/progress.ts'
 import type { Scope } from '../ownership/scope.ts'
-import type { Variables } from '../process/shell.ts'
-import { asHost } from '../stack/data/host.ts'
-import { recordSuite } from '../stack/data/suite.ts'
-import { inheritedVariables } from '../env/inherited.ts'
-import { runningStack } from '../stack/status.ts'
 import { useStack } from '../ownership/users.ts'
-import { layer, stackEnvironment, type OwnEnv } from '../env/variables.ts'
-import { viewOf } from '../stack/view.ts'
+import type { Variables } from '../process/shell.ts'
+import { recordSuite } from '../stack/data/suite.ts'
+import { runningStack } from '../stack/status.ts'
+import { stateOf } from '../stack/view.ts'
+import { databaseVariablesOf } from '../stores/choose.ts'
+import { asHost, holdHost } from '../stores/host.ts'
 
 export interface TestStackOptions {
   project: Project
@@ -38,19 +39,27 @@ async function provide<T>(options: TestStackOptions, own: OwnEnv, work: (env: Va
   if (choice === 'none') return work(withoutStack(project, inherited, own))
   if (choice === 'worktree') {
     const running = runningStack(project.worktree)
-    if (!running || viewOf(running.record, running.owner).state !== 'ready') {
+    if (!running || stateOf(running) !== 'ready') {
       const message = `${key}.stack is worktree, but this worktree's stack is not ready`
       throw new HarnessError({ code: 'not-running', message, hint: 'To start it, run harness up' })
     }
-    return useStack(running.record.plan.dir, 'harness test', () =>
-      work(stackEnvironment(running.record, inherited, own)),
+    return useStack(running.dir, 'harness test', () => work(environmentOf(running.live.variables, inherited, own)))
+  }
+  const { database } = project
+  if (choice === 'database' && database?.needs.length === 0) {
+    // With no service to run, it needs no supervisor. The copy ends with the run, which is its host.
+    const { TestDatabase } = await import('../stack/data/test-database.ts')
+    const copy = await TestDatabase.open(
+      { project, database, seed: chooseSeed(project, suite.seed), progress },
+      holdHost(),
     )
+    return work(copy.environment())
   }
   const { TemporaryStack } = await import('../stack/temporary.ts')
   const services = choice === 'fresh' ? undefined : choice === 'database' ? [] : choice
   const stack = await TemporaryStack.start(project, { seed: suite.seed, services }, progress)
   try {
-    return await work(stackEnvironment(stack.record, inherited, own))
+    return await work(stack.environment(own))
   } finally {
     await stack.stop()
   }
@@ -61,8 +70,9 @@ async function provide<T>(options: TestStackOptions, own: OwnEnv, work: (env: Va
  * or the tests would run on another checkout's data.
  */
 function withoutStack(project: Project, inherited: Variables, own: OwnEnv): Variables {
-  const unset = project.database ? DATABASE_VARIABLES[project.database.engine] : []
+  const unset = databaseVariablesOf(project)
   const defined = { ...project.fileVariables, ...inherited, ...project.env }
   const env = withoutUsesOf(project.env, (name) => unset.includes(name) || !Object.hasOwn(defined, name))
-  return layer({ ...project, env }, inherited, Object.fromEntries(unset.map((name) => [name, null])), own)
+  const computed = Object.fromEntries(unset.map((name) => [name, null]))
+  return environmentOf({ files: project.fileVariables, computed, env }, inherited, own)
 }

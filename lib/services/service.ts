@@ -1,8 +1,8 @@
 import type { Readiness, Service } from '../config/project.ts'
-import type { Loopback } from '../ports/probe.ts'
 import type { Launch } from '../ownership/scope.ts'
+import type { Loopback } from '../ports/probe.ts'
 
-/** A server that harness runs for the stack's own sake, such as Postgres. It has no variables of its own. */
+/** A server or job that harness runs for the stack's own sake, such as a database. It has no variables of its own. */
 export interface InternalService {
   kind: 'internal'
   name: string
@@ -11,6 +11,8 @@ export interface InternalService {
   readyTimeout?: number
   needs: string[]
   restart: 'never' | 'on-failure'
+  /** For a job: the file in which it leaves its report. */
+  report?: string
 }
 
 export type AnyService = Service | InternalService

@@ -1,9 +1,8 @@
 import { readdirSync, statSync } from 'node:fs'
 import { resolve } from 'node:path'
 import { globSync, isDynamicPattern } from 'tinyglobby'
-import { digestInputs } from '../config/inputs.ts'
+import { digestFiles, stampOf } from '../worktree/digests.ts'
 import type { DoneStep } from './record.ts'
-import { stampOf } from './stamps.ts'
 
 /** What a step installs is not its input, whatever `**` matches. */
 const NOT_INSTALLED = ['!**/node_modules/**', '!**/.venv/**', '!.git/**']
@@ -11,17 +10,18 @@ const NOT_INSTALLED = ['!**/node_modules/**', '!**/.venv/**', '!.git/**']
 /** The inputs' digest, and the stamps of every path whose change could alter it. */
 export function surveyInputs(root: string, inputs: string[]): Pick<DoneStep, 'digest' | 'stamps'> {
   const stamps: Record<string, string> = {}
-  const watch = (path: string): void => void (stamps[path] = stampOf(root, path))
+  const watch = (path: string): void => void (stamps[path] = stampOf(resolve(root, path)))
   const isFolder = (path: string): boolean =>
     Boolean(statSync(resolve(root, path), { throwIfNoEntry: false })?.isDirectory())
   const searched = inputs.filter((input) => isDynamicPattern(input) || isFolder(input))
-  inputs.filter((input) => !searched.includes(input)).forEach(watch)
+  const named = inputs.filter((input) => !searched.includes(input))
   // A new match shows as a change to one of the folders that the search reads.
   const watchingReaddir = (dir: string, options: { withFileTypes: true }): unknown => {
     watch(dir)
     return readdirSync(dir, options)
   }
   const fs = { readdirSync: watchingReaddir as typeof readdirSync }
-  globSync([...searched, ...NOT_INSTALLED], { cwd: root, dot: true, fs }).forEach(watch)
-  return { stamps, digest: digestInputs(root, [...inputs, ...NOT_INSTALLED]) }
+  const files = [...named, ...globSync([...searched, ...NOT_INSTALLED], { cwd: root, dot: true, fs })]
+  files.forEach(watch)
+  return { stamps, digest: digestFiles(root, files) }
 }

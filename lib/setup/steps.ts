@@ -1,12 +1,12 @@
 import { existsSync } from 'node:fs'
-import { join } from 'node:path'
+import { join, resolve } from 'node:path'
 import type { Project, Setup } from '../config/project.ts'
 import { HarnessError } from '../errors/error.ts'
 import type { Progress } from '../errors/progress.ts'
 import { SETTING_UP } from '../ownership/stack-lock.ts'
 import { currentSandbox } from '../process/sandbox.ts'
+import { stampOf } from '../worktree/digests.ts'
 import { changeSetup, readSetup, type DoneStep, type SetupRecord } from './record.ts'
-import { stampOf } from './stamps.ts'
 
 /** Deleting one of these, as `git clean` does, undoes a step without changing its inputs. */
 const PACKAGE_FOLDERS = ['node_modules', '.venv']
@@ -24,6 +24,7 @@ export async function runSetup(project: Project, earlier: SetupRecord, progress:
     const isTrusted = trustedInSandbox(root)
     for (const step of steps) {
       const { key, inputs } = step
+      if (isFresh(root, step, record.steps[key])) continue
       // Taken first, so that an edit during the step makes it due again.
       const survey = surveyInputs(root, inputs)
       if (record.steps[key]?.digest !== survey.digest && !isTrusted(step, record.steps[key], progress)) {
@@ -76,6 +77,6 @@ function isFresh(root: string, { inputs }: Setup, done: DoneStep | undefined): b
   return (
     done?.inputs.join('\0') === inputs.join('\0') &&
     isInstalled(root, done) &&
-    Object.entries(done.stamps).every(([path, stamp]) => stampOf(root, path) === stamp)
+    Object.entries(done.stamps).every(([path, stamp]) => stampOf(resolve(root, path)) === stamp)
   )
 }

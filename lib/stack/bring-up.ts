@@ -1,73 +1,69 @@
 import { withNeeds } from '../config/names.ts'
+import { inheritedVariables } from '../env/inherited.ts'
 import type { Progress } from '../errors/progress.ts'
-import { makeRuntimeDirs } from '../ownership/folders.ts'
-import type { Plan } from '../supervisor/plan.ts'
-import type { StackRecord } from '../supervisor/record.ts'
+import { makeRuntimeDirs, runtimeDirs } from '../ownership/folders.ts'
+import { storeFor } from '../stores/choose.ts'
+import { recordSeed } from '../stores/kept/seed.ts'
+import type { Draft, Plan } from '../supervisor/plan.ts'
 import type { Link } from './link.ts'
-import { recordSeed } from './data/seed.ts'
+import type { RunningStack } from './view.ts'
 
-export interface Wishes {
+export interface Selection {
   /** Services to have ready, with all that they need. */
-  start: string[]
+  services: string[]
   /** Services to give new processes. */
   restart: string[]
 }
 
-/** A stack part way up: its ports are claimed, and the project's services not yet started. */
-export interface Stage {
-  /** Changes to it are sent with the next request. */
-  readonly plan: Plan
-  readonly link: Link
-  readonly progress: Progress
-  /** The stack's record as of the latest request. */
-  record: StackRecord
-  /** Has these services ready ahead of the rest. */
-  start(names: string[]): Promise<void>
+export interface Started {
+  plan: Plan
+  stack: RunningStack
 }
 
-/** Takes a supervisor through a start: ports, then the database, then the services. */
-export async function bringUp(link: Link, plan: Plan, wishes: Wishes, progress: Progress): Promise<StackRecord> {
+/** Makes a draft into a whole plan, and has the supervisor run it. */
+export async function bringUp(link: Link, draft: Draft, selection: Selection, progress: Progress): Promise<Started> {
   try {
-    return await takeThrough(link, plan, wishes, progress)
+    const { plan, ...request } = await completeDraft(link, draft, selection, progress)
+    return { plan, stack: await link.send({ kind: 'start', plan, ...request }, progress) }
   } catch (error) {
     throw link.explain(error)
   }
 }
 
-async function takeThrough(link: Link, plan: Plan, wishes: Wishes, progress: Progress): Promise<StackRecord> {
-  makeRuntimeDirs(plan.dir, plan.project.mode)
-  let opening = { restart: wishes.restart, upcoming: wishes.start }
-  const send = (start: string[], partial: boolean): Promise<StackRecord> => {
-    const request = { plan, ...opening, start, partial }
-    opening = { restart: [], upcoming: [] }
-    return link.send(request, progress)
-  }
-  const { project } = plan
-  const { database, services } = project
-  const containers = services.filter(({ kind }) => kind === 'compose').map(({ name }) => name)
-  let companions: string[] = []
-  if (database || containers.length > 0) {
-    const stage: Stage = {
-      plan,
-      link,
-      progress,
-      record: await send([], true),
-      async start(names) {
-        stage.record = await send([...names, ...companions], true)
-      },
-    }
-    const compose = async (start: string[]): Promise<void> => {
-      if (!withNeeds(services, start).some((name) => containers.includes(name))) return
-      companions = await (await import('./compose/prepare.ts')).prepareCompose(stage, project, start)
-    }
-    if (database) {
-      await compose(database.needs)
-      await (await import('./data/provision.ts')).provisionDatabase(stage)
-    }
-    // Compose files may use the database's variables, so containers other than its server are resolved only now.
-    const alone = containers.every((name) => database?.needs.includes(name))
-    if (!alone) await compose([...containers.filter((name) => name in stage.record.services), ...wishes.start])
-  }
-  recordSeed(plan)
-  return send([...plan.internal.map(({ name }) => name), ...wishes.start, ...companions], false)
+async function completeDraft(
+  link: Link,
+  draft: Draft,
+  { services, restart }: Selection,
+  progress: Progress,
+): Promise<Selection & { plan: Plan; claim: boolean }> {
+  const { dir, project, seed } = draft
+  makeRuntimeDirs(dir, project.mode)
+  const store = storeFor(project, seed)
+  if (!store && draft.kind === 'worktree') recordSeed(runtimeDirs(dir, project.mode).runtimeDir, seed)
+  const bare: Plan = { ...draft, inherited: inheritedVariables(), storeVariables: {}, internal: [] }
+  const containers = project.services.flatMap(({ kind, name }) => (kind === 'compose' ? name : []))
+  if (!store && containers.length === 0) return { plan: bare, services, restart, claim: true }
+
+  // A database's address and a container's definition hold port numbers, so the ports are claimed first.
+  const server = project.database?.needs ?? []
+  const { record, live } = await link.send({ kind: 'claim', draft, services: [...services, ...server] }, progress)
+  const place = { numbers: record.ports.numbers, host: record.host }
+  const data =
+    store && (await (await import('./data/plan.ts')).planStore(link, { ...bare, ...place }, store, live, progress))
+  const withStore: Plan = { ...bare, ...data?.plan }
+  const [asked, renewed] = [
+    [...services, ...(data?.restart ?? [])],
+    [...restart, ...(data?.restart ?? [])],
+  ]
+
+  const wanted = withNeeds(project.services, [
+    ...asked,
+    ...server,
+    ...containers.filter((name) => name in live.services),
+  ])
+  if (!wanted.some((name) => containers.includes(name)))
+    return { plan: withStore, services: asked, restart: renewed, claim: false }
+  const { planCompose } = await import('./compose/plan.ts')
+  const { companions, ...compose } = await planCompose({ ...withStore, ...place }, link.owner, wanted, progress)
+  return { plan: { ...withStore, ...compose }, services: [...asked, ...companions], restart: renewed, claim: false }
 }

@@ -1,35 +1,65 @@
 import { randomBytes } from 'node:crypto'
-import { version } from '../../package.json'
+import { portKeys } from '../config/names.ts'
 import type { Project, Seed } from '../config/project.ts'
-import type { PortNeeds } from '../ports/blocks.ts'
+import { inheritedVariables } from '../env/inherited.ts'
+import {
+  beforeStart,
+  environmentOf,
+  serviceEnvironment,
+  stackVariables,
+  type VariableInputs,
+} from '../env/variables.ts'
+import { worktreeDir } from '../ownership/folders.ts'
+import { preferredPorts, type PortNeeds, type Range } from '../ports/blocks.ts'
 import { temporaryRange, worktreeRange } from '../ports/hash.ts'
+import { databaseVariablesOf, engineOf } from '../stores/choose.ts'
+import type { Draft } from '../supervisor/plan.ts'
 import { hostsFor } from '../worktree/host.ts'
-import { newTemporaryDir, worktreeDir } from '../ownership/folders.ts'
-import { portNeedsOf, type Plan } from '../supervisor/plan.ts'
 
-/** The plan for a worktree's stack. `earlier` passes on its secret, so that sign-ins outlive a restart. */
-export function worktreePlan(project: Project, seed: Seed | undefined, earlier?: Plan): Plan {
+/** The draft for a worktree's stack. It keeps its `secret`, so that sign-ins outlive a restart. */
+export function worktreeDraft(project: Project, seed: Seed | undefined, secret: string = newSecret()): Draft {
   const { worktree, name } = project
-  return {
-    ...basePlan(project, seed),
-    kind: 'worktree',
-    dir: worktreeDir(worktree),
-    ports: worktreePortNeeds(project),
-    hosts: hostsFor(worktree, name),
-    ...(earlier && { secret: earlier.secret }),
+  const [dir, hosts] = [worktreeDir(worktree), hostsFor(worktree, name)]
+  return { kind: 'worktree', dir, project, seed, secret, portNeeds: worktreePortNeeds(project), hosts }
+}
+
+/** Pinned ports are for the worktree's own stack: a temporary one would collide with it. */
+export function temporaryDraft(project: Project, seed: Seed | undefined, dir: string): Draft {
+  const portNeeds = portNeedsOf(project, temporaryRange(dir), {})
+  return { kind: 'temporary', dir, project, seed, secret: newSecret(), portNeeds, hosts: ['localhost'] }
+}
+
+export function worktreePortNeeds(project: Project, worktreeName: string = project.worktree.name): PortNeeds {
+  const pins = project.services.flatMap(({ name, port }) => (typeof port === 'number' ? [[name, port]] : []))
+  return portNeedsOf(project, worktreeRange(worktreeName, project.name, project.firstPort), Object.fromEntries(pins))
+}
+
+/** The name of the stack's own database server, as a service and as a port, if it has one. */
+export function serverNameOf({ database }: Project): string | undefined {
+  return database && engineOf(database).hasOwnServer(database) ? `_${database.engine}` : undefined
+}
+
+/** The inputs for a draft that has not started: every variable has a value, and none is real. */
+export function standInInputs(draft: Draft): VariableInputs {
+  const storeVariables = Object.fromEntries(databaseVariablesOf(draft.project).map((name) => [name, '1']))
+  return beforeStart({ ...draft, storeVariables, numbers: preferredPorts(draft.portNeeds).numbers, host: 'localhost' })
+}
+
+/** Finds any fault in `env` before a running service is touched. */
+export function checkVariables(draft: Draft): void {
+  const [inputs, inherited] = [standInInputs(draft), inheritedVariables()]
+  environmentOf(stackVariables(inputs), inherited)
+  for (const service of draft.project.services) {
+    if (Object.keys(service.env).length > 0) serviceEnvironment(inputs, inherited, service)
   }
 }
 
-export function temporaryPlan(project: Project, seed: Seed | undefined): Plan {
-  const dir = newTemporaryDir()
-  const ports = portNeedsOf(project, temporaryRange(dir), 'temporary')
-  return { ...basePlan(project, seed), kind: 'temporary', dir, ports, hosts: ['localhost'] }
+function portNeedsOf(project: Project, range: Range, pinned: Record<string, number>): PortNeeds {
+  const keys = project.services.flatMap(portKeys).filter((key) => !Object.hasOwn(pinned, key))
+  const server = serverNameOf(project)
+  return { range, pinned, keys: server ? [...keys, server] : keys }
 }
 
-export function worktreePortNeeds(project: Project, name: string = project.worktree.name): PortNeeds {
-  return portNeedsOf(project, worktreeRange(name, project.name, project.firstPort), 'worktree')
-}
-
-function basePlan(project: Project, seed: Seed | undefined): Omit<Plan, 'kind' | 'dir' | 'ports' | 'hosts'> {
-  return { version, project, seed, secret: randomBytes(32).toString('hex'), databaseVariables: {}, internal: [] }
+function newSecret(): string {
+  return randomBytes(32).toString('hex')
 }

@@ -1,9 +1,11 @@
-import { inheritedVariables } from '../env/inherited.ts'
+import { dirname } from 'node:path'
 import { codeOf, HarnessError } from '../errors/error.ts'
 import type { Progress } from '../errors/progress.ts'
 import { newNonce } from '../home/nonce.ts'
+import { privateDir, removeTree } from '../home/paths.ts'
 import { writeRecord } from '../home/records.ts'
 import { endOwner } from '../ownership/cleanup.ts'
+import { startDir } from '../ownership/folders.ts'
 import { livenessOf } from '../ownership/holder.ts'
 import { inheritedNonce } from '../ownership/marks.ts'
 import { createOwner, type Owner } from '../ownership/owner.ts'
@@ -12,10 +14,11 @@ import { system } from '../process/system/system.ts'
 import type { ProcessId } from '../process/system/types.ts'
 import { until } from '../process/until.ts'
 import { engineOf } from '../services/compose/docker.ts'
-import type { Plan } from '../supervisor/plan.ts'
-import { readStackIfSound, type StackRecord } from '../supervisor/record.ts'
-import { KEEP, requestPath, WAKE, type Commission, type Request } from '../supervisor/request.ts'
+import type { Draft } from '../supervisor/plan.ts'
+import { readLive, readStack, readStackIfSound, type LiveRecord } from '../supervisor/record.ts'
+import { KEEP, requestPath, WAKE, type Request, type SupervisorOptions } from '../supervisor/request.ts'
 import { spawnSupervisor, type SupervisorProcess } from './spawn.ts'
+import type { RunningStack } from './view.ts'
 
 /** A client's hold on a supervisor. Only one client at a time may send requests. */
 export class Link {
@@ -26,34 +29,37 @@ export class Link {
   readonly #afterStop: (() => Promise<void>)[] = []
   /** This process holds the lifeline of a supervisor that it started, until that has answered. */
   readonly #letGo: () => void
-  #commissioned: boolean
+  #hasOptions: boolean
 
   constructor(dir: string, owner: Owner, child?: SupervisorProcess, letGo: () => void = () => {}) {
     this.#letGo = letGo
     this.dir = dir
     this.owner = owner
     this.#child = child
-    this.#commissioned = !child
+    this.#hasOptions = !child
   }
 
   /** Starts a supervisor, tied to this process until `keep`. Without a `holder` to end with, it is its own owner. */
-  static launch(plan: Plan, holder: ProcessId | undefined, child: SupervisorProcess = spawnSupervisor()): Link {
+  static launch(draft: Draft, holder: ProcessId | undefined, child: SupervisorProcess = spawnSupervisor()): Link {
     const supervisor = system.identify(child.pid ?? 0)
     const { pid, started } = holder ?? supervisor
-    const { owner, letGo } = createOwner(plan.dir, {
+    const { owner, letGo } = createOwner(draft.dir, {
       pid,
       started,
       within: pid === process.pid ? inheritedNonce() : undefined,
       supervisor,
       kept: !holder,
-      temporary: plan.kind === 'temporary',
-      leave: plan.project.leave,
-      root: plan.project.worktree.root,
-      engine: plan.project.services.some(({ kind }) => kind === 'compose') ? engineOf(process.env) : undefined,
+      temporary: draft.kind === 'temporary',
+      leave: draft.project.leave,
+      root: draft.project.worktree.root,
+      engine: draft.project.services.some(({ kind }) => kind === 'compose') ? engineOf(process.env) : undefined,
     })
     if (child.exitCode !== null || child.signalCode) letGo()
     child.once('exit', letGo)
-    return new Link(plan.dir, owner, child, letGo)
+    // A cleanup by an earlier version of harness doesn't know this folder.
+    removeTree(dirname(startDir(draft.dir, owner.nonce)))
+    privateDir(startDir(draft.dir, owner.nonce))
+    return new Link(draft.dir, owner, child, letGo)
   }
 
   /** Whether this process started the supervisor. */
@@ -66,28 +72,32 @@ export class Link {
     return Boolean(this.#child?.signalCode)
   }
 
-  /** Resolves with the stack's record once the supervisor has done as asked. */
-  async send(asked: Omit<Request, 'id' | 'inherited'>, progress: Progress): Promise<StackRecord> {
+  /** Resolves with the stack's records once the supervisor has done as asked. */
+  async send(request: Request, progress: Progress): Promise<RunningStack> {
     const id = newNonce()
     if (livenessOf(this.owner) === 'dead') throw this.#stopped(false)
-    writeRecord(requestPath(this.dir), { ...asked, id, inherited: inheritedVariables() } satisfies Request)
-    if (this.#commissioned) signalAll([this.owner.supervisor], WAKE)
-    else this.#child?.stdin.write(`${JSON.stringify({ dir: this.dir, owner: this.owner } satisfies Commission)}\n`)
-    this.#commissioned = true
+    writeRecord(requestPath(this.dir, this.owner.nonce), { ...request, id })
+    if (this.#hasOptions) signalAll([this.owner.supervisor], WAKE)
+    else
+      this.#child?.stdin.write(`${JSON.stringify({ dir: this.dir, owner: this.owner } satisfies SupervisorOptions)}\n`)
+    this.#hasOptions = true
 
     progress.waiting('the supervisor')
     let told = 0
+    let isHeard = false
     return until(() => {
-      const record = readStackIfSound(this.dir)
-      if (record?.reply.request === id) {
+      const live = readLive(this.dir, this.owner.nonce)
+      if (live?.reply.request === id) {
+        isHeard = true
         this.#letGo()
-        const { notices, outcome } = record.reply
+        const { notices, outcome } = live.reply
         for (; told < notices.length; told++) progress.notice(notices[told] ?? '')
-        if (outcome === 'done') return record
-        if (outcome) throw new HarnessError(outcome)
-        progress.waiting(awaited(record))
+        if (outcome && outcome !== 'done') throw new HarnessError(outcome)
+        const record = readStack(this.dir)
+        if (outcome && record) return { dir: this.dir, owner: this.owner, record, live }
+        progress.waiting(awaited(live, record?.ports.numbers))
       }
-      if (livenessOf(this.owner) === 'dead') throw this.#stopped(record?.reply.request === id)
+      if (livenessOf(this.owner) === 'dead') throw this.#stopped(isHeard)
       return false
     })
   }
@@ -116,17 +126,18 @@ export class Link {
   }
 
   #stopped(heard: boolean): HarnessError {
+    const cause = readStackIfSound(this.dir)?.cause
     return new HarnessError({
       code: heard || this.isOwn ? 'interrupted' : 'unheard',
-      message: 'The stack was stopped before it was ready',
+      message: cause ? `The stack stopped, since ${cause}` : 'The stack was stopped before it was ready',
       hint: 'To see how far it got, run harness logs',
     })
   }
 }
 
-function awaited({ services, ports }: StackRecord): string {
+function awaited({ services }: LiveRecord, ports: Record<string, number> = {}): string {
   return Object.entries(services)
     .filter(([, { state }]) => state === 'starting')
-    .map(([name]) => (ports.numbers[name] ? `${name} (port ${ports.numbers[name]})` : name))
+    .map(([name]) => (ports[name] ? `${name} (port ${ports[name]})` : name))
     .join(', ')
 }

@@ -1,11 +1,11 @@
 import { temporaryDirs, worktreeDirs } from '../ownership/folders.ts'
 import { isLocal } from '../ownership/holder.ts'
-import { liveOwner, type Owner } from '../ownership/owner.ts'
+import type { Owner } from '../ownership/owner.ts'
 import { tagsOf } from '../ownership/tags.ts'
 import { system } from '../process/system/system.ts'
-import { readStackIfSound, type StackRecord } from '../supervisor/record.ts'
 import { currentRoot } from '../worktree/whereabouts.ts'
-import { viewOf, type StackView } from './view.ts'
+import { stackIn } from './status.ts'
+import { viewOf, type FoundStack, type StackView } from './view.ts'
 
 export interface StackSummary extends StackView {
   ageSeconds: number | null
@@ -13,23 +13,21 @@ export interface StackSummary extends StackView {
   memoryBytes: number | null
 }
 
-/** Every stack of every worktree on this machine, with its record. */
-export async function allStacks(): Promise<{ summary: StackSummary; record: StackRecord }[]> {
-  const stacks = [...worktreeDirs(), ...temporaryDirs()].flatMap((dir) => {
-    const record = readStackIfSound(dir)
-    return record ? [{ record, owner: liveOwner(dir) }] : []
-  })
+/** Every stack of every worktree on this machine, with its records. */
+export async function allStacks(): Promise<{ summary: StackSummary; stack: FoundStack }[]> {
+  const stacks = [...worktreeDirs(), ...temporaryDirs()].flatMap((dir) => stackIn(dir) ?? [])
   const memory = await memoryByNonce(stacks.flatMap(({ owner }) => (owner && isLocal(owner) ? owner : [])))
   return stacks
-    .map(({ record, owner }) => {
-      const view = viewOf(record, owner)
+    .map((stack) => {
+      const { record, owner, live } = stack
+      const view = viewOf(stack)
       const summary = {
         ...view,
-        path: currentRoot(record.plan.project.worktree) ?? view.path,
-        ageSeconds: view.startedAt ? Math.round((Date.now() - record.startedAt) / 1000) : null,
+        path: currentRoot(record.worktree) ?? view.path,
+        ageSeconds: live ? Math.round((Date.now() - live.startedAt) / 1000) : null,
         memoryBytes: memory.get(owner?.nonce ?? '') ?? null,
       }
-      return { summary, record }
+      return { summary, stack }
     })
     .toSorted((a, b) => (sortKey(a.summary) < sortKey(b.summary) ? -1 : 1))
 }

@@ -8,7 +8,7 @@ import { MARK_DESCRIPTOR, NO_MARK_ARGUMENT, unmarkedEnv } from '../ownership/mar
 /** It stops when its stdin ends. */
 export type SupervisorProcess = ChildProcessByStdio<Socket, null, null>
 
-/** Starts a supervisor that waits for its commission, and ends if this process does first. */
+/** Starts a supervisor that waits for its options, and ends if this process does first. */
 export function spawnSupervisor(): SupervisorProcess {
   const nothing = openSync('/dev/null', 'r')
   const child = spawn(process.execPath, [programPath('start-supervisor'), NO_MARK_ARGUMENT], {

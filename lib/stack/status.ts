@@ -1,56 +1,60 @@
-import { basename } from 'node:path'
 import { HarnessError } from '../errors/error.ts'
-import { temporaryDirs, worktreeDir } from '../ownership/folders.ts'
+import { worktreeDir } from '../ownership/folders.ts'
 import { livenessOf } from '../ownership/holder.ts'
 import { inheritedNonce } from '../ownership/marks.ts'
-import { readOwner, type Owner } from '../ownership/owner.ts'
+import { liveOwner, readOwner } from '../ownership/owner.ts'
 import { unknownOwnerError } from '../ownership/reach.ts'
-import { readStack, readStackIfSound, type StackRecord } from '../supervisor/record.ts'
+import { readLive, readStack, readStackIfSound } from '../supervisor/record.ts'
 import type { Worktree } from '../worktree/worktree.ts'
-import { viewOf, type StackView } from './view.ts'
+import { viewOf, type FoundStack, type RunningStack, type StackView } from './view.ts'
 
-export interface RunningStack {
-  record: StackRecord
-  owner: Owner
-}
-
-/** The worktree's stack if it runs. This reads two records, and neither the config nor git. */
+/** The worktree's stack if it runs. This reads its records, and neither the config nor git. */
 export function runningStack(worktree: Worktree): RunningStack | undefined {
   const dir = worktreeDir(worktree)
   const owner = readOwner(dir)
   const liveness = owner && livenessOf(owner)
   if (owner && liveness === 'unknown') throw unknownOwnerError(owner)
-  const record = liveness === 'alive' ? readStack(dir) : undefined
-  if (!owner || record?.nonce !== owner.nonce) return undefined
+  const live = owner && liveness === 'alive' ? readLive(dir, owner.nonce) : undefined
+  const record = live && readStack(dir)
+  if (!owner || !live || !record) return undefined
   // The supervisor of a worktree that has just been moved is about to notice.
-  record.stopping ||= record.plan.project.worktree.root !== worktree.root
-  return { record, owner }
+  const hasMoved = (owner.root ?? worktree.root) !== worktree.root
+  return { dir, record, owner, live: hasMoved ? { ...live, phase: 'stopping' } : live }
 }
 
 /** The worktree's running stack, once it has all its variables. */
 export function establishedStack(worktree: Worktree): RunningStack {
-  const found = runningStack(worktree)
-  const running = found?.record.stopping ? undefined : found
-  if (running?.record.established) return running
-  const message = `This worktree's stack is ${running ? 'still starting' : 'not running'}`
+  const running = runningStack(worktree)
+  if (running && isEstablished(running)) return running
+  const isStarting = running?.live.phase === 'starting'
   throw new HarnessError({
     code: 'not-running',
-    message,
-    hint: `To ${running ? 'wait for' : 'start'} it, run harness up`,
+    message: `This worktree's stack is ${isStarting ? 'still starting' : 'not running'}`,
+    hint: `To ${isStarting ? 'wait for' : 'start'} it, run harness up`,
   })
 }
 
+/** Whether it has been all the way up, and has not begun to stop. */
+export function isEstablished({ live }: FoundStack): boolean {
+  return live?.phase === 'settled' || live?.phase === 'changing'
+}
+
+/** The stack in any folder, running or not, if its record can be read. */
+export function stackIn(dir: string): FoundStack | undefined {
+  const record = readStackIfSound(dir)
+  const owner = record && liveOwner(dir)
+  return record && { dir, record, owner, live: owner && readLive(dir, owner.nonce) }
+}
+
 /** Whether this process was started by one of the worktree's stacks or test runs, and so has its variables. */
-export function isInsideStackOf(worktree: Worktree): boolean {
-  const { HARNESS_STACK: id } = process.env
-  if (!id || !inheritedNonce()) return false
-  const dir = temporaryDirs().find((candidate) => basename(candidate) === id)
-  return (dir ? readStackIfSound(dir)?.plan.project.worktree.id : id) === worktree.id
+export function isInsideStackOf({ id }: Worktree): boolean {
+  return Boolean(inheritedNonce()) && [process.env.HARNESS_WORKTREE_ID, process.env.HARNESS_STACK].includes(id)
 }
 
 export async function statusOf(worktree: Worktree): Promise<StackView> {
   const running = runningStack(worktree)
-  if (running) return viewOf(running.record, running.owner)
-  const { stoppedView } = await import('./forecast.ts')
-  return stoppedView(worktree)
+  if (running) return viewOf(running)
+  const dir = worktreeDir(worktree)
+  const { forecast } = await import('./forecast.ts')
+  return viewOf({ dir, record: await forecast(worktree), owner: liveOwner(dir) })
 }

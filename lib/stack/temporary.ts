@@ -1,16 +1,22 @@
 import { chooseSeed, requireKnown } from '../config/choose.ts'
 import type { Project } from '../config/project.ts'
+import { inheritedVariables } from '../env/inherited.ts'
+import { environmentOf, type OwnEnv } from '../env/variables.ts'
 import { factsOf, HarnessError } from '../errors/error.ts'
 import { silent, type Progress } from '../errors/progress.ts'
+import { newTemporaryDir } from '../ownership/folders.ts'
 import { thisProcess } from '../ownership/holder.ts'
 import { liveOwner } from '../ownership/owner.ts'
+import { newQueue } from '../process/queue.ts'
+import type { Variables } from '../process/shell.ts'
 import { signalAll } from '../process/signal.ts'
-import { readStackIfSound, type StackRecord } from '../supervisor/record.ts'
-import { bringUp } from './bring-up.ts'
-import { temporaryPlan } from './draft.ts'
+import type { Plan } from '../supervisor/plan.ts'
+import { bringUp, type Started } from './bring-up.ts'
+import { temporaryDraft } from './draft.ts'
 import { Link } from './link.ts'
 import type { SupervisorProcess } from './spawn.ts'
-import { viewOf, type StackView } from './view.ts'
+import { stackIn } from './status.ts'
+import { viewOf, type RunningStack, type StackView } from './view.ts'
 
 export interface TemporaryOptions {
   seed?: string
@@ -27,36 +33,40 @@ export interface TemporaryOptions {
 /** A stack that belongs to this process, and ends with it, data included. */
 export class TemporaryStack {
   readonly link: Link
-  readonly #start: string[]
-  #record: StackRecord
-  #queue: Promise<unknown> = Promise.resolve()
+  readonly plan: Plan
+  readonly #services: string[]
+  readonly #inOrder = newQueue()
+  /** Its records go when it ends. */
+  #last: RunningStack
 
-  private constructor(link: Link, record: StackRecord, start: string[]) {
+  private constructor(link: Link, { plan, stack }: Started, services: string[]) {
     this.link = link
-    this.#record = record
-    this.#start = start
+    this.plan = plan
+    this.#last = stack
+    this.#services = services
   }
 
   static async start(project: Project, options: TemporaryOptions, progress: Progress): Promise<TemporaryStack> {
     const all = project.services.map(({ name }) => name)
-    const { services: start = all, keep = false, signal } = options
+    const { services = all, keep = false, signal } = options
     signal?.throwIfAborted()
-    if (!Array.isArray(start))
+    if (!Array.isArray(services))
       throw new HarnessError({
         code: 'usage',
         message: 'services must be a list of names',
         hint: "Write services: ['api']",
       })
-    requireKnown('service', start, all)
-    const plan = temporaryPlan(project, chooseSeed(project, options.seed))
-    const link = Link.launch(plan, keep ? undefined : thisProcess(), options.spawned)
+    requireKnown('service', services, all)
+    const seed = chooseSeed(project, options.seed)
+    const draft = temporaryDraft(project, seed, newTemporaryDir())
+    const link = Link.launch(draft, keep ? undefined : thisProcess(), options.spawned)
     const giveUp = (): void => signalAll([link.owner.supervisor], 'SIGTERM')
     signal?.addEventListener('abort', giveUp)
     try {
-      const record = await bringUp(link, plan, { start, restart: [] }, progress)
+      const started = await bringUp(link, draft, { services, restart: [] }, progress)
       signal?.throwIfAborted()
       if (keep) link.keep()
-      return new TemporaryStack(link, record, start)
+      return new TemporaryStack(link, started, services)
     } catch (error) {
       await link.stop()
       throw withoutLogHint(error)
@@ -65,29 +75,34 @@ export class TemporaryStack {
     }
   }
 
-  /** The record as it is now, or as it last was. */
-  get record(): StackRecord {
-    return (this.#record = readStackIfSound(this.link.dir) ?? this.#record)
+  /** Its records as they are now, or as they last were. */
+  get records(): RunningStack {
+    const { owner, live, ...rest } = stackIn(this.link.dir) ?? this.#last
+    return (this.#last = owner && live ? { ...rest, owner, live } : this.#last)
   }
 
   get view(): StackView {
-    return viewOf(this.record, liveOwner(this.link.dir))
+    const { dir, record } = this.#last
+    return viewOf(stackIn(dir) ?? { dir, record })
+  }
+
+  /** The one in the backend's latest ready event. */
+  get token(): string | undefined {
+    return this.records.live.variables.computed.HARNESS_TOKEN ?? undefined
+  }
+
+  /** A whole environment for a program that uses the stack. */
+  environment(own?: OwnEnv): Variables {
+    return environmentOf(this.records.live.variables, inheritedVariables(), own)
   }
 
   /** New processes on the same data and ports. */
-  async restart(services: string[] = this.#start, progress: Progress = silent): Promise<void> {
+  async restart(services: string[] = this.#services, progress: Progress = silent): Promise<void> {
     if (!liveOwner(this.link.dir))
       throw new HarnessError({ code: 'not-running', message: 'This stack has ended', hint: 'Start another' })
-    const { plan } = this.record
-    requireKnown(
-      'service',
-      services,
-      plan.project.services.map(({ name }) => name),
-    )
-    const request = { plan, start: services, restart: services, partial: false }
-    const restarted = Promise.allSettled([this.#queue]).then(() => this.link.send(request, progress))
-    this.#queue = restarted
-    this.#record = await restarted
+    const known = this.plan.project.services.map(({ name }) => name)
+    requireKnown('service', services, known)
+    this.#last = await this.#inOrder(() => this.link.send({ kind: 'start', services, restart: services }, progress))
   }
 
   stop(): Promise<void> {

@@ -5,22 +5,23 @@ import type { Project } from '../config/project.ts'
 import { codeOf, HarnessError } from '../errors/error.ts'
 import type { Progress } from '../errors/progress.ts'
 import { endOwner } from '../ownership/cleanup.ts'
-import { makeWorktreeDir, worktreeDir } from '../ownership/folders.ts'
+import { makeWorktreeDir, runtimeDirs, worktreeDir } from '../ownership/folders.ts'
 import { thisProcess } from '../ownership/holder.ts'
 import { attachedOwner } from '../ownership/owner.ts'
 import { settleOwner } from '../ownership/settle.ts'
 import { changeStack } from '../ownership/stack-lock.ts'
 import type { ProcessId } from '../process/system/types.ts'
 import { openProject } from '../setup/open-project.ts'
-import { rememberedStack, type StackRecord } from '../supervisor/record.ts'
+import { seedOfData } from '../stores/kept/seed.ts'
+import { readLive, rememberedStack } from '../supervisor/record.ts'
 import type { Worktree } from '../worktree/worktree.ts'
-import { bringUp, type Wishes } from './bring-up.ts'
-import { seedOfData } from './data/seed.ts'
-import { worktreePlan } from './draft.ts'
+import { bringUp, type Selection } from './bring-up.ts'
+import { checkVariables, worktreeDraft } from './draft.ts'
 import { lastProject } from './forecast.ts'
 import { Link } from './link.ts'
-import { checkVariables } from './provisional.ts'
 import type { SupervisorProcess } from './spawn.ts'
+import { isEstablished } from './status.ts'
+import type { RunningStack } from './view.ts'
 
 export interface UpOptions {
   /** None means all. */
@@ -30,17 +31,17 @@ export interface UpOptions {
   /** Gives those services new processes. With none named, it is all that have been asked for. */
   restart?: boolean
   /** On a failure, leaves a stack that was running already. */
-  sparing?: boolean
+  keepOnFailure?: boolean
   /** Leaves a stack that this call starts tied to this process. */
   attach?: boolean
-  /** The process that owned the stack which this one replaces. */
-  heir?: ProcessId
+  /** The process that owned the stack which this one replaces, and is to own this one. */
+  formerOwner?: ProcessId
   /** A supervisor that was spawned ahead, to use if one is needed. */
   spawned?: SupervisorProcess
 }
 
 export interface Up {
-  record: StackRecord
+  stack: RunningStack
   link: Link
 }
 
@@ -49,11 +50,11 @@ export function up(worktree: Worktree, options: UpOptions, progress: Progress): 
   return changeStack(worktreeDir(worktree), progress, async () => {
     const project = await projectInMode(worktree, options.mode, progress)
     try {
-      return await upInTurn(project, options, progress)
+      return await upWithLock(project, options, progress)
     } catch (error) {
       // The stack that was there had already begun to stop.
       if (codeOf(error) !== 'unheard') throw error
-      return upInTurn(project, options, progress)
+      return upWithLock(project, options, progress)
     }
   })
 }
@@ -68,36 +69,35 @@ export async function projectInMode(
   return lastProject(worktree, (_, last) => openProject(worktree, last, progress))
 }
 
-/** `up`, for a caller that has the stack's turn. */
-export async function upInTurn(project: Project, options: UpOptions, progress: Progress): Promise<Up> {
+/** `up`, for a caller that holds the stack's lock. */
+export async function upWithLock(project: Project, options: UpOptions, progress: Progress): Promise<Up> {
   requireSomethingToRun(project)
   const dir = makeWorktreeDir(project.worktree)
-  const earlier = rememberedStack(dir)
-  const plan = worktreePlan(project, seedOfData(dir, project, options.seed), earlier?.plan)
+  const record = rememberedStack(dir)
+  const seed = seedOfData(runtimeDirs(dir, project.mode).runtimeDir, project, options.seed)
+  const draft = worktreeDraft(project, seed, record?.secret)
   // A running stack's services include the containers that only Compose names.
-  const containers = (options.restart && earlier?.plan.project.services.filter(({ kind }) => kind === 'compose')) || []
-  const known = [...project.services, ...containers].map(({ name }) => name)
-  requireKnown('service', options.services ?? [], [...new Set(known)])
-  checkVariables(plan)
+  const containers = (options.restart && record?.services.filter(({ kind }) => kind === 'compose')) || []
+  requireKnown('service', options.services ?? [], [
+    ...new Set([...project.services, ...containers].map(({ name }) => name)),
+  ])
+  checkVariables(draft)
+  if (!record && project.database) (await import('./data/left-behind.ts')).mentionLeftData(project, progress)
 
-  let owner = await settleOwner(dir, progress)
-  const holder = options.attach ? thisProcess() : (options.heir ?? attachedOwner(dir))
-  const running = owner && earlier?.nonce === owner.nonce ? earlier : undefined
-  if (owner && !(running && canGoOn(running, project))) {
-    await endOwner(dir, owner)
-    owner = undefined
-  }
-  if (owner && running && project.database) {
-    Object.assign(plan, { databaseVariables: running.plan.databaseVariables, internal: running.plan.internal })
-  }
-  const link = owner ? new Link(dir, owner) : Link.launch(plan, holder, options.spawned)
+  const owner = await settleOwner(dir, progress)
+  const holder = options.attach ? thisProcess() : (options.formerOwner ?? attachedOwner(dir))
+  const live = owner && readLive(dir, owner.nonce)
+  const found = record && owner && live && { dir, record, owner, live }
+  const running = found && canGoOn(found, project) ? found : undefined
+  if (owner && !running) await endOwner(dir, owner)
+  const link = running ? new Link(dir, running.owner) : Link.launch(draft, holder, options.spawned)
   try {
-    const record = await bringUp(link, plan, wishesOf(project, options, owner && running), progress)
+    const { stack } = await bringUp(link, draft, selectionOf(project, options, running), progress)
     if (!options.attach) link.keep()
-    return { record, link }
+    return { stack, link }
   } catch (error) {
     // A fault in the config is no reason to stop what was running.
-    if (link.isOwn || !(options.sparing || codeOf(error) === 'config')) await link.stop()
+    if (link.isOwn || !(options.keepOnFailure || codeOf(error) === 'config')) await link.stop()
     throw error
   }
 }
@@ -112,21 +112,29 @@ export function requireSomethingToRun({ services, database, file, worktree }: Pr
 }
 
 /** A supervisor's owner record and guardian are fixed at its start, and one that never got going is about to end. */
-function canGoOn({ plan, established, stopping }: StackRecord, project: Project): boolean {
-  const fixed = ({ mode, leave, worktree }: Project): unknown => [mode, leave, worktree.root]
-  return established && !stopping && plan.version === version && isDeepStrictEqual(fixed(plan.project), fixed(project))
+function canGoOn(stack: RunningStack, { mode, leave, worktree }: Project): boolean {
+  const { record, owner, live } = stack
+  const isSame = isDeepStrictEqual(
+    [live.version, record.mode, owner.leave, owner.root],
+    [version, mode, leave, worktree.root],
+  )
+  return isSame && isEstablished(stack)
 }
 
-function wishesOf({ services }: Project, { services: named = [], restart }: UpOptions, running?: StackRecord): Wishes {
-  const all = services.map(({ name }) => name)
-  const stateOf = (name: string): string | undefined => running?.services[name]?.state
+function selectionOf(
+  project: Project,
+  { services: named = [], restart }: UpOptions,
+  running?: RunningStack,
+): Selection {
+  const all = project.services.map(({ name }) => name)
+  const stateOf = (name: string): string | undefined => running?.live.services[name]?.state
   if (named.length > 0) {
     // A change of ports stops every service, so those that run are asked for too.
     const others = all.filter((name) => stateOf(name) && stateOf(name) !== 'failed')
-    return { start: [...named, ...others], restart: restart ? named : [] }
+    return { services: [...named, ...others], restart: restart ? named : [] }
   }
-  if (!restart) return { start: all, restart: [] }
-  const leftOut = running?.plan.project.services.map(({ name }) => name).filter((name) => !stateOf(name)) ?? []
-  const start = all.filter((name) => !leftOut.includes(name))
-  return { start, restart: start }
+  if (!restart) return { services: all, restart: [] }
+  const leftOut = running?.record.services.map(({ name }) => name).filter((name) => !stateOf(name)) ?? []
+  const services = all.filter((name) => !leftOut.includes(name))
+  return { services, restart: services }
 }

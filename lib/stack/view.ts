@@ -1,11 +1,26 @@
 import { basename } from 'node:path'
 import type { Service } from '../config/project.ts'
+import { urlsOf } from '../env/variables.ts'
+import { runtimeDirs } from '../ownership/folders.ts'
 import type { Owner } from '../ownership/owner.ts'
 import { logPath } from '../services/log-file.ts'
 import type { ServiceStatus } from '../services/service.ts'
-import { runtimeDirs } from '../ownership/folders.ts'
-import type { StackRecord } from '../supervisor/record.ts'
-import { urlsOf } from '../env/variables.ts'
+import type { Differences } from '../stores/kept/differences.ts'
+import type { LiveRecord, StackRecord } from '../supervisor/record.ts'
+
+/** What the records say of one stack. */
+export interface FoundStack {
+  dir: string
+  record: StackRecord
+  /** The living one, if there is one. */
+  owner?: Owner
+  /** That owner's, once its supervisor has written it. */
+  live?: LiveRecord
+}
+
+export type RunningStack = Required<FoundStack>
+
+export type StackState = 'starting' | 'ready' | 'degraded' | 'stopped'
 
 /** A stack as `--json` prints it. */
 export interface StackView {
@@ -14,7 +29,9 @@ export interface StackView {
   worktree: string
   path: string
   kind: 'worktree' | 'temporary'
-  state: 'starting' | 'ready' | 'degraded' | 'stopped'
+  state: StackState
+  /** Why it stopped, if nothing told it to. */
+  cause: string | null
   mode: string
   seed: string | null
   runtimeDir: string
@@ -22,6 +39,8 @@ export interface StackView {
   startedAt: string | null
   ports: { first: number; moved: boolean }
   databaseUrl: string | null
+  /** How its data differed from what the branch builds, at the last `up`. */
+  dataDifferences: Differences | null
   browserUrl: string | null
   services: Record<string, ServiceView>
 }
@@ -37,36 +56,45 @@ export interface ServiceView {
   restarts?: number
 }
 
-/** `owner` is the living one, if there is one. */
-export function viewOf(record: StackRecord, owner: Owner | undefined): StackView {
-  const { plan, ports } = record
-  const { project, dir } = plan
-  const running = owner?.nonce === record.nonce
-  const services = Object.fromEntries(
-    project.services.map((service) => [service.name, serviceView(record, service, running)]),
-  )
+export function stateOf({ owner, live }: Pick<FoundStack, 'owner' | 'live'>): StackState {
+  if (!owner) return 'stopped'
+  if (!live || live.phase === 'starting') return 'starting'
+  const statuses = Object.values(live.services)
+  const hasDied = statuses.some(({ state, restarts }) => state === 'failed' || (state === 'starting' && restarts))
+  if (live.phase === 'stopping' || hasDied || live.differences?.missing.length) return 'degraded'
+  if (statuses.every(({ state }) => state === 'ready' || state === 'done')) return 'ready'
+  // With no request under way, nothing more will start.
+  return live.phase === 'changing' ? 'starting' : 'degraded'
+}
+
+export function viewOf(stack: FoundStack): StackView {
+  const { dir, record, owner, live } = stack
+  const { ports, worktree } = record
+  const services = Object.fromEntries(record.services.map((service) => [service.name, serviceView(stack, service)]))
+  const front = frontOf(record.services.filter(({ name }) => name in ports.numbers))
   return {
     id: basename(dir),
-    project: project.name,
-    worktree: project.worktree.name,
-    path: project.worktree.root,
-    kind: plan.kind,
-    state: running ? stateOf(record) : owner ? 'starting' : 'stopped',
-    mode: project.mode,
-    seed: plan.seed?.name ?? null,
-    runtimeDir: runtimeDirs(dir, project.mode).runtimeDir,
+    project: record.project,
+    worktree: worktree.name,
+    path: worktree.root,
+    kind: record.kind,
+    state: stateOf(stack),
+    cause: (!owner && record.cause) || null,
+    mode: record.mode,
+    seed: record.seed,
+    runtimeDir: runtimeDirs(dir, record.mode).runtimeDir,
     supervisorPid: owner?.supervisor.pid ?? null,
-    startedAt: running ? new Date(record.startedAt).toISOString() : null,
+    startedAt: live ? new Date(live.startedAt).toISOString() : null,
     ports: { first: ports.first, moved: ports.first !== ports.preferred },
-    databaseUrl: (running && plan.databaseVariables.DATABASE_URL) || null,
-    browserUrl: services[webService(project.services)?.name ?? '']?.browserUrl ?? null,
+    databaseUrl: live?.variables.computed.DATABASE_URL ?? null,
+    dataDifferences: live?.differences ?? null,
+    browserUrl: services[front?.name ?? '']?.browserUrl ?? null,
     services,
   }
 }
 
-/** The service that a browser opens: `web`, or else the last with a port, preferring one that speaks HTTP. */
-export function webService(services: Service[]): Service | undefined {
-  const listening = services.filter(({ port }) => port !== 'none')
+/** Of the services with a port, the one that a browser opens: `web`, or else the last, preferring HTTP. */
+export function frontOf<T extends Pick<Service, 'name' | 'scheme'>>(listening: T[]): T | undefined {
   return (
     listening.find(({ name }) => name === 'web') ??
     listening.findLast(({ scheme }) => scheme.startsWith('http')) ??
@@ -74,38 +102,12 @@ export function webService(services: Service[]): Service | undefined {
   )
 }
 
-/** The service that programs call: the one with a ready event, or else `api`, or else the first with a port. */
-export function backendService(services: Service[]): Service | undefined {
-  const listening = services.filter(({ port }) => port !== 'none')
-  return (
-    listening.find(({ ready }) => ready.kind === 'event') ??
-    listening.find(({ name }) => name === 'api') ??
-    listening[0]
-  )
-}
-
-function stateOf({ services, established, stopping, reply }: StackRecord): StackView['state'] {
-  const statuses = Object.values(services)
-  if (stopping) return 'degraded'
-  if (!established) return 'starting'
-  if (statuses.some(({ state, restarts }) => state === 'failed' || (state === 'starting' && restarts)))
-    return 'degraded'
-  if (statuses.every(({ state }) => state === 'ready' || state === 'done')) return 'ready'
-  // After a request has failed, nothing more will start.
-  return typeof reply.outcome === 'object' ? 'degraded' : 'starting'
-}
-
-function serviceView(record: StackRecord, service: Service, running: boolean): ServiceView {
-  const status: ServiceStatus = (running && record.services[service.name]) || { state: 'stopped' }
-  const urls = urlsOf(record, service)
-  return {
-    state: status.state,
-    pid: status.pid ?? null,
-    port: record.ports.numbers[service.name] ?? null,
-    url: urls?.url ?? null,
-    browserUrl: urls?.browserUrl ?? null,
-    log: logPath(record.plan.dir, service.name),
-    ending: status.ending,
-    restarts: status.restarts,
-  }
+function serviceView(
+  { dir, record, live }: FoundStack,
+  { name, scheme }: StackRecord['services'][number],
+): ServiceView {
+  const { state, pid, address, ending, restarts }: ServiceStatus = live?.services[name] ?? { state: 'stopped' }
+  const port = record.ports.numbers[name]
+  const urls = port === undefined ? { url: null, browserUrl: null } : urlsOf(scheme, port, record.browserHost, address)
+  return { state, pid: pid ?? null, port: port ?? null, ...urls, log: logPath(dir, name), ending, restarts }
 }

@@ -1,40 +1,38 @@
-import { portKeys } from '../config/names.ts'
-import type { Project, Seed } from '../config/project.ts'
-import type { PortNeeds, Range } from '../ports/blocks.ts'
+import type { EnvTemplate, Project, Seed } from '../config/project.ts'
+import { servesDatabase } from '../env/variables.ts'
+import type { PortNeeds } from '../ports/blocks.ts'
+import type { Variables } from '../process/shell.ts'
 import type { ComposePlan } from '../services/compose/starter.ts'
 import type { AnyService, InternalService } from '../services/service.ts'
+import type { Address } from '../stores/store.ts'
 
-/** The name of a private cluster, as a service and as a port. No configured service's name starts with `_`. */
-export const DATABASE_SERVICE = '_postgres'
-
-/** All that a supervisor is told about the stack it runs. */
-export interface Plan {
-  /** Of the harness that made it. A supervisor takes plans only from its own version. */
-  version: string
-  kind: 'worktree' | 'temporary'
-  dir: string
-  project: Project
-  seed?: Seed
-  secret: string
-  ports: PortNeeds
+/** The part of a plan that the config alone gives. It is enough to claim the stack's ports with. */
+export interface Draft {
+  readonly kind: 'worktree' | 'temporary'
+  readonly dir: string
+  readonly project: Project
+  readonly seed?: Seed
+  readonly secret: string
+  readonly portNeeds: PortNeeds
   /** The browser hosts to choose from, best first. */
-  hosts: string[]
-  /** `DATABASE_URL` and its kin, once the database is there. Null unsets an inherited one. */
-  databaseVariables: Record<string, string | null>
-  /** These start before, and stop after, the project's services. */
-  internal: InternalService[]
-  compose?: ComposePlan
+  readonly hosts: readonly string[]
 }
 
-export function servicesOf({ internal, project }: Plan): AnyService[] {
-  return [...internal, ...project.services]
+/** All that a supervisor needs to start, stop and start again any part of a stack. It is replaced, never changed. */
+export interface Plan extends Draft {
+  /** The variables of the shell that made the plan. */
+  readonly inherited: Variables
+  /** `DATABASE_URL` and its kin. Null unsets an inherited one. */
+  readonly storeVariables: EnvTemplate
+  readonly storeAddress?: Address
+  /** The store's server, and the job that seeds or migrates it. Their names start with `_`, as no other's can. */
+  readonly internal: readonly InternalService[]
+  readonly compose?: ComposePlan
 }
 
-/** Pinned ports are for the worktree's own stack: a temporary one would collide with it. */
-export function portNeedsOf({ services, database }: Project, range: Range, kind: Plan['kind']): PortNeeds {
-  const pins = kind === 'worktree' ? services.filter(({ port }) => typeof port === 'number') : []
-  const pinned = Object.fromEntries(pins.map(({ name, port }) => [name, Number(port)]))
-  const keys = services.flatMap(portKeys).filter((key) => !Object.hasOwn(pinned, key))
-  const privateCluster = database?.engine === 'postgres' && !database.url
-  return { range, pinned, keys: privateCluster ? [...keys, DATABASE_SERVICE] : keys }
+/** What a service waits for: its own `needs`, and the store unless it is the one that serves the store. */
+export function needsOf({ project, internal }: Plan, service: AnyService): string[] {
+  if (service.kind === 'internal' || internal.length === 0 || servesDatabase(project, service.name))
+    return service.needs
+  return [...service.needs, ...internal.map(({ name }) => name)]
 }

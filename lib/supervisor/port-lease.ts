@@ -1,59 +1,60 @@
 import { isDeepStrictEqual } from 'node:util'
-import { claimPorts, type Claim } from '../ports/claim.ts'
+import { claimPorts } from '../ports/claim.ts'
 import { portTaken } from '../ports/holder.ts'
 import { isFree } from '../ports/probe.ts'
-import type { Plan } from './plan.ts'
-import { neighboursOf } from './record.ts'
-import type { State } from './state.ts'
+import type { Draft } from './plan.ts'
+import type { Place, Publisher } from './publisher.ts'
+import { neighboursOf, rememberedStack } from './record.ts'
 
-/** The stack's place among the others: its claimed blocks and its browser host. */
-export class Berth {
-  #held: { claim: Claim; wishes: unknown } | undefined
+/** The stack's claim on its blocks of ports, and its browser host. */
+export class PortLease {
+  #held: { place: Place; draft: Draft; release: () => void } | undefined
 
-  /** Whether the plan can go on here: it asks for the same ports, and those that it isn't using are still free. */
-  async fits({ ports, hosts }: Plan, idlePorts: number[]): Promise<boolean> {
-    if (!isDeepStrictEqual(this.#held?.wishes, [ports, hosts])) return false
-    return (await Promise.all(idlePorts.map(isFree))).every(Boolean)
+  get place(): Place | undefined {
+    return this.#held?.place
   }
 
-  async take(plan: Plan, state: State): Promise<void> {
-    const { record, previous } = state
-    const own = this.#held?.claim.ports ?? previous?.ports
+  /** Whether the stack can stay where it is: it needs the same ports, and those of `idleKeys` are still free. */
+  async fits({ portNeeds, hosts }: Draft, idleKeys: string[]): Promise<boolean> {
+    if (!this.#held) return false
+    const { draft, place } = this.#held
+    if (!isDeepStrictEqual([draft.portNeeds, draft.hosts], [portNeeds, hosts])) return false
+    return (await Promise.all(idleKeys.flatMap((key) => place.ports.numbers[key] ?? []).map(isFree))).every(Boolean)
+  }
+
+  async take(draft: Draft, publisher: Publisher): Promise<void> {
+    const { dir, kind, portNeeds } = draft
+    const earlier = this.place ?? rememberedStack(dir)
     this.release()
-    const others = (): number[] =>
-      plan.kind === 'worktree' ? neighboursOf(plan.dir).flatMap(({ ports }) => ports.blocks) : []
-    const claim = await claimPorts(plan.ports, { own, others })
-    this.#held = { claim, wishes: [plan.ports, plan.hosts] }
-    Object.assign(record, { plan, ports: claim.ports })
-    const { first, preferred } = claim.ports
-    if (plan.kind === 'worktree' && first !== preferred && first !== own?.first) {
-      state.notice(
-        `The block at port ${own?.preferred === preferred ? own.first : preferred} is taken, so this stack moved to ${first}`,
-      )
+    const own = earlier?.ports
+    const others = (): number[] => (kind === 'worktree' ? neighboursOf(dir).flatMap(({ ports }) => ports.blocks) : [])
+    const { ports, release } = await claimPorts(portNeeds, { own, others })
+    const { first, preferred } = ports
+    if (kind === 'worktree' && first !== preferred && first !== own?.first) {
+      const taken = own?.preferred === preferred ? own.first : preferred
+      publisher.notice(`The block at port ${taken} is taken, so this stack moved to ${first}`)
     }
-    chooseHost(plan, state)
-    for (const [name, port] of Object.entries(plan.ports.pinned)) {
-      if (!(await isFree(port)))
-        throw await portTaken(
-          name,
-          port,
-          `Stop that program, or remove services.${name}.port to get a port of this worktree's own`,
-        )
+    const host = chooseHost(draft, earlier?.host, (choice) => publisher.adopt(draft, { ports, host: choice }))
+    this.#held = { place: { ports, host }, draft, release }
+    for (const [name, port] of Object.entries(portNeeds.pinned)) {
+      if (await isFree(port)) continue
+      const hint = `Stop that program, or remove services.${name}.port to get a port of this worktree's own`
+      throw await portTaken(name, port, hint)
     }
   }
 
   release(): void {
-    this.#held?.claim.release()
+    this.#held?.release()
     this.#held = undefined
   }
 }
 
 /** Publishing before looking means that of two worktrees that start at once, at least one sees the other. */
-function chooseHost({ dir, hosts: [plain = 'localhost', unique] }: Plan, state: State): void {
-  const { record } = state
-  const remembered = record.host || state.previous?.host
-  record.host = unique && remembered === unique ? unique : plain
-  if (!unique || record.host === remembered) return
-  state.publish()
-  if (neighboursOf(dir).some(({ host }) => host === plain)) record.host = unique
+function chooseHost({ dir, hosts }: Draft, remembered: string | undefined, publish: (host: string) => void): string {
+  const [plain = 'localhost', unique] = hosts
+  const host = unique && remembered === unique ? unique : plain
+  publish(host)
+  if (!unique || host === remembered || !neighboursOf(dir).some((other) => other.host === plain)) return host
+  publish(unique)
+  return unique
 }

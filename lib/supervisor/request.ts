@@ -1,33 +1,66 @@
 import { join } from 'node:path'
+import type { ErrorFacts } from '../errors/error.ts'
+import { startDir } from '../ownership/folders.ts'
 import type { Owner } from '../ownership/owner.ts'
-import type { Variables } from '../process/shell.ts'
-import type { Plan } from './plan.ts'
+import type { Differences } from '../stores/kept/differences.ts'
+import type { Draft, Plan } from './plan.ts'
 
-// A client talks to a supervisor by writing a request and sending WAKE, and reads the reply in stack.json.
+// A client talks to a supervisor by writing a request and sending WAKE, and reads the reply in the live record.
 // Files and a signal need no socket path, no authentication, and no shared network namespace.
 
 export const WAKE = 'SIGUSR2'
 
-export interface Request {
-  id: string
-  plan: Plan
-  inherited: Variables
+export type Request = Claim | Start | Stop
+
+/** Takes the ports that a plan will be made for. Running services are stopped only if they have to move. */
+export interface Claim {
+  kind: 'claim'
+  draft: Draft
+  /** The services that are about to start, whose ports must be free. */
+  services: string[]
+}
+
+export interface Start {
+  kind: 'start'
+  /** Replaces the one that the supervisor has. */
+  plan?: Plan
+  /** Claims the ports first, which saves a request when nothing in the plan depends on their numbers. */
+  claim?: boolean
+  /**
+   * The services to have ready, with all that they need. One that runs already is replaced only if it has changed.
+   * Default: all that have been asked for before.
+   */
+  services?: string[]
   /** Services to stop first, so that they get new processes. */
-  restart: string[]
-  /** Services to have ready, with all that they need. One that runs already is replaced only if it has changed. */
-  start: string[]
-  /** On a start's first request: the services whose ports must be free, or the stack moves. */
-  upcoming?: string[]
-  /** More requests follow before the stack is whole. */
-  partial: boolean
+  restart?: string[]
 }
 
-export function requestPath(dir: string): string {
-  return join(dir, 'request.json')
+/** Ends services, by default all. The stack keeps its ports and its plan. */
+export interface Stop {
+  kind: 'stop'
+  services?: string[]
 }
 
-/** The first line on a supervisor's lifeline. The only other is KEEP, after which the lifeline's end means nothing. */
-export interface Commission {
+export interface Reply {
+  /** The request's id. */
+  request: string
+  notices: string[]
+  outcome?: 'done' | ErrorFacts
+}
+
+/** What a job of harness's own leaves for the supervisor as it ends. */
+export interface JobReport {
+  notices: string[]
+  error?: ErrorFacts
+  differences?: Differences
+}
+
+export function requestPath(dir: string, nonce: string): string {
+  return join(startDir(dir, nonce), 'request.json')
+}
+
+/** The first line on a supervisor's stdin. The only other is KEEP, after which the end of stdin means nothing. */
+export interface SupervisorOptions {
   dir: string
   owner: Owner
 }

@@ -1,139 +1,158 @@
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { portKeys, withNeeds } from '../config/names.ts'
+import { unescape } from 'node:querystring'
+import { withNeeds } from '../config/names.ts'
+import { beforeStart, ownVariables, serviceEnvironment } from '../env/variables.ts'
+import { HarnessError } from '../errors/error.ts'
+import { passwordIn } from '../errors/passwords.ts'
+import { readRecord } from '../home/records.ts'
+import { runtimeDirs } from '../ownership/folders.ts'
 import type { Launch, Scope } from '../ownership/scope.ts'
-import type { Variables } from '../process/shell.ts'
-import { Fleet } from '../services/compose/starter.ts'
+import { ComposeStarter } from '../services/compose/starter.ts'
 import { launchOf } from '../services/kinds.ts'
 import { Spawner } from '../services/running.ts'
 import type { AnyService } from '../services/service.ts'
 import { Supervised } from '../services/supervised.ts'
-import { runtimeDirs } from '../ownership/folders.ts'
-import { servicesOf, type Plan } from './plan.ts'
-import type { Request } from './request.ts'
-import { ownVariables, serviceEnvironment } from '../env/variables.ts'
-import type { State } from './state.ts'
+import { needsOf, type Plan } from './plan.ts'
+import type { Place, Publisher } from './publisher.ts'
+import type { JobReport } from './request.ts'
 
 /** A shorter password, such as `postgres`, would mask ordinary words. In a URL it is hidden when it is printed. */
 const MIN_SECRET = 12
 
+/** A plan, and the ports and host that it runs at. */
+export interface PlacedPlan {
+  plan: Plan
+  place: Place
+}
+
 /** The stack's services: starts them as their needs allow, and replaces those that died or changed. */
-export class Crew {
+export class ServiceSet {
   readonly #scope: Scope
-  readonly #state: State
+  readonly #publisher: Publisher
   readonly #spawner: Spawner
   readonly #members = new Map<string, { supervised: Supervised; fingerprint: string }>()
-  readonly #fleet = new Fleet()
-  #disbanded = false
+  readonly #containers = new ComposeStarter()
+  #isClosed = false
 
-  constructor(scope: Scope, state: State) {
+  constructor(scope: Scope, publisher: Publisher) {
     this.#scope = scope
-    this.#state = state
+    this.#publisher = publisher
     this.#spawner = new Spawner(scope)
   }
 
+  /** The services that have been started and not stopped since. */
   names(): string[] {
     return [...this.#members.keys()]
   }
 
-  /** The ports of the services that are about to start, which another program could have taken. */
-  idlePorts({ plan: { project }, upcoming = [] }: Request): number[] {
-    const names = withNeeds(project.services, upcoming)
-    const idle = project.services.filter(({ name }) => names.includes(name) && !this.#members.has(name))
-    return idle.flatMap(portKeys).flatMap((key) => this.#state.record.ports.numbers[key] ?? [])
-  }
-
   /** Ends the named services, and whatever is left of those that have failed or never became ready. */
   async stop(names: string[]): Promise<void> {
-    const failed = this.names().filter((name) => /failed|starting/.test(this.#state.record.services[name]?.state ?? ''))
-    const groups = [...new Set([...names, ...failed])].flatMap((name) => {
+    const { services } = this.#publisher
+    const broken = this.names().filter((name) => /failed|starting/.test(services[name]?.state ?? ''))
+    const groups = [...new Set([...names, ...broken])].flatMap((name) => {
+      const status = services[name]
       const released = this.#members.get(name)?.supervised.release() ?? []
       this.#members.delete(name)
+      // A failure stays on show until that service is started again.
+      if (status?.state === 'failed') services[name] = status
       return released
     })
     if (groups.length > 0) await this.#scope.endForRestart(groups)
   }
 
-  /** Lets go of every service, for the cleanup to end. */
-  disband(): void {
-    this.#disbanded = true
+  /** Lets go of every service, for the cleanup to end. `cause` is for their logs. */
+  close(cause?: string): void {
+    this.#isClosed = true
+    if (cause)
+      for (const name of this.names()) this.#spawner.log(name).write('event', `the stack stops, since ${cause}`)
     for (const { supervised } of this.#members.values()) supervised.release()
   }
 
-  async start({ plan, inherited, start, partial }: Request): Promise<void> {
-    const { record } = this.#state
-    const services = servicesOf(plan)
-    const names = withNeeds(services, start)
-    const wanted = services.filter(({ name }) => names.includes(name))
-    const prints = new Map(wanted.map((service) => [service.name, this.#fingerprint(service, plan, inherited)]))
-    const removed = partial ? [] : Object.keys(record.services).filter((name) => !services.some((s) => s.name === name))
+  /** Has the named services ready, with the store and all that they need. Those that the plan lacks are ended. */
+  async start(placed: PlacedPlan, asked: string[]): Promise<void> {
+    const { plan } = placed
+    const statuses = this.#publisher.services
+    const all = [...plan.internal, ...plan.project.services]
+    const names = withNeeds(all, [...plan.internal.map(({ name }) => name), ...asked])
+    const wanted = all.filter(({ name }) => names.includes(name))
+    const prints = new Map(wanted.map((service) => [service.name, this.#fingerprint(service, placed)]))
+    const removed = Object.keys(statuses).filter((name) => !all.some((service) => service.name === name))
     await this.stop([...removed, ...names.filter((name) => this.#members.get(name)?.fingerprint !== prints.get(name))])
-    for (const name of removed) delete record.services[name]
+    for (const name of removed) delete statuses[name]
+    // A plan has no job only when its data matches the branch.
+    if (!plan.internal.some(({ report }) => report)) this.#publisher.differences = undefined
 
-    record.plan = plan
-    this.#mask(plan.secret, plan.databaseVariables.PGPASSWORD)
+    this.#publisher.adopt(plan, placed.place)
+    const password = passwordIn(plan.storeVariables.DATABASE_URL)
+    this.#mask(plan.secret, password, password && unescape(password))
     const absent = wanted.filter(({ name }) => !this.#members.has(name))
     const starts = new Map<string, Promise<void>>()
     for (const service of absent) {
-      record.services[service.name] = { state: 'waiting' }
+      statuses[service.name] = { state: 'waiting' }
+      // It goes on only after this loop, when the starts that it waits for are all in the map.
       const started = Promise.resolve().then(async () => {
-        await Promise.all(service.needs.flatMap((need) => starts.get(need) ?? []))
-        if (!this.#disbanded) await this.#enlist(service, inherited, prints.get(service.name) ?? '').start()
+        await Promise.all(needsOf(plan, service).flatMap((need) => starts.get(need) ?? []))
+        if (!this.#isClosed) await this.#startOne(service, placed, prints.get(service.name) ?? '')
       })
       starts.set(service.name, started)
     }
     await Promise.all(starts.values())
   }
 
-  #enlist(service: AnyService, inherited: Variables, fingerprint: string): Supervised {
-    const state = this.#state
-    const { record } = state
+  async #startOne(service: AnyService, placed: PlacedPlan, fingerprint: string): Promise<void> {
+    const publisher = this.#publisher
     const supervised = new Supervised(service, {
       scope: this.#scope,
       spawner: this.#spawner,
-      ports: record.ports.numbers,
-      seed: record.plan.seed,
-      launch: () => this.#launch(service, inherited),
-      notice: (message) => state.notice(message),
-      onToken: (token) => this.#keepToken(token),
+      ports: placed.place.ports.numbers,
+      seed: placed.plan.seed,
+      launch: () => this.#launch(service, placed),
+      notice: (message) => publisher.notice(message),
+      onToken: (token) => this.#keepToken(token, placed.plan),
       report(status) {
-        record.services[service.name] = status
-        state.changed()
+        publisher.services[service.name] = status
+        publisher.changed()
       },
     })
     this.#members.set(service.name, { supervised, fingerprint })
-    return supervised
+    // A job's own account of its failure replaces `exited with code 1`.
+    await supervised.start().finally(() => service.kind === 'internal' && service.report && this.#hear(service.report))
   }
 
-  async #launch(service: AnyService, inherited: Variables): Promise<Launch> {
+  #hear(file: string): void {
+    const { notices = [], error, differences } = readRecord<JobReport>(file) ?? {}
+    for (const message of notices) this.#publisher.notice(message)
+    if (error) throw new HarnessError(error)
+    this.#publisher.differences = differences
+  }
+
+  async #launch(service: AnyService, { plan, place }: PlacedPlan): Promise<Launch> {
     if (service.kind === 'internal') return service.launch
-    const { record } = this.#state
-    const { project, internal, compose } = record.plan
-    const env = serviceEnvironment(record, inherited, service)
-    const launch = launchOf(service, { project, ports: record.ports.numbers, env, compose })
+    const { project, internal, compose, inherited } = plan
+    const env = serviceEnvironment(this.#publisher.inputsFor(plan, place), inherited, service)
+    const launch = launchOf(service, { project, ports: place.ports.numbers, env, compose })
     if (service.kind === 'compose' && compose) {
-      await this.#fleet.start(service, compose, { ...env, ...this.#scope.markFor('compose+up') })
+      await this.#containers.start(service, compose, { ...env, ...this.#scope.markFor('compose+up') })
     }
     return { ...launch, needs: [...(launch.needs ?? []), ...internal.map(({ name }) => name)] }
   }
 
-  /** All that the config says about a service. Addresses and the token vary between starts, so they are left out. */
-  #fingerprint(service: AnyService, plan: Plan, inherited: Variables): string {
+  /** All that the config says about a service. One that runs is replaced when this changes. */
+  #fingerprint(service: AnyService, { plan, place }: PlacedPlan): string {
     if (service.kind === 'internal') return JSON.stringify(service)
-    const token = plan.project.services.some(({ ready }) => ready.kind === 'event') ? 'token' : undefined
-    const facts = { ...this.#state.record, plan, services: {}, token }
-    const variables = ownVariables(serviceEnvironment(facts, inherited, service))
+    const inputs = beforeStart(this.#publisher.inputsFor(plan, place))
+    const variables = ownVariables(serviceEnvironment(inputs, plan.inherited, service))
     // A container gets only the variables that its definition holds.
     const given = service.kind === 'compose' ? plan.compose?.containers[service.compose]?.digest : variables
     return JSON.stringify([service, plan.project.worktree.root, given])
   }
 
-  #keepToken(token: string): void {
-    const { record } = this.#state
-    record.token = token
+  #keepToken(token: string, { dir, project }: Plan): void {
+    this.#publisher.token = token
+    this.#publisher.changed()
     this.#spawner.secrets.add(JSON.stringify(token).slice(1, -1)).add(token)
-    const { credentialDir } = runtimeDirs(record.plan.dir, record.plan.project.mode)
-    writeFileSync(join(credentialDir, 'token'), token, { mode: 0o600 })
+    writeFileSync(join(runtimeDirs(dir, project.mode).credentialDir, 'token'), token, { mode: 0o600 })
   }
 
   #mask(...values: (string | null | undefined)[]): void {

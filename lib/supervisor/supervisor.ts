@@ -1,76 +1,108 @@
 import { rmSync } from 'node:fs'
-import { factsOf } from '../errors/error.ts'
+import { portKeys, withNeeds } from '../config/names.ts'
+import { factsOf, HarnessError } from '../errors/error.ts'
 import { readRecord } from '../home/records.ts'
 import { endProcesses, releaseOwner } from '../ownership/cleanup.ts'
 import { startGuardian, type Guardian } from '../ownership/guardian.ts'
 import { keepOwner } from '../ownership/keep.ts'
 import { Scope } from '../ownership/scope.ts'
+import { newQueue } from '../process/queue.ts'
 import { isInPlace, WATCH_INTERVAL } from '../worktree/whereabouts.ts'
-import { Berth } from './port-lease.ts'
-import { requestPath, type Commission, type Request } from './request.ts'
-import { Crew } from './service-set.ts'
-import { State } from './state.ts'
+import type { Worktree } from '../worktree/worktree.ts'
+import type { Draft, Plan } from './plan.ts'
+import { PortLease } from './port-lease.ts'
+import { Publisher } from './publisher.ts'
+import { requestPath, type Request, type Start, type SupervisorOptions } from './request.ts'
+import { ServiceSet } from './service-set.ts'
 
-/** Runs one stack: takes requests in turn, and cleans up when told to or when its worktree goes. */
+/** Runs one stack: answers requests one at a time, and cleans up when told to or when its worktree goes. */
 export class Supervisor {
   readonly #scope: Scope
   readonly #guardian: Guardian
-  readonly #berth = new Berth()
-  #running: { state: State; crew: Crew } | undefined
-  #answering: Promise<void> = Promise.resolve()
+  readonly #publisher: Publisher
+  readonly #services: ServiceSet
+  readonly #lease = new PortLease()
+  readonly #inOrder = newQueue()
+  #worktree: Worktree | undefined
+  #plan: Plan | undefined
   #stopping: Promise<void> | undefined
 
-  constructor({ dir, owner }: Commission, onAbandoned: () => void) {
+  constructor({ dir, owner }: SupervisorOptions, onAbandoned: () => void) {
     this.#scope = new Scope(dir, owner)
     this.#guardian = startGuardian(dir, owner)
+    this.#publisher = new Publisher(dir, owner.nonce)
+    this.#services = new ServiceSet(this.#scope, this.#publisher)
     const isAbandoned = keepOwner(dir, owner)
     setInterval(() => {
-      const worktree = this.#running?.state.record.plan.project.worktree
-      if (isAbandoned() || (worktree && !isInPlace(worktree))) onAbandoned()
+      if (isAbandoned() || (this.#worktree && !isInPlace(this.#worktree))) onAbandoned()
     }, WATCH_INTERVAL)
   }
 
   wake(): void {
-    const file = requestPath(this.#scope.dir)
-    const request = readRecord<Request>(file)
+    const file = requestPath(this.#scope.dir, this.#scope.owner.nonce)
+    const request = readRecord<Request & { id: string }>(file)
     rmSync(file, { force: true })
     if (!request || this.#stopping) return
-    // Clients take turns, so whoever asked for a start that is still under way has gone.
-    const earlier = Promise.allSettled([this.#answering, this.#running?.crew.stop([])])
-    this.#answering = earlier.then(() => (this.#stopping ? undefined : this.#answer(request)))
+    // Clients take turns, so whoever asked for a start that is still under way has gone. Ending it frees the queue.
+    const ended = Promise.allSettled([this.#services.stop([])])
+    void this.#inOrder(() => ended.then(() => (this.#stopping ? undefined : this.#answer(request.id, request))))
   }
 
-  stop(): Promise<void> {
-    return (this.#stopping ??= this.#cleanUp())
+  /** `failure` is what this process threw, if that is why. */
+  stop(failure?: unknown): Promise<void> {
+    return (this.#stopping ??= this.#cleanUp(failure))
   }
 
-  async #answer(request: Request): Promise<void> {
-    const { state, crew } = (this.#running ??= this.#begin(request))
-    state.open(request)
+  async #answer(id: string, request: Request): Promise<void> {
+    this.#publisher.open(id)
     try {
-      await crew.stop(request.restart)
-      if (!(await this.#berth.fits(request.plan, crew.idlePorts(request)))) {
-        await crew.stop(crew.names())
-        await this.#berth.take(request.plan, state)
-      }
-      await crew.start(request)
-      state.close('done', request)
+      if (request.kind === 'claim') await this.#claim(request.draft, request.services)
+      else if (request.kind === 'start') await this.#start(request)
+      else await this.#services.stop(request.services ?? this.#services.names())
+      this.#publisher.close('done', request.kind === 'start')
     } catch (error) {
-      state.close(factsOf(error), request)
+      this.#publisher.close(factsOf(error))
     }
   }
 
-  #begin({ plan }: Request): { state: State; crew: Crew } {
-    const state = new State(plan, this.#scope.owner.nonce)
-    return { state, crew: new Crew(this.#scope, state) }
+  async #claim(draft: Draft, upcoming: string[]): Promise<void> {
+    const { services, worktree } = draft.project
+    this.#worktree = worktree
+    // Another program could have taken the port of a service that isn't running.
+    const running = this.#services.names()
+    const idle = withNeeds(services, upcoming).filter((name) => !running.includes(name))
+    if (await this.#lease.fits(draft, services.filter(({ name }) => idle.includes(name)).flatMap(portKeys))) return
+    await this.#services.stop(running)
+    // It was made for the ports that are about to be given up.
+    this.#plan = undefined
+    await this.#lease.take(draft, this.#publisher)
   }
 
-  async #cleanUp(): Promise<void> {
-    this.#running?.crew.disband()
-    this.#running?.state.finish()
+  async #start({
+    plan: next,
+    claim,
+    services = Object.keys(this.#publisher.services),
+    restart = [],
+  }: Start): Promise<void> {
+    await this.#services.stop(restart)
+    if (next && claim) await this.#claim(next, services)
+    const [plan, place] = [(this.#plan = next ?? this.#plan), this.#lease.place]
+    if (!plan || !place)
+      throw new HarnessError({
+        code: 'not-running',
+        message: 'This stack has no plan to start',
+        hint: 'Run harness up',
+      })
+    await this.#services.start({ plan, place }, services)
+  }
+
+  async #cleanUp(failure: unknown): Promise<void> {
+    const cause = failure === undefined ? undefined : `its supervisor failed: ${factsOf(failure).message}`
+    this.#publisher.finish(cause)
+    this.#services.close(cause)
     // The block is let go before the owner record is, or a prompt successor would find it taken and move.
     await endProcesses(this.#scope.dir, this.#scope.owner, this.#scope.close())
-    this.#berth.release()
+    this.#lease.release()
     await releaseOwner(this.#scope.dir, this.#scope.owner)
     this.#guardian.dismiss()
   }

@@ -1,6 +1,7 @@
 import { spawn } from 'node:child_process'
 import { existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
+import { globSync } from 'tinyglobby'
 import { expect, onTestFinished, test } from 'vitest'
 import { eventually, isAlive, killKeepers, survivors } from '../support/processes.ts'
 import { sandbox } from '../support/sandbox.ts'
@@ -210,8 +211,8 @@ test('a record in a newer format is refused and left whole', async () => {
 test('a stack that another version started can be read and stopped, and up replaces its processes', async () => {
   const main = sandbox().repository(project())
   const before = await main.json('up')
-  const file = join(before.runtimeDir, '../../stack.json')
-  edit(file, { plan: { ...edit(file, {}).plan, version: '0.0.1' } })
+  const [file] = globSync('../../starts/*/live.json', { cwd: before.runtimeDir, absolute: true })
+  edit(file, { version: '0.0.1' })
   expect(await main.json('status')).toEqual(before)
   expect(await main.json('up')).toMatchObject({ state: 'ready', ports: before.ports, runtimeDir: before.runtimeDir })
   expect(isAlive(before.supervisorPid)).toBe(false)

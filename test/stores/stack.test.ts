@@ -202,7 +202,10 @@ test('a migration command runs again only when its inputs change', async () => {
   await main.json('up')
   expect(runs()).toHaveLength(1)
   const { databaseUrl } = await main.write({ 'migrations/2.sql': '' }).json('up')
-  expect(runs().slice(1)).toEqual([databaseUrl.slice('file:'.length)])
+  // It runs on the kept data, and then on an empty database, for the schema to compare with.
+  expect(runs().slice(1)).toEqual([databaseUrl.slice('file:'.length), expect.stringContaining('/temporary/')])
+  await main.json('up')
+  expect(runs()).toHaveLength(3)
 })
 
 test('a migration is applied once, even if harness is killed while it commits', async () => {

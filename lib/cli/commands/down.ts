@@ -9,7 +9,7 @@ import { withProgress } from '../progress.ts'
 export async function run({ json, ...flags }: JsonFlag & DownOptions): Promise<void> {
   const worktree = findWorktree()
   const dir = worktreeDir(worktree)
-  const project = readStackIfSound(dir)?.plan.project.name ?? worktree.repositoryName
+  const project = readStackIfSound(dir)?.project ?? worktree.repositoryName
   const { wasRunning, pending } = await withProgress((progress) => down(dir, flags, progress))
   const purged = Boolean(flags.purge)
   if (json)

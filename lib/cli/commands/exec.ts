@@ -1,24 +1,26 @@
 import { execa } from 'execa'
-import { factsOf } from '../../errors/error.ts'
-import { exitCodeFor } from '../../process/ending.ts'
-import { MARK_VARIABLE } from '../../ownership/marks.ts'
-import { withLocalBin } from '../../process/shell.ts'
-import { worktreeDir } from '../../ownership/folders.ts'
 import { inheritedVariables } from '../../env/inherited.ts'
-import type { StackRecord } from '../../supervisor/record.ts'
-import { isInsideStackOf, runningStack } from '../../stack/status.ts'
+import { environmentOf } from '../../env/variables.ts'
+import { factsOf } from '../../errors/error.ts'
+import { worktreeDir } from '../../ownership/folders.ts'
+import { MARK_VARIABLE } from '../../ownership/marks.ts'
 import { useStack } from '../../ownership/users.ts'
-import { stackEnvironment } from '../../env/variables.ts'
-import { viewOf } from '../../stack/view.ts'
+import { exitCodeFor } from '../../process/ending.ts'
+import { withLocalBin } from '../../process/shell.ts'
+import { isEstablished, isInsideStackOf, runningStack } from '../../stack/status.ts'
+import { stateOf, type RunningStack } from '../../stack/view.ts'
 import { findWorktree, type Worktree } from '../../worktree/worktree.ts'
 import { printError, warn } from '../print.ts'
+import { missingText } from '../stack-text.ts'
 
 export async function run(command: string[]): Promise<void> {
   const worktree = findWorktree()
   // A migration script that wraps itself in `harness exec` must reach the database that it was started for.
   if (isInsideStackOf(worktree)) return hand(command, process.env)
   await useStack(worktreeDir(worktree), 'harness exec', async () => {
-    const variables = stackEnvironment(await usableStack(worktree), inheritedVariables())
+    const { live } = await usableStack(worktree)
+    if (live.differences?.missing.length) warn(missingText(live.differences))
+    const variables = environmentOf(live.variables, inheritedVariables())
     // It adds no mark, but what a test run starts through it is still that run's.
     const mark = { [MARK_VARIABLE]: process.env[MARK_VARIABLE] }
     await hand(command, { ...withLocalBin(variables, worktree.root, process.cwd()), ...mark })
@@ -48,15 +50,15 @@ async function hand([file = '', ...args]: string[], env: NodeJS.ProcessEnv): Pro
 }
 
 /** A service that won't start again is no reason to refuse the command, which may be there to find out why. */
-async function usableStack(worktree: Worktree): Promise<StackRecord> {
+async function usableStack(worktree: Worktree): Promise<RunningStack> {
   const running = runningStack(worktree)
-  if (running && viewOf(running.record, running.owner).state === 'ready') return running.record
+  if (running && stateOf(running) === 'ready') return running
   const { upAfterSweep } = await import('./up.ts')
   try {
-    return (await upAfterSweep(worktree, { sparing: true })).record
+    return (await upAfterSweep(worktree, { keepOnFailure: true })).stack
   } catch (error) {
-    const degraded = runningStack(worktree)?.record
-    if (!degraded?.established || degraded.stopping) throw error
+    const degraded = runningStack(worktree)
+    if (!degraded || !isEstablished(degraded)) throw error
     warn(`The stack is degraded: ${factsOf(error).message}`)
     return degraded
   }

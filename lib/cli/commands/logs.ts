@@ -9,7 +9,7 @@ import { warn } from '../print.ts'
 
 export async function run(services: string[], flags: JsonFlag & { follow?: boolean; lines?: number }): Promise<void> {
   const dir = worktreeDir(findWorktree())
-  const configured = readStackIfSound(dir)?.plan.project.services.map(({ name }) => name) ?? []
+  const configured = readStackIfSound(dir)?.services.map(({ name }) => name) ?? []
   const known = [...new Set([...configured, ...loggedServices(dir)])]
   if (known.length > 0) requireKnown('service', services, known)
   else warn('This worktree has no logs yet. To start its stack, run harness up')

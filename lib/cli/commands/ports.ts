@@ -1,5 +1,4 @@
 import type { Ports } from '../../ports/blocks.ts'
-import { DATABASE_SERVICE } from '../../supervisor/plan.ts'
 import { runningStack } from '../../stack/status.ts'
 import { findWorktree } from '../../worktree/worktree.ts'
 import type { JsonFlag } from '../define.ts'
@@ -7,7 +6,9 @@ import { answer, answerJson, out, table } from '../print.ts'
 
 export async function run({ json, name }: JsonFlag & { name?: string }): Promise<void> {
   const { first, preferred, numbers } = await portsOf(name)
-  const { [DATABASE_SERVICE]: database, ...services } = numbers
+  const isServer = ([key]: [string, number]): boolean => key.startsWith('_')
+  const services = Object.fromEntries(Object.entries(numbers).filter((entry) => !isServer(entry)))
+  const database = Object.entries(numbers).find(isServer)?.[1]
   if (json) return answerJson({ first, moved: first !== preferred, services, database })
   const rows = Object.entries({ ...services, ...(database && { database }) }).map(([key, port]) => [key, String(port)])
   answer(`Block ${first}${first === preferred ? '' : out.dim(` (moved from ${preferred})`)}`, ...table(rows, '  '))

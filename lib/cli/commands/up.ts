@@ -14,11 +14,18 @@ export async function run(services: string[], { json, ...flags }: Flags, spawned
   const worktree = findWorktree()
   const start = async (): Promise<Up> => {
     const started = await upAfterSweep(worktree, { ...flags, services, spawned })
-    printStack(viewOf(started.record, started.link.owner), json, process.uptime())
+    printStarted(started, json)
     return started
   }
   if (flags.attach) await (await import('../attach.ts')).attach(worktreeDir(worktree), start, json)
   else await start()
+}
+
+/** A stack whose data lacks something that the branch needs keeps running, but the command fails. */
+export function printStarted({ stack }: Up, json: boolean | undefined): void {
+  const view = viewOf(stack)
+  if (view.dataDifferences?.missing.length) process.exitCode = 1
+  printStack(view, json, process.uptime())
 }
 
 /** Dead owners' processes go first, since they may be holding this worktree's ports. */

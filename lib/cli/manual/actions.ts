@@ -4,8 +4,8 @@ import { HarnessError } from '../../errors/error.ts'
 import { entriesOf } from '../../home/paths.ts'
 import { mint, runHelper, runShell } from '../../manual/commands.ts'
 import type { Session } from '../../manual/session.ts'
-import { composeServices } from '../../services/compose/model.ts'
 import { runtimeDirs } from '../../ownership/folders.ts'
+import { composeServices } from '../../services/compose/model.ts'
 import { loggedServices, LogReader } from '../../stack/logs.ts'
 import { logPrinter } from '../log-text.ts'
 import { answer, out, table } from '../print.ts'
@@ -56,7 +56,7 @@ const ACTIONS: Record<string, Action> = {
   credentials: {
     does: 'show the sign-in token, its link and the credential files',
     run(session) {
-      const { token, plan } = session.subject.stack.record
+      const { token, plan } = session.subject.stack
       const files = entriesOf(runtimeDirs(plan.dir, plan.project.mode).credentialDir)
       printToken(session, token, ...files.map((file) => [`file ${basename(file)}`, file]))
     },

@@ -1,13 +1,13 @@
 import type { Project, Seed, Service } from '../../config/project.ts'
+import { serviceEnvironment } from '../../env/variables.ts'
 import { factsOf, HarnessError } from '../../errors/error.ts'
+import { passwordIn } from '../../errors/passwords.ts'
 import type { Progress } from '../../errors/progress.ts'
+import { withRun } from '../../ownership/run.ts'
 import type { Scope } from '../../ownership/scope.ts'
 import { launchOf } from '../../services/kinds.ts'
 import { DEFAULT_READY_TIMEOUT } from '../../services/ready/wait.ts'
-import { inheritedVariables } from '../../env/inherited.ts'
-import { withRun } from '../../ownership/run.ts'
 import { TemporaryStack } from '../../stack/temporary.ts'
-import { serviceEnvironment } from '../../env/variables.ts'
 import { failed, readyClause, seedOnceClause, stdinClause, tokenClause, type ClauseFinding } from './clauses.ts'
 import { watchData } from './data.ts'
 import { tryOut, type Candidate } from './trial.ts'
@@ -52,13 +52,13 @@ export async function checkLaunchers(project: Project, progress: Progress): Prom
 
 async function examine(
   scope: Scope,
-  { view }: TemporaryStack,
+  stack: TemporaryStack,
   candidate: Candidate,
   seed?: Seed,
 ): Promise<ClauseFinding[]> {
   const first = await tryOut(scope, candidate).catch((error) => failed('ready', error))
   if ('clause' in first) return [first]
-  const watch = await watchData(view.runtimeDir, view.databaseUrl)
+  const watch = await watchData(stack)
   const seeding = await tryOut(scope, candidate, first.exited ? undefined : 0).then(
     () => seedOnceClause(watch, seed),
     (error): ClauseFinding => ({
@@ -70,16 +70,21 @@ async function examine(
   return [readyClause(first), tokenClause(candidate.name, first, seed), stdinClause(first), seeding]
 }
 
-function candidateOf({ record }: TemporaryStack, service: Service, event: string): Candidate {
-  const { project, secret, databaseVariables } = record.plan
+function candidateOf({ plan, records, token }: TemporaryStack, service: Service, event: string): Candidate {
+  const { project, secret, storeVariables, inherited } = plan
+  const { record, live } = records
   const ports = record.ports.numbers
-  const env = serviceEnvironment(record, inheritedVariables(), service)
+  const env = serviceEnvironment(
+    { ...plan, numbers: ports, host: record.host, services: live.services, token },
+    inherited,
+    service,
+  )
   return {
     name: service.name,
     launch: launchOf(service, { project, ports, env }),
     event,
     port: ports[service.name],
     timeout: service.readyTimeout ?? DEFAULT_READY_TIMEOUT,
-    secrets: new Set([secret, databaseVariables.PGPASSWORD || secret]),
+    secrets: new Set([secret, passwordIn(storeVariables.DATABASE_URL) || secret]),
   }
 }

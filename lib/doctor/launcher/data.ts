@@ -1,24 +1,40 @@
 import { closeSync, openSync, readSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import { globSync } from 'tinyglobby'
-import { watchPostgres } from './postgres.ts'
+import type { TemporaryStack } from '../../stack/temporary.ts'
+import { engineOf } from '../../stores/choose.ts'
 import { watchSqlite } from './sqlite.ts'
 import type { Watch } from './watch.ts'
 
 /** What harness keeps in a runtime directory, and what any start may write. */
-const NOT_DATA = ['owner.json', 'harness-*', 'credentials/**', 'postgres*/**', '**/*.{log,pid,lock,seeded}']
+const NOT_DATA = ['owner.json', 'harness-*', 'credentials/**', '**/*.{log,pid,lock,seeded}']
 
 /** Watches a stopped backend's databases, or its plain files if it has none. */
-export async function watchData(runtimeDir: string, databaseUrl: string | null): Promise<Watch> {
-  const files = globSync('**', { cwd: runtimeDir, dot: true, ignore: NOT_DATA, followSymbolicLinks: false })
+export async function watchData({ view: { runtimeDir }, plan }: TemporaryStack): Promise<Watch> {
+  const {
+    project: { database },
+    storeAddress,
+  } = plan
+  const { lastWrites } = database ? await engineOf(database).load() : {}
+  const ignore = [...NOT_DATA, ...(database ? [`${database.engine}/**`] : [])]
+  const files = globSync('**', { cwd: runtimeDir, dot: true, ignore, followSymbolicLinks: false })
   const databases = await Promise.all([
     ...files.filter((file) => isSqlite(join(runtimeDir, file))).map((file) => watchSqlite(join(runtimeDir, file))),
-    ...(databaseUrl?.startsWith('postgres') ? [watchPostgres(databaseUrl)] : []),
+    ...(lastWrites && storeAddress ? [watchWrites(() => lastWrites(storeAddress.url))] : []),
   ])
   const watches = databases.length > 0 ? databases : [watchFiles(runtimeDir, files)]
   return {
     parts: watches.flatMap(({ parts }) => parts),
     rewritten: async () => (await Promise.all(watches.map(async (watch) => watch.rewritten()))).flat(),
+  }
+}
+
+async function watchWrites(lastWrites: () => Promise<Map<string, string>>): Promise<Watch> {
+  const before = await lastWrites()
+  const parts = [...before.keys()]
+  return {
+    parts,
+    rewritten: () => lastWrites().then((after) => parts.filter((name) => after.get(name) !== before.get(name))),
   }
 }
 

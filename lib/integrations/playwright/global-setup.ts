@@ -1,6 +1,6 @@
-import { IMAGES_VARIABLE } from '../../stack/compose/names.ts'
-import { HOST_VARIABLE } from '../../stack/data/host.ts'
 import { openRun } from '../../ownership/run.ts'
+import { IMAGES_VARIABLE } from '../../stack/compose/names.ts'
+import { HOST_VARIABLE } from '../../stores/host.ts'
 
 /**
  * For `globalSetup: 'worktree-harness/playwright'`. It lets the workers share their images and their Postgres

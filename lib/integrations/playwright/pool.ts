@@ -2,15 +2,16 @@ import { chooseSeed } from '../../config/choose.ts'
 import { DEFAULT_MODE } from '../../config/load.ts'
 import type { Project } from '../../config/project.ts'
 import { silent } from '../../errors/progress.ts'
-import { shareImages } from '../../stack/compose/shared-images.ts'
-import { spawnSupervisor, type SupervisorProcess } from '../../stack/spawn.ts'
-import { holdHost } from '../../stack/data/host.ts'
 import { openProject } from '../../setup/open-project.ts'
+import { shareImages } from '../../stack/compose/shared-images.ts'
+import { Spares } from '../../stack/spares.ts'
+import { spawnSupervisor, type SupervisorProcess } from '../../stack/spawn.ts'
 import { TemporaryStack } from '../../stack/temporary.ts'
 import { requireSomethingToRun } from '../../stack/up.ts'
+import { holdHost } from '../../stores/host.ts'
 import { findWorktree } from '../../worktree/worktree.ts'
 
-export interface StackWish {
+export interface StackChoice {
   seed?: string
   mode?: string
   fresh: boolean
@@ -22,12 +23,6 @@ export interface Loan {
   release: () => void
 }
 
-interface Spare {
-  /** Nothing if the start failed: the test that wants it starts its own, and gets that error. */
-  started: Promise<TemporaryStack | undefined>
-  cancel: AbortController
-}
-
 /** Enough for tests that alternate between two seeds. Each spare holds a whole stack's memory. */
 const MAX_SPARES = 2
 
@@ -36,9 +31,9 @@ export class StackPool {
   readonly #cwd: string
   readonly #projects = new Map<string, Project>()
   readonly #shared = new Map<string, TemporaryStack>()
-  /** By mode and seed, oldest first. */
-  readonly #spares = new Map<string, Spare>()
-  /** Lets go of what outlasts each stack: the Postgres cluster, and the images. */
+  /** By mode and seed. */
+  readonly #spares = new Spares<TemporaryStack>()
+  /** Lets go of what outlasts each stack: the database's server, and the images. */
   readonly #releases: (() => Promise<void>)[] = [holdHost().release]
   /** Given back by their tests, and still to be ended. */
   readonly #used: TemporaryStack[] = []
@@ -51,7 +46,7 @@ export class StackPool {
     this.#cwd = cwd
   }
 
-  async lend({ mode = DEFAULT_MODE, seed: asked, fresh }: StackWish): Promise<Loan> {
+  async lend({ mode = DEFAULT_MODE, seed: asked, fresh }: StackChoice): Promise<Loan> {
     try {
       const project = this.#projects.get(mode) ?? (await this.#open(mode))
       const seed = chooseSeed(project, asked)
@@ -92,15 +87,9 @@ export class StackPool {
   /** Takes the seed's spare, if there is one, and starts the next. */
   async #freshStack(project: Project, seed: string | undefined): Promise<TemporaryStack> {
     const key = JSON.stringify([project.mode, seed])
-    const spare = await this.#spares.get(key)?.started
-    this.#spares.delete(key)
-    const stack = this.#ifReady(spare) ?? (await this.#start(project, seed))
+    const stack = this.#ifReady(await this.#spares.take(key)) ?? (await this.#start(project, seed))
     if (this.#closing.signal.aborted) return stack
-
-    const cancel = new AbortController()
-    const started = this.#start(project, seed, cancel.signal).catch(() => undefined)
-    void started.then(() => this.#bootAhead())
-    this.#spares.set(key, { cancel, started })
+    void this.#spares.prepare(key, (signal) => this.#start(project, seed, signal)).then(() => this.#bootAhead())
     this.#keepSpares(MAX_SPARES)
     return stack
   }
@@ -127,15 +116,10 @@ export class StackPool {
   }
 
   #keepSpares(count: number): void {
-    for (const [key, { cancel, started }] of this.#spares) {
-      if (this.#spares.size <= count) return
-      this.#spares.delete(key)
-      cancel.abort()
-      this.#end(started)
-    }
+    for (const spare of this.#spares.trim(count)) this.#end(spare)
   }
 
-  #end(stack: TemporaryStack | Spare['started']): void {
+  #end(stack: TemporaryStack | Promise<TemporaryStack | undefined>): void {
     this.#endings.push(Promise.allSettled([Promise.resolve(stack).then((started) => started?.stop())]))
   }
 }

@@ -1,12 +1,12 @@
 import type { Project } from '../../config/project.ts'
-import type { Source } from '../../stores/postgres/private.ts'
+import type { Address } from '../../stores/store.ts'
 import type { HarnessOptions } from './options.ts'
 import type { Changes } from './variables.ts'
 
 /** What the main process tells the workers. */
 export type Briefing = { host: string } & (
   | ({ kind: 'stack' } & Changes)
-  | { kind: 'database'; id: string; project: Project; seed?: string; reset: HarnessOptions['reset']; source?: Source }
+  | { kind: 'database'; id: string; project: Project; seed?: string; reset: HarnessOptions['reset']; source?: Address }
 )
 
 declare module 'vitest' {

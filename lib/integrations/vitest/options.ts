@@ -1,4 +1,4 @@
-import type { DatabaseOptions } from '../../stack/data/wish.ts'
+import type { DatabaseOptions } from '../../stack/data/take-database.ts'
 
 export interface HarnessOptions extends Omit<DatabaseOptions, 'cwd'> {
   /** `database`, the default, gives each worker its own. `fresh` or a list of services boots one stack for all. */

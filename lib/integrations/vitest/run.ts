@@ -1,15 +1,12 @@
 import type { Project } from '../../config/project.ts'
-import { fromAnotherStack, inheritedVariables } from '../../env/inherited.ts'
-import { stackEnvironment } from '../../env/variables.ts'
+import { fromAnotherStack } from '../../env/inherited.ts'
 import type { Progress } from '../../errors/progress.ts'
 import { newNonce } from '../../home/nonce.ts'
 import { openProject } from '../../setup/open-project.ts'
-import { holdHost, ownHost, sharedHost, type Hold } from '../../stack/data/host.ts'
-import { idleFacts } from '../../stack/data/idle-facts.ts'
-import { jobOf, orderOf } from '../../stack/data/order.ts'
 import { recordedSuite, recordSuite } from '../../stack/data/suite.ts'
-import { ThrowawayDatabase, type Wish } from '../../stack/data/throwaway.ts'
-import { wishOf } from '../../stack/data/wish.ts'
+import { resolveOptions, sourceFor } from '../../stack/data/take-database.ts'
+import { TestDatabase } from '../../stack/data/test-database.ts'
+import { holdHost, holdOwnHost, sharedHost, type Hold } from '../../stores/host.ts'
 import { findWorktree } from '../../worktree/worktree.ts'
 import type { Briefing } from './briefing.ts'
 import type { HarnessOptions } from './options.ts'
@@ -37,19 +34,19 @@ export async function startRun(options: HarnessOptions, progress: Progress): Pro
 
 /** Making the first worker's database here builds the snapshot once, and shows a failing step once. */
 async function startDatabases(options: HarnessOptions, hold: Hold, progress: Progress): Promise<Started> {
-  const wish = await wishOf(options, progress)
-  recordForWorkers(wish.project, hold)
-  const server = ownHost().hold()
+  const resolved = await resolveOptions(options, progress)
+  recordForWorkers(resolved.project, hold)
+  const server = holdOwnHost()
   try {
-    const source = wish.database.needs.length > 0 ? await startServer(wish, server) : undefined
+    const source = await sourceFor(resolved, server)
     const id = `${process.pid}-${newNonce()}`
-    await ThrowawayDatabase.open({ ...wish, source }, hold, `${id}-1`)
+    await TestDatabase.open({ ...resolved, source }, hold, `${id}-1`)
     const { seed, reset = 'file' } = options
     const briefing: Briefing = {
       kind: 'database',
       host: hold.scope().dir,
       id,
-      project: wish.project,
+      project: resolved.project,
       seed,
       reset,
       source,
@@ -66,13 +63,6 @@ function recordForWorkers(project: Project, hold: Hold): void {
   if (!sharedHost()) recordSuite(hold.scope(), project, { key: 'env', env: {} })
 }
 
-async function startServer({ project, database, seed, progress }: Wish, hold: Hold): Promise<Wish['source']> {
-  const facts = await idleFacts(project, seed, hold.scope().dir)
-  const { serviceSource } = await import('../../stack/data/service-source.ts')
-  const job = jobOf(() => facts, database, progress)
-  return serviceSource(orderOf(job, hold))
-}
-
 async function startShared(
   { stack, seed, mode, cwd }: HarnessOptions,
   hold: Hold,
@@ -86,6 +76,6 @@ async function startShared(
     { seed, services: Array.isArray(stack) ? stack : undefined },
     progress,
   )
-  const environment = stackEnvironment(started.record, inheritedVariables(), recordedSuite(project))
+  const environment = started.environment(recordedSuite(project))
   return { briefing: { kind: 'stack', host: hold.scope().dir, ...changesTo(environment) }, stop: () => started.stop() }
 }

@@ -1,13 +1,13 @@
 import { chooseSeed } from '../../config/choose.ts'
 import { HarnessError } from '../../errors/error.ts'
 import { silent } from '../../errors/progress.ts'
-import { holdHost, HOST_VARIABLE } from '../../stack/data/host.ts'
-import { ThrowawayDatabase } from '../../stack/data/throwaway.ts'
+import { TestDatabase } from '../../stack/data/test-database.ts'
+import { holdHost, HOST_VARIABLE } from '../../stores/host.ts'
 import type { Briefing } from './briefing.ts'
 import { apply, changesTo, type Changes } from './variables.ts'
 
 /** Without isolation, one process runs many files. */
-const joined = new Map<string, { database: ThrowawayDatabase; changes: Changes }>()
+const joined = new Map<string, { database: TestDatabase; changes: Changes }>()
 
 /** A worker's part, before each file. Returns what to do before each test, if anything. */
 export async function joinRun(briefing: Briefing): Promise<((isConcurrent: boolean) => Promise<void>) | undefined> {
@@ -15,17 +15,18 @@ export async function joinRun(briefing: Briefing): Promise<((isConcurrent: boole
   process.env[HOST_VARIABLE] = briefing.host
   if (briefing.kind === 'stack' || !briefing.project.database) return undefined
   const { project, reset, source } = briefing
-  const wish = {
+  const options = {
     project,
     database: briefing.project.database,
     seed: chooseSeed(project, briefing.seed),
     source,
+    resettable: true,
     progress: silent,
   }
   // No two workers that run at once have the same pool id, and the next to have it takes the database over.
   const id = `${briefing.id}-${process.env.VITEST_POOL_ID}`
   const earlier = joined.get(id)
-  const database = earlier?.database ?? (await ThrowawayDatabase.open(wish, holdHost(), id))
+  const database = earlier?.database ?? (await TestDatabase.open(options, holdHost(), id))
   const changes = earlier?.changes ?? changesTo(database.environment())
   joined.set(id, { database, changes })
   // The last file may have pointed them elsewhere.

@@ -29,14 +29,14 @@ export interface Containers {
   exec(service: string, command: string | string[]): Promise<string>
 }
 
-export interface Harbour {
+export interface ContainerContext {
   services: ComposeService[]
   plan: ComposePlan | undefined
   env: Variables
   restart: (service: string) => Promise<void>
 }
 
-export function containersOf({ services, plan, env, restart }: Harbour): Containers {
+export function containersOf({ services, plan, env, restart }: ContainerContext): Containers {
   const project = plan?.project ?? ''
   const containerOf = (name: string): string => {
     requireKnown(

@@ -3,6 +3,7 @@ import { codeOf, factsOf, HarnessError } from '../../errors/error.ts'
 import { expecting } from '../../errors/expected.ts'
 import { quoteFailure } from '../../errors/quote.ts'
 import type { Launch } from '../../ownership/scope.ts'
+import { newQueue } from '../../process/queue.ts'
 import type { Variables } from '../../process/shell.ts'
 import { DEFAULT_READY_TIMEOUT } from '../ready/wait.ts'
 import { docker } from './docker.ts'
@@ -43,9 +44,9 @@ export function followContainer(
  * Starts a stack's containers. Those asked for at the same moment share one `compose up`, and those run one at a
  * time, since two at once would race to create the same network or dependency.
  */
-export class Fleet {
+export class ComposeStarter {
   readonly #started = new Set<string>()
-  #queue: Promise<unknown> = Promise.resolve()
+  readonly #inOrder = newQueue()
   /** Jobs have batches of their own: `--wait` takes a container's exit for a failure. */
   readonly #open = new Map<boolean, { services: ComposeService[]; done: Promise<void> }>()
 
@@ -54,11 +55,11 @@ export class Fleet {
     let batch = this.#open.get(job)
     if (!batch) {
       const services: ComposeService[] = []
-      const done = Promise.allSettled([this.#queue, new Promise(setImmediate)]).then(() => {
+      const done = this.#inOrder(async () => {
+        await new Promise(setImmediate)
         this.#open.delete(job)
         return this.#up(services, job, plan, env)
       })
-      this.#queue = done
       this.#open.set(job, (batch = { services, done }))
     }
     batch.services.push(service)

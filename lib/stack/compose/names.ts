@@ -10,11 +10,11 @@ import { engineOf, type Engine } from '../../services/compose/docker.ts'
 import type { ImageHolder } from '../../services/compose/images.ts'
 import { LABEL, ownerLabels, publicLabels } from '../../services/compose/labels.ts'
 import { labelled } from '../../services/compose/release.ts'
-import type { Plan } from '../../supervisor/plan.ts'
+import type { Draft } from '../../supervisor/plan.ts'
 import { digest, slug } from '../../worktree/identity.ts'
 
-/** The names and labels under which a stack occupies the engine. */
-export interface Tenancy {
+/** The names and labels under which a stack keeps things in the Docker engine. */
+export interface ComposeNames {
   project: string
   labels: Variables
   volumeLabels: Variables
@@ -25,7 +25,10 @@ export interface Tenancy {
 export const IMAGES_VARIABLE = 'HARNESS_IMAGES'
 
 /** Records all that the stack is about to make in the engine, before any of it exists. */
-export function tenancyOf({ dir, kind, project: { worktree, mode } }: Plan, owner: Owner): Tenancy {
+export function composeNamesOf(
+  { dir, kind, project: { worktree, mode } }: Pick<Draft, 'dir' | 'kind' | 'project'>,
+  owner: Owner,
+): ComposeNames {
   const engine = rememberEngine()
   const project = `harness-${slug(worktree.name).slice(0, 24) || 'worktree'}-${digest(`${dir} ${mode}`, 10)}`.replace(
     '--',

@@ -1,12 +1,12 @@
 import { join } from 'node:path'
 import type { Project } from '../../config/project.ts'
-import { DATABASE_VARIABLES } from '../../stores/postgres/address.ts'
+import { inheritedVariables } from '../../env/inherited.ts'
+import type { OwnEnv } from '../../env/variables.ts'
 import { readRecord, writeRecord } from '../../home/records.ts'
 import type { Scope } from '../../ownership/scope.ts'
 import type { Variables } from '../../process/shell.ts'
-import { inheritedVariables } from '../../env/inherited.ts'
-import type { OwnEnv } from '../../env/variables.ts'
-import { sharedHost } from './host.ts'
+import { databaseVariablesOf } from '../../stores/choose.ts'
+import { sharedHost } from '../../stores/host.ts'
 
 /** What a test run leaves for its workers. They expand the suite's `env` anew for each database that they make. */
 interface SuiteRecord extends OwnEnv {
@@ -15,10 +15,10 @@ interface SuiteRecord extends OwnEnv {
   hidden: Variables
 }
 
-export function recordSuite({ dir }: Scope, { worktree, database }: Project, own: OwnEnv): void {
-  const names = database?.url ? DATABASE_VARIABLES.postgres : []
+export function recordSuite({ dir }: Scope, project: Project, own: OwnEnv): void {
+  const names = project.database?.url ? databaseVariablesOf(project) : []
   const hidden = Object.fromEntries(Object.entries(inheritedVariables()).filter(([name]) => names.includes(name)))
-  writeRecord(join(dir, 'suite.json'), { ...own, worktree: worktree.id, hidden } satisfies SuiteRecord)
+  writeRecord(join(dir, 'suite.json'), { ...own, worktree: project.worktree.id, hidden } satisfies SuiteRecord)
 }
 
 export function recordedSuite({ worktree }: Project): SuiteRecord | undefined {

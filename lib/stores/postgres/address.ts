@@ -1,43 +1,13 @@
 import type { EnvTemplate } from '../../config/project.ts'
+import type { Address } from '../store.ts'
 
-/** Where one database is. It is plain data, so that it can be recorded and handed to another process. */
-export type Address = SqliteAddress | PostgresAddress
-
-export interface SqliteAddress {
-  engine: 'sqlite'
-  file: string
-}
-
-export interface PostgresAddress {
-  engine: 'postgres'
-  /** With `schema`, its options pin the search path. */
-  url: string
+export interface PostgresAddress extends Address {
+  /** With it, the URL's options pin the search path. */
   schema?: string
 }
 
-/** The variables that lead a program to a database. */
-export const DATABASE_VARIABLES: Record<Address['engine'], string[]> = {
-  sqlite: ['DATABASE_URL', 'DATABASE_PATH'],
-  postgres: [
-    'DATABASE_URL',
-    'DATABASE_SCHEMA',
-    'PGHOST',
-    'PGHOSTADDR',
-    'PGPORT',
-    'PGUSER',
-    'PGPASSWORD',
-    'PGDATABASE',
-    'PGSERVICE',
-  ],
-}
-
-export function urlOf(address: Address): string {
-  return address.engine === 'sqlite' ? `file:${address.file}` : address.url
-}
-
 /** `DATABASE_URL` and its kin. Those that would send libpq somewhere else are unset. */
-export function variablesOf(address: Address): EnvTemplate {
-  if (address.engine === 'sqlite') return { DATABASE_URL: urlOf(address), DATABASE_PATH: address.file }
+export function variablesOf(address: PostgresAddress): EnvTemplate {
   const { hostname, port, username, password, searchParams } = new URL(address.url)
   return {
     DATABASE_URL: address.url,
@@ -62,11 +32,11 @@ export function databaseIn(url: string): string {
 export function addressOn(server: string, database: string): PostgresAddress {
   const url = new URL(server)
   url.pathname = `/${encodeURIComponent(database)}`
-  return { engine: 'postgres', url: url.href }
+  return { url: url.href }
 }
 
 /** The server for messages, without its credentials. */
 export function serverName(url: string): string {
-  const { PGHOST, PGPORT } = variablesOf({ engine: 'postgres', url })
+  const { PGHOST, PGPORT } = variablesOf({ url })
   return `${PGHOST}:${PGPORT}`
 }

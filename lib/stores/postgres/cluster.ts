@@ -30,6 +30,12 @@ const SETTINGS = [
   'dynamic_shared_memory_type=mmap',
 ]
 
+/** Text sorts by code point, the one order that every system agrees on. The locale is for upper and lower case. */
+export const LOCALE: string[] = [
+  `--locale=${process.platform === 'darwin' ? 'en_US.UTF-8' : 'C.UTF-8'}`,
+  ...['collate', 'monetary', 'numeric', 'time'].map((category) => `--lc-${category}=C`),
+]
+
 const THROWAWAY = [
   'fsync=off',
   'full_page_writes=off',
@@ -54,8 +60,7 @@ export function clusterUrl(port: number, password: string, database: string = 'p
 export async function initCluster(scope: Scope, binaries: Binaries, dir: string, password: string): Promise<void> {
   privateDir(dir)
   if (ACCOUNT) chownSync(dir, ACCOUNT.uid, ACCOUNT.gid)
-  const locale = process.platform === 'darwin' ? 'en_US.UTF-8' : 'C.UTF-8'
-  const options = ['--username=postgres', '--auth=scram-sha-256', '--encoding=UTF8', `--locale=${locale}`]
+  const options = ['--username=postgres', '--auth=scram-sha-256', '--encoding=UTF8', ...LOCALE]
   const { runToEnd } = await import('../../ownership/command.ts')
   recordSegment(scope.dir, scope.owner, dir)
   // A signal strands the segment of initdb's backend, and its cleaning would delete the lock file that leads there.

@@ -2,19 +2,18 @@ import { userInfo } from 'node:os'
 import { expand } from '../../config/expand.ts'
 import { HarnessError } from '../../errors/error.ts'
 import { newNonce } from '../../home/nonce.ts'
-import type { Job } from '../job.ts'
-import type { Builder, Order } from '../snapshots/snapshot.ts'
+import type { Builder } from '../snapshots/snapshot.ts'
+import type { CopyRequest } from '../store.ts'
 import { addressOn, serverName } from './address.ts'
 import { OLDEST_MAJOR } from './binaries.ts'
 import { administer, majorOf } from './connect.ts'
 import { exists, recordHolding } from './resource.ts'
-import { runRecipe } from './steps.ts'
 import { createEmpty, seal, trackedNames, type Template } from './templates.ts'
 
 /** `database.url`, with every part spelled out, since the stack's own PG variables will hide the inherited ones. */
-export function serverUrl(job: Job): string {
-  const { project, database } = job
-  const variables = job.environment({})
+export function serverUrl(request: CopyRequest): string {
+  const { project, database } = request
+  const variables = request.environment({})
   const reject = (problem: string, hint: string): never => {
     throw new HarnessError({ code: 'config', message: `${project.file}: database.url ${problem}`, hint })
   }
@@ -36,7 +35,7 @@ export function serverUrl(job: Job): string {
 }
 
 /** The major version of a server, if it is one that the project can use. */
-export async function requireVersion({ database }: Job, server: string): Promise<number> {
+export async function requireVersion({ database }: CopyRequest, server: string): Promise<number> {
   const major = await administer(server, majorOf)
   if (database.version ? major === database.version : major >= OLDEST_MAJOR) return major
   throw new HarnessError({
@@ -47,20 +46,18 @@ export async function requireVersion({ database }: Job, server: string): Promise
 }
 
 /** On an existing server, a snapshot's database is a template there. */
-export async function templateBuilder(
-  { job, recipe }: Order,
-  server: string,
-): Promise<Builder<Pick<Template, 'name'>>> {
+export async function templateBuilder(request: CopyRequest, server: string): Promise<Builder<Pick<Template, 'name'>>> {
   return {
-    engine: ['postgres', await requireVersion(job, server), serverName(server), new URL(server).username],
+    version: ['postgres', await requireVersion(request, server), serverName(server), new URL(server).username],
+    keeps: 'postgres-holding',
     isWhole: ({ name }) => administer(server, (client) => exists(client, { type: 'DATABASE', name })),
-    async build(draft, { dir, owner }) {
+    async build({ scope: { dir, owner }, seed }) {
       const name = `harness_seed_${newNonce()}`
       for (const each of [name, ...trackedNames(name)]) {
         recordHolding(dir, { nonce: owner.nonce }, { server, type: 'DATABASE', name: each })
       }
-      await administer(server, (client) => createEmpty(client, name, `the snapshots of ${job.project.name}`))
-      await runRecipe(job, recipe, { address: addressOn(server, name), dir: draft })
+      await administer(server, (client) => createEmpty(client, name, `the snapshots of ${request.project.name}`))
+      await seed(addressOn(server, name))
       await administer(server, (client) => seal(client, name))
       return { name }
     },

@@ -13,7 +13,7 @@ export function schemaAddress(server: string, schema: string, shared: string[] =
   // libpq doesn't read "+" as a space, which rules out URLSearchParams for writing.
   const others = url.search.split(/[?&]/).filter((pair) => pair && !/^(options|schema)=/.test(pair))
   url.search = [...others, `options=${encodeURIComponent(options)}`].join('&')
-  return { engine: 'postgres', url: url.href, schema }
+  return { url: url.href, schema }
 }
 
 /** The schemas that hold extensions and no tables. One with tables on the path could be mistaken for a stack's. */

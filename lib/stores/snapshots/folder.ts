@@ -5,11 +5,9 @@ import { expecting } from '../../errors/expected.ts'
 import { entriesOf, homePath, removeTree } from '../../home/paths.ts'
 import type { Holder } from '../../ownership/holder.ts'
 import { withLock } from '../../ownership/lock.ts'
-import { recordedResources } from '../../ownership/resources.ts'
+import { releaseResources } from '../../ownership/release.ts'
 import { digest } from '../../worktree/identity.ts'
 import type { Worktree } from '../../worktree/worktree.ts'
-import { OUT_OF_REACH } from '../copies.ts'
-import type { ServerResource } from '../postgres/resource.ts'
 
 /** A folder without it is no snapshot. */
 export const SNAPSHOT_RECORD = 'snapshot.json'
@@ -25,24 +23,24 @@ export function snapshotsDir(worktree?: Worktree): string {
 /** Deletes one repository's snapshots, or all. Returns why some must wait for a later sweep. */
 export async function purgeSnapshots(worktree?: Worktree): Promise<string[]> {
   const pending: string[] = []
-  for (const store of worktree ? [snapshotsDir(worktree)] : entriesOf(snapshotsDir())) {
-    for (const dir of snapshotsIn(store))
+  for (const folder of worktree ? [snapshotsDir(worktree)] : entriesOf(snapshotsDir())) {
+    for (const dir of snapshotsIn(folder))
       await discardIfIdle(dir).catch((error) => pending.push(factsOf(error).message))
-    if (pending.length === 0) removeTree(store)
+    if (pending.length === 0) removeTree(folder)
   }
   if (!worktree && pending.length === 0) removeTree(snapshotsDir())
   return pending
 }
 
-/** Drops the least recently used snapshots in `store`, and any repository's that have long been idle. */
-export async function evictSnapshots(store: string): Promise<void> {
+/** Drops the least recently used snapshots in `own`, and any repository's that have long been idle. */
+export async function evictSnapshots(own: string): Promise<void> {
   for (const folder of entriesOf(snapshotsDir())) {
     const newestFirst = snapshotsIn(folder)
       .map((dir) => ({ dir, used: statSync(dir, { throwIfNoEntry: false })?.mtimeMs ?? 0 }))
       .toSorted((a, b) => b.used - a.used)
     for (const [rank, { dir, used }] of newestFirst.entries()) {
-      const stays = Date.now() - used < KEPT_DAYS * 86_400_000 && (folder !== store || rank < KEPT_PER_REPOSITORY)
-      if (!stays) await discardIfIdle(dir).catch(expecting(['busy', ...OUT_OF_REACH]))
+      const stays = Date.now() - used < KEPT_DAYS * 86_400_000 && (folder !== own || rank < KEPT_PER_REPOSITORY)
+      if (!stays) await discardIfIdle(dir).catch(expecting(['busy', 'unreachable']))
     }
   }
 }
@@ -50,16 +48,14 @@ export async function evictSnapshots(store: string): Promise<void> {
 /** Deletes a snapshot, with its templates on a server. While that is out of reach, their records stay. */
 export async function discardSnapshot(dir: string): Promise<void> {
   removeTree(join(dir, SNAPSHOT_RECORD))
-  for (const [, resource] of recordedResources(dir)) {
-    const { dropFromServer } = await import('../postgres/resource.ts')
-    await dropFromServer(resource as ServerResource)
-  }
+  const [pending] = await releaseResources(dir, () => true)
+  if (pending) throw new HarnessError({ code: 'unreachable', message: `Could not release ${pending}` })
   removeTree(dir)
 }
 
-/** Those being built count too: so far they are only a turn. */
-function snapshotsIn(store: string): string[] {
-  return [...new Set(entriesOf(store).map((entry) => entry.replace(/\.[^/]*$/, '')))]
+/** A snapshot that is being built has only a lock file so far; count it too. */
+function snapshotsIn(folder: string): string[] {
+  return [...new Set(entriesOf(folder).map((entry) => entry.replace(/\.[^/]*$/, '')))]
 }
 
 function discardIfIdle(dir: string): Promise<void> {

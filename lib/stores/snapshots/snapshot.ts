@@ -1,91 +1,162 @@
 import { renameSync, utimesSync } from 'node:fs'
-import { dirname, join } from 'node:path'
+import { basename, dirname, join } from 'node:path'
 import { unless } from '../../errors/expected.ts'
 import { privateDir, removeTree } from '../../home/paths.ts'
 import { readRecord, UNREADABLE, writeRecord } from '../../home/records.ts'
-import { forgetResource, recordedResources, recordResource } from '../../ownership/resources.ts'
-import type { Scope } from '../../ownership/scope.ts'
 import { withLock } from '../../ownership/lock.ts'
-import { keyOf } from '../digests.ts'
-import type { Job } from '../job.ts'
+import { forgetResource, recordedResources, recordResource } from '../../ownership/resources.ts'
+import { withRun } from '../../ownership/run.ts'
+import type { Scope } from '../../ownership/scope.ts'
+import { keyOf } from '../../worktree/digests.ts'
+import { sharedHost } from '../host.ts'
+import type { Recipe } from '../steps/recipe.ts'
+import { runRecipe } from '../steps/run.ts'
+import { runsCode } from '../steps/step.ts'
+import type { Address, CopyRequest } from '../store.ts'
+import { dependsOnTime, expiryOf } from './expiry.ts'
 import { discardSnapshot, evictSnapshots, SNAPSHOT_RECORD, snapshotsDir } from './folder.ts'
-import { recipeOf, type Recipe } from '../steps/recipe.ts'
+import { findOwnValue } from './own-values.ts'
 
-/** How one engine builds a snapshot. `Facts` is what it needs to know about one later. */
-export interface Builder<Facts> {
+/** How one engine builds a snapshot. `Details` is what it needs to know about one later. */
+export interface Builder<Details> {
   /** What the snapshot depends on besides its recipe, such as the engine's version. */
-  engine: unknown[]
-  /** Fills the folder `draft`. The databases that it records in `scope` become the snapshot's. */
-  build(draft: string, scope: Scope): Promise<Facts>
+  version: unknown[]
+  build(draft: Draft): Promise<Details>
+  /** The kind of the resources, among those that it records in the draft's scope, that are part of the snapshot. */
+  keeps?: string
   /** Whether the part that lives outside the folder is still there. */
-  isWhole?(facts: Facts): Promise<boolean>
+  isWhole?(details: Details): Promise<boolean>
 }
 
-export interface Snapshot<Facts> {
+export interface Draft {
+  /** The folder to fill. */
+  dir: string
+  /** Ends with the build. */
+  scope: Scope
+  /** Runs the steps on an empty database. */
+  seed: (address: Address) => Promise<void>
+}
+
+export interface Snapshot<Details> {
   dir: string
   /** The seed's `HARNESS_DATA_DIR`. */
   dataDir: string
-  facts: Facts
+  details: Details
+  /** Epoch milliseconds. Only a snapshot that depends on the time has it. */
+  expires?: number
 }
 
-/** A job and its recipe. `host` lasts as long as the command, and holds what later ones must not reuse. */
-export interface Order {
-  job: Job
-  recipe: Recipe
-  host: () => Scope
-  /** Whether a build is no news, since every test run has one. */
-  routine: boolean
+interface SnapshotRecord<Details> {
+  /** Absent if the seed turned out to be unfit for sharing. The folder then holds nothing else. */
+  details?: Details
+  built: number
+  expires?: number
 }
 
-/** Runs `use` on a whole snapshot, built first if need be. Nothing evicts it meanwhile. */
-export async function withSnapshot<Facts extends object, T>(
-  order: Order,
-  builder: Builder<Facts>,
-  use: (snapshot: Snapshot<Facts>) => T | Promise<T>,
-): Promise<T> {
-  const { job, recipe } = order
-  const store = recipe.reusable ? snapshotsDir(job.project.worktree) : join(order.host().dir, 'snapshots')
-  const dir = join(store, keyOf([recipe.key, builder.engine]))
-  let built = false
+/** A request for a store on which no step has run. That holds nothing of any stack's, so it always has a snapshot. */
+export type BlankRequest = CopyRequest & { isBlank: true }
+
+export function blank(request: CopyRequest): BlankRequest {
+  return {
+    ...request,
+    isBlank: true,
+    recipe: async () => ({ migrations: [], steps: [], key: 'blank', reusable: true }),
+  }
+}
+
+type Use<Details, T> = (snapshot: Snapshot<Details>) => T | Promise<T>
+
+/**
+ * Runs `use` on a whole snapshot, built first if need be. Nothing evicts it meanwhile. A seed that stores its stack's
+ * own address, path or secret has no snapshot, and the answer is then `undefined`.
+ */
+export function withSnapshot<D extends object, T>(
+  request: BlankRequest,
+  builder: Builder<D>,
+  use: Use<D, T>,
+): Promise<T>
+export function withSnapshot<D extends object, T>(
+  request: CopyRequest,
+  builder: Builder<D>,
+  use: Use<D, T>,
+): Promise<T | undefined>
+export async function withSnapshot<Details extends object, T>(
+  request: CopyRequest,
+  builder: Builder<Details>,
+  use: Use<Details, T>,
+): Promise<T | undefined> {
+  const recipe = await request.recipe()
+  const folder = recipe.reusable ? snapshotsDir(request.project.worktree) : join(request.host().dir, 'snapshots')
+  const dir = join(folder, keyOf([recipe.key, builder.version]))
+  let isNew = false
   const result = await withLock(
     `${dir}.turn`,
-    ({ pid }) => job.progress.waiting(`the snapshot that pid ${pid} is building`),
+    ({ pid }) => request.progress.waiting(`the snapshot that pid ${pid} is building`),
     async () => {
-      let facts = unless(UNREADABLE, () => readRecord<Facts>(join(dir, SNAPSHOT_RECORD)))
-      if (!facts || (await builder.isWhole?.(facts)) === false) {
-        facts = await job.withScope((scope) => build(order, builder, dir, scope))
-        built = true
-      }
+      const found = await usableRecord(dir, builder, request)
+      isNew = !found
+      const { details, expires } =
+        found ?? (await withRun(request.project, (scope) => build(request, builder, dir, scope)))
       utimesSync(dir, new Date(), new Date())
-      return use({ dir, dataDir: join(dir, 'data'), facts })
+      return details && use({ dir, dataDir: join(dir, 'data'), details, expires })
     },
   )
-  if (built && recipe.reusable) await evictSnapshots(store)
+  if (isNew && recipe.reusable) await evictSnapshots(folder)
   return result
 }
 
+async function usableRecord<Details>(
+  dir: string,
+  builder: Builder<Details>,
+  { renew }: CopyRequest,
+): Promise<SnapshotRecord<Details> | undefined> {
+  const record = unless(UNREADABLE, () => readRecord<SnapshotRecord<Details>>(join(dir, SNAPSHOT_RECORD), ['built']))
+  if (record?.expires && (renew || Date.now() < record.built || Date.now() >= record.expires)) return undefined
+  return record?.details && (await builder.isWhole?.(record.details)) === false ? undefined : record
+}
+
 /** The draft is in the scope's folder, so a build that fails or is killed leaves nothing. */
-async function build<Facts extends object>(
-  order: Order,
-  builder: Builder<Facts>,
+async function build<Details extends object>(
+  request: CopyRequest,
+  builder: Builder<Details>,
   dir: string,
   scope: Scope,
-): Promise<Facts> {
-  const { job, recipe } = order
-  const hasSteps = recipe.migrations.length + recipe.steps.length > 0
-  const subject = job.seed ? `the seed ${job.seed.name}` : 'the migrations'
-  if (hasSteps && !order.routine) job.progress.notice(`Building the snapshot of ${subject}`)
+): Promise<SnapshotRecord<Details>> {
+  const recipe = await request.recipe()
+  const steps = [...recipe.migrations, ...recipe.steps]
+  const subject = request.seed ? `the seed ${request.seed.name}` : 'the migrations'
+  if (steps.length > 0 && isNews(recipe)) request.progress.notice(`Building the snapshot of ${subject}`)
+  const built = Date.now()
+  const expires = dependsOnTime(request.project.worktree.root, steps) ? expiryOf(built) : undefined
   const draft = dirname(privateDir(scope.dir, 'draft', 'data'))
-  const facts = await builder.build(draft, scope)
+  let stored: string | undefined
+  const seed = async (address: Address): Promise<void> => {
+    await runRecipe(request, { address, dir: draft })
+    // Only a program is given any variables.
+    if (steps.some(runsCode)) stored = await findOwnValue(request, address, draft, basename(scope.dir))
+  }
+  const details = await builder.build({ dir: draft, scope, seed })
+  await discardSnapshot(dir)
+  if (stored) {
+    request.progress.notice(`The steps of ${subject} store a stack's own ${stored}, so each stack runs them itself`)
+    writeRecord(join(privateDir(dir), SNAPSHOT_RECORD), { built, expires } satisfies SnapshotRecord<Details>)
+    return { built }
+  }
+
+  const record: SnapshotRecord<Details> = { details, built, expires }
   removeTree(join(draft, 'credentials'))
   // If its files changed meanwhile, no key describes it. Without a record, it serves this once.
-  const changed = hasSteps && recipe.reusable && recipeOf(job).key !== recipe.key
-  if (!changed) writeRecord(join(draft, SNAPSHOT_RECORD), facts)
-  await discardSnapshot(dir)
-  const resources = recordedResources(scope.dir).filter(([, { kind }]) => kind === 'postgres-holding')
-  for (const [name, resource] of resources) recordResource(recipe.reusable ? draft : order.host().dir, name, resource)
+  const hasChanged = steps.length > 0 && recipe.reusable && (await request.recipe('again')).key !== recipe.key
+  if (!hasChanged) writeRecord(join(draft, SNAPSHOT_RECORD), record)
+  const resources = recordedResources(scope.dir).filter(([, { kind }]) => kind === builder.keeps)
+  for (const [name, resource] of resources) recordResource(recipe.reusable ? draft : request.host().dir, name, resource)
   privateDir(dirname(dir))
   renameSync(draft, dir)
   for (const [name] of resources) forgetResource(scope.dir, name)
-  return facts
+  return record
+}
+
+/** A snapshot that can't be reused is built by every test run, which isn't worth a line each time. */
+function isNews({ reusable }: Recipe): boolean {
+  return reusable || !sharedHost()
 }

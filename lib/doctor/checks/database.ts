@@ -1,0 +1,19 @@
+import type { Project } from '../../config/project.ts'
+import { HarnessError } from '../../errors/error.ts'
+import { mayBeDue } from '../../setup/steps.ts'
+import { engineOf } from '../../stores/choose.ts'
+import { ok, warning, type Finding } from '../finding.ts'
+
+export async function checkDatabase(project: Project): Promise<Finding[]> {
+  const { database, worktree } = project
+  if (!database) return []
+  const store = await engineOf(database).load()
+  try {
+    const found = store.findPrograms?.(worktree.root, database)
+    return found ? [ok(`Found ${found}`)] : []
+  } catch (error) {
+    if (!(error instanceof HarnessError) || !mayBeDue(project)) throw error
+    const message = `${error.message} yet, and setup installs it only if the project depends on it`
+    return [warning(message, 'To find out, run harness setup && harness doctor')]
+  }
+}

@@ -1,0 +1,3 @@
+// The values of `database.engine`. A new engine is a folder beside these, and a line here.
+export { postgres } from './postgres/engine.ts'
+export { sqlite } from './sqlite/engine.ts'

@@ -1,0 +1,22 @@
+import { DEFAULT_STEP_TIMEOUT, type Database } from '../../config/project.ts'
+import type { Engine, Store } from '../store.ts'
+
+/** The store of a project without a database. It holds only what the seed's steps write to `HARNESS_DATA_DIR`. */
+export const files: Engine<Store> = {
+  keys: [],
+  variables: [],
+  nowhere: '',
+  files: { sql: false },
+  hasOwnServer: () => false,
+  placeOf: () => 'a folder',
+  load: async () => (await import('./store.ts')).store,
+}
+
+export const NO_DATABASE: Database = {
+  engine: 'files',
+  migrate: [],
+  inputs: [],
+  needs: [],
+  isolation: 'database',
+  timeout: DEFAULT_STEP_TIMEOUT,
+}

@@ -1,0 +1,38 @@
+import type { SchemaPart } from '../store.ts'
+
+/** How kept data differs from what its branch builds, in words such as `column items.price`. */
+export interface Differences {
+  /** What the branch needs, and the data lacks or has in another form. */
+  missing: string[]
+  /** What the data has beyond the branch. */
+  extra: string[]
+}
+
+/** A default that a migration computed from the clock is another in every build. */
+const MOMENT = /\d{4}-\d\d-\d\d[ T]\d\d:[\d:.+Z-]+/g
+
+/** The columns and indexes of a table that is named itself are left out. */
+export function compareSchemas(actual: SchemaPart[], wanted: SchemaPart[]): Differences {
+  const [had, needed] = [definitionsOf(actual), definitionsOf(wanted)]
+  const lacking = (parts: SchemaPart[], other: Map<string, string>): string[] =>
+    parts.filter(({ name, parent }) => !other.has(name) && (!parent || other.has(parent))).map(({ name }) => name)
+  const changed = [...needed].filter(([name, definition]) => (had.get(name) ?? definition) !== definition)
+  return {
+    missing: [...new Set([...lacking(wanted, had), ...changed.map(([name]) => `${name} as this branch defines it`)])],
+    extra: [...new Set(lacking(actual, needed))],
+  }
+}
+
+/** The differences that both comparisons found. */
+export function commonTo(one: Differences, other: Differences): Differences {
+  const [missing, extra] = [new Set(other.missing), new Set(other.extra)]
+  return { missing: one.missing.filter((it) => missing.has(it)), extra: one.extra.filter((it) => extra.has(it)) }
+}
+
+export function isAny({ missing, extra }: Differences): boolean {
+  return missing.length + extra.length > 0
+}
+
+function definitionsOf(parts: SchemaPart[]): Map<string, string> {
+  return new Map(parts.map(({ name, definition }) => [name, definition.replace(MOMENT, '').replace(/\s+/g, ' ')]))
+}

@@ -1,0 +1,90 @@
+import { keyOf } from '../../worktree/digests.ts'
+import type { DigestedStep } from '../steps/recipe.ts'
+import { readSqlFile } from '../steps/sql-file.ts'
+import { runsCode } from '../steps/step.ts'
+
+/** A migration that data has had. */
+export interface Applied {
+  name: string
+  digest: string
+  /** For a SQL file, a digest that ignores its layout and comments. For a program, that of its imports. */
+  content?: string
+  /** Written just before a commit and cleared after it. If it stays, the engine knows how that transaction ended. */
+  transaction?: string
+}
+
+/** How the branch's migrations relate to those that the data has had. */
+export interface Comparison {
+  /** The entry for each migration that the data has had, under any name. */
+  matches: Map<DigestedStep, Applied>
+  pending: DigestedStep[]
+  /** In words: the SQL files that the data has had, and that the branch lacks or has edited since. */
+  extra: string[]
+}
+
+/**
+ * A SQL file is known by its contents, and runs once. A command or script keeps a history of its own, and runs
+ * whenever it may have more to do. `contentOf` is asked only for the files that aren't byte for byte as they were.
+ */
+export function compareHistory(
+  migrations: DigestedStep[],
+  applied: Applied[],
+  contentOf: (step: DigestedStep) => string | undefined,
+): Comparison {
+  const matches = new Map<DigestedStep, Applied>()
+  const unmatched = new Set(applied)
+  /** Pairs those that have equal keys. Each entry counts once, since two migrations may have the same text. */
+  const pair = (
+    steps: DigestedStep[],
+    ofStep: (step: DigestedStep) => unknown,
+    ofEntry: (entry: Applied) => unknown,
+  ): DigestedStep[] => {
+    const entries = new Map<unknown, Applied[]>()
+    for (const entry of unmatched) if (!entries.get(ofEntry(entry))?.push(entry)) entries.set(ofEntry(entry), [entry])
+    return steps.filter((step) => {
+      const entry = unmatched.size > 0 && !matches.has(step) && entries.get(ofStep(step))?.shift()
+      return entry && matches.set(step, entry) && unmatched.delete(entry)
+    })
+  }
+  const both = ({ name, digest }: Pick<Applied, 'name' | 'digest'>): string => `${digest} ${name}`
+  const digest = (it: { digest: string }): string => it.digest
+  const name = (it: { name: string }): string => it.name
+  const files = migrations.filter(({ kind }) => kind === 'sql')
+  pair(files, both, both)
+  pair(files, digest, digest)
+  pair(files, contentOf, ({ content }) => content)
+  const edited = pair(files, name, name)
+  const programs = migrations.filter(runsCode)
+  pair(programs, name, name)
+  // A script that was renamed, but not a command, whose text is its name.
+  pair(
+    programs.filter(({ kind }) => kind === 'script'),
+    digest,
+    digest,
+  )
+
+  const isPending = (step: DigestedStep, entry = matches.get(step)): boolean => {
+    if (!runsCode(step)) return step.kind === 'sql' && !entry
+    return !step.known || entry?.digest !== step.digest || (entry.content ?? step.imports) !== step.imports
+  }
+  const gone = [...unmatched].filter((entry) => /^\S+\.sql$/i.test(entry.name))
+  return {
+    matches,
+    pending: migrations.filter((step) => isPending(step)),
+    extra: [
+      ...gone.map((entry) => `migration ${entry.name}`),
+      ...edited.map((step) => `another version of ${step.name}`),
+    ],
+  }
+}
+
+export function entryOf(root: string, step: DigestedStep): Applied {
+  return { name: step.name, digest: step.digest, content: step.imports ?? contentOf(root, step) }
+}
+
+/** Line endings, indentation and comment lines, which often hold the file's own name, make no other migration. */
+export function contentOf(root: string, { kind, name }: DigestedStep): string | undefined {
+  if (kind !== 'sql') return undefined
+  const lines = readSqlFile(root, name).text.replace(/^[ \t]*--.*/gm, '')
+  return keyOf([lines.replace(/\s+/g, ' ').trim()])
+}

@@ -1,0 +1,73 @@
+import { join } from 'node:path'
+import { HarnessError } from '../../errors/error.ts'
+import { expecting } from '../../errors/expected.ts'
+import { blank } from '../snapshots/snapshot.ts'
+import type { CopyRequest, Keeper } from '../store.ts'
+import type { PostgresAddress } from './address.ts'
+import { findBinaries, installCommand, requireBinaries, type Binaries } from './binaries.ts'
+import { clusterUrl, newPassword, READY_LINE, serverLaunch } from './cluster.ts'
+import { clearAfterCrash, recordSegment } from './segment.ts'
+import { CLUSTER_FOLDER, copyCluster, type Login } from './snapshot.ts'
+
+interface Details {
+  cluster: Login & { major: number }
+  /** Of the schema, with `isolation: schema`. */
+  name: string
+  /** The password that the cluster was copied with. */
+  firstPassword?: string
+}
+
+/** A stack's own cluster, which the supervisor runs like a service. */
+export const keeper: Keeper<PostgresAddress, Details> = {
+  async create(request) {
+    const { project, database, name } = request
+    const binaries = requireBinaries(project.worktree.root, database.version)
+    const seeded = database.isolation === 'database' ? await copyCluster(request, binaries, request) : undefined
+    const login = seeded ?? (await copyCluster(blank(request), binaries, request))
+    const cluster = { database: login.database, password: newPassword(), major: binaries.major }
+    return { details: { cluster, name, firstPassword: login.password }, stage: seeded ? 'copied' : 'empty' }
+  },
+
+  async finish(request, address, { cluster, name, firstPassword = '' }) {
+    const { administer } = await import('./connect.ts')
+    const port = Number(new URL(address.url).port)
+    // With a password of its own, a cluster can't be mistaken for another that once had its port. The first one is
+    // refused if an earlier attempt got this far.
+    await administer(clusterUrl(port, firstPassword), (client) =>
+      client.query(`ALTER ROLE postgres PASSWORD ${client.escapeLiteral(cluster.password)}`),
+    ).catch(expecting(['sign-in-refused']))
+    const server = clusterUrl(port, cluster.password, cluster.database)
+    if (address.schema) await (await import('./copies.ts')).makeEmpty({ ...request, name }, server)
+  },
+
+  async exists({ database: { version } }, { cluster: { major } }) {
+    if (version === undefined || version === major) return true
+    throw new HarnessError({
+      code: 'config',
+      message: `This worktree's data was written by Postgres ${major}, but database.version is ${version}`,
+      hint: 'Change that back, or to replace the data, run harness reset',
+    })
+  },
+
+  async locate(request, { cluster, name }, { owner, port }) {
+    const dir = join(request.runtimeDir, CLUSTER_FOLDER)
+    const launch = serverLaunch(binariesOfData(request, cluster.major), dir, port)
+    await clearAfterCrash(dir)
+    recordSegment(request.owner.dir, owner, dir)
+    const url = clusterUrl(port, cluster.password, cluster.database)
+    const address =
+      request.database.isolation === 'schema' ? (await import('./schemas.ts')).schemaAddress(url, name) : { url }
+    // The port accepts connections, and then refuses them, while Postgres recovers from a crash.
+    return { address, server: { launch, readyLine: READY_LINE } }
+  },
+}
+
+function binariesOfData({ project }: CopyRequest, major: number): Binaries {
+  const binaries = findBinaries(project.worktree.root, major)
+  if (binaries) return binaries
+  throw new HarnessError({
+    code: 'no-postgres',
+    message: `This worktree's data was written by Postgres ${major}, which is no longer installed`,
+    hint: `harness reset would replace the data. To keep it, run ${installCommand(major)}`,
+  })
+}

@@ -1,0 +1,59 @@
+import { HarnessError } from '../../errors/error.ts'
+import type { CopyRequest, Keeper } from '../store.ts'
+import { databaseIn, serverName, type PostgresAddress } from './address.ts'
+import { administer } from './connect.ts'
+import { addressOf, cloneOnExisting, holdingOf, makeEmpty } from './copies.ts'
+import { requireVersion, serverUrl } from './existing.ts'
+import { exists, recordHolding } from './resource.ts'
+
+interface Details {
+  /** Of the database or schema. */
+  name: string
+  /** The server that holds it, unless that is one of the stack's services. */
+  server?: string
+}
+
+/** A stack's database or schema on the server that `database.url` names. */
+export const keeper: Keeper<PostgresAddress, Details> = {
+  async create(request) {
+    const server = serverUrl(request)
+    if (isService(request)) return { details: { name: request.name }, stage: 'empty' }
+    const cloned = await cloneOnExisting(request, server)
+    return { details: { name: request.name, server: placeOf(server) }, stage: cloned ? 'whole' : 'empty' }
+  },
+
+  async finish(request, _address, { name }) {
+    const server = serverUrl(request)
+    await requireVersion(request, server)
+    await makeEmpty({ ...request, name }, server)
+  },
+
+  async exists(request, { name, server: earlier }) {
+    const server = serverUrl(request)
+    if (await administer(server, (client) => exists(client, holdingOf({ ...request, name }, server)))) return true
+    if (!earlier || (earlier === placeOf(server) && !isService(request))) return false
+    throw new HarnessError({
+      code: 'config',
+      message: `This worktree's data is at ${earlier}, but database.url now names another server`,
+      hint: 'Change it back, or to replace the data, run harness reset',
+    })
+  },
+
+  async locate(request, { name }) {
+    const holding = holdingOf({ ...request, name }, serverUrl(request))
+    // A service's server can't be asked yet where its extensions are, and has nobody else's tables to keep clear of.
+    if (isService(request)) return { address: await addressOf(holding, ['public', 'extensions']) }
+    // The password may have changed since it was last recorded.
+    recordHolding(request.owner.dir, request.owner.lifetime, holding)
+    return { address: await addressOf(holding) }
+  },
+}
+
+/** What is on a server of the stack's own goes with that server's data, so it needs no record. */
+function isService({ database }: CopyRequest): boolean {
+  return database.needs.length > 0
+}
+
+function placeOf(server: string): string {
+  return `${serverName(server)}/${databaseIn(server)}`
+}

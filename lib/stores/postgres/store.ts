@@ -1,0 +1,35 @@
+import { join } from 'node:path'
+import { removeTree } from '../../home/paths.ts'
+import { runRecipe } from '../steps/run.ts'
+import type { DatabaseStore } from '../store.ts'
+import { variablesOf } from './address.ts'
+import { requireBinaries } from './binaries.ts'
+import type { ServerCopy } from './copies.ts'
+
+// Starting a kept cluster needs no driver, so the modules that load it are imported where they are used.
+
+export const store: DatabaseStore<ServerCopy> = {
+  variablesOf,
+  prepare: async (request) => (await import('./copies.ts')).prepare(request),
+  copy: async (request) => (await import('./copies.ts')).copy(request),
+  drop: async (address, ownerDir) => (await import('./copies.ts')).dropCopy(address, ownerDir),
+  keeperOf: async ({ url }) => (await (url ? import('./kept-on-server.ts') : import('./kept-cluster.ts'))).keeper,
+  runStep: async (request, step, target) => (await import('./steps.ts')).runStep(request, step, target),
+  hasCommitted: async (address, id) => (await import('./apply.ts')).hasCommitted(address, id),
+  schemaOf: async (address) => (await import('./contents.ts')).schemaOf(address),
+  dump: async (address, read) => (await import('./contents.ts')).dump(address, read),
+  lastWrites: async (url) => (await import('./contents.ts')).lastWrites(url),
+  withClient: async ({ url }, work) => (await import('./connect.ts')).withClient(url, work),
+
+  async resetterOf(request, address) {
+    const { PostgresReset } = await import('./reset/reset.ts')
+    // What the steps write beside the database is there already.
+    const dir = join(request.runtimeDir, 'rebuild')
+    return new PostgresReset(address, () => runRecipe(request, { address, dir }).finally(() => removeTree(dir)))
+  },
+
+  findPrograms(root, { url, version }) {
+    const binaries = url ? undefined : requireBinaries(root, version)
+    return binaries && `Postgres ${binaries.version} in ${binaries.dir}`
+  },
+}

@@ -1,0 +1,77 @@
+import { existsSync, statSync } from 'node:fs'
+import { removeTree } from '../../home/paths.ts'
+import { copyFile, copyTree } from '../copy-tree.ts'
+import { withSnapshot, type Builder } from '../snapshots/snapshot.ts'
+import { runRecipe } from '../steps/run.ts'
+import type { Copy, CopyRequest, DatabaseStore, Keeper } from '../store.ts'
+import { addressIn, type SqliteAddress } from './address.ts'
+import { SqliteReset } from './reset.ts'
+
+// Copying a snapshot needs no driver, so the modules that load it are imported where they are used.
+
+export const store: DatabaseStore<SqliteAddress> = {
+  // harness's SQLite doesn't share the locks of the app's.
+  migratesAlone: true,
+  variablesOf: ({ url, file }) => ({ DATABASE_URL: url, DATABASE_PATH: file }),
+  prepare: async (request) => (await withSnapshot(request, builder, () => true)) ?? false,
+  copy,
+  keeperOf: async () => keeper,
+  resetterOf: async (_request, address) => new SqliteReset(address.file, seedFileOf(address)),
+  runStep: async (request, step, target) => (await import('./steps.ts')).runStep(request, step, target),
+  schemaOf: async ({ file }) => (await import('./contents.ts')).schemaOf(file),
+  dump: async ({ file }, read) => (await import('./contents.ts')).dump(file, read),
+
+  async *order(request, recipe, address) {
+    yield* (await import('./steps.ts')).inOrder(request, recipe, address)
+  },
+
+  async withClient({ file }, work) {
+    const client = (await import('./file.ts')).openForUser(file)
+    try {
+      return await work(client)
+    } finally {
+      if (client.isOpen) client.close()
+    }
+  },
+}
+
+/** The file keeps the name that it was made with, until the next reset. */
+const keeper: Keeper<SqliteAddress, { name?: string }> = {
+  create: (request) => copy(request).then(() => ({ details: { name: request.database.name }, stage: 'whole' })),
+  exists: async ({ runtimeDir }, { name }) => existsSync(addressIn(runtimeDir, name).file),
+  locate: async ({ runtimeDir }, { name }) => ({ address: addressIn(runtimeDir, name) }),
+}
+
+const builder: Builder<object> = {
+  // The file format has not changed since 3.0.
+  version: ['sqlite', 3],
+  async build({ dir, seed }) {
+    await seed(addressIn(dir))
+    await settle(addressIn(dir))
+    return {}
+  },
+}
+
+async function copy(request: CopyRequest): Promise<Copy<SqliteAddress>> {
+  const address = addressIn(request.runtimeDir, request.database.name)
+  for (const suffix of ['', '-wal', '-shm', '-journal']) removeTree(address.file + suffix)
+  const copied = await withSnapshot(request, builder, ({ dir, dataDir, expires }) => {
+    copyFile(addressIn(dir).file, address.file)
+    copyTree(dataDir, request.dataDir)
+    return { address, expires }
+  })
+  if (!copied) await runRecipe(request, { address }).then(() => settle(address))
+  if (request.resettable) copyFile(address.file, seedFileOf(address))
+  return copied ?? { address }
+}
+
+/** Leaves one file with all the rows. An empty one is given a header, which a reset needs. */
+async function settle({ file }: SqliteAddress): Promise<void> {
+  const { copyDatabase } = await import('./file.ts')
+  const isEmpty = !statSync(file, { throwIfNoEntry: false })?.size
+  copyDatabase(file, file, (database) => isEmpty && database.exec('PRAGMA user_version = 0'))
+}
+
+function seedFileOf({ file }: SqliteAddress): string {
+  return `${file}.seed`
+}

@@ -1,0 +1,156 @@
+import type { Database, EnvTemplate, Project, Seed } from '../config/project.ts'
+import type { Progress } from '../errors/progress.ts'
+import type { Owner } from '../ownership/owner.ts'
+import type { Lifetime } from '../ownership/resources.ts'
+import type { Launch, Scope } from '../ownership/scope.ts'
+import type { Variables } from '../process/shell.ts'
+import type { DigestedStep, Recipe } from './steps/recipe.ts'
+import type { Kept } from './steps/sql-file.ts'
+import type { Step, StepFiles } from './steps/step.ts'
+
+/** What can be said of an engine without loading its driver. Each folder exports one, and engines.ts lists them. */
+export interface Engine<S extends Store = DatabaseStore> {
+  /** The optional keys of `database` that it takes. */
+  keys: readonly string[]
+  /** The variables that lead a program to one of its databases. */
+  variables: readonly string[]
+  /** A well-formed URL that leads to no database. */
+  nowhere: string
+  files: StepFiles
+  /** Whether a stack that keeps its data runs a server for it, on a port of its block. */
+  hasOwnServer(database: Database): boolean
+  /** Where the data is kept, in words, such as `a SQLite file`. Data is never taken from one place to another. */
+  placeOf(database: Database): string
+  load(): Promise<S>
+}
+
+/** Where one copy of a seed is. An engine adds what else it needs, as plain data that another process can use. */
+export interface Address {
+  url: string
+}
+
+/** A holder of seeded state. */
+export interface Store<A extends Address = Address> {
+  /** `DATABASE_URL` and its kin. Null unsets an inherited one. */
+  variablesOf(address: A): EnvTemplate
+  /** Builds the seed's snapshot, unless it is there already. False if each copy has to run the steps itself. */
+  prepare(request: CopyRequest): Promise<boolean>
+  /** Makes a copy that needn't outlast the request's host. */
+  copy(request: CopyRequest): Promise<Copy<A>>
+  /** Drops what such a copy has outside its folder. `ownerDir` is that of the request. */
+  drop?(address: A, ownerDir: string): Promise<void>
+  keeperOf(database: Database): Promise<Keeper<A>>
+  runStep(request: CopyRequest, step: Step, target: Target<A>): Promise<void>
+  /** The steps in the order to run them, if that isn't the recipe's. Each is asked for after the last has run. */
+  order?(request: CopyRequest, recipe: Recipe, address: A): AsyncIterable<Step>
+  /** Whether the services must let go of the data while a `.sql` file changes it. */
+  migratesAlone?: boolean
+  /** How a transaction ended, if the engine announces its commits to `Kept`. */
+  hasCommitted?(address: A, transaction: string): Promise<boolean>
+  schemaOf?(address: A): Promise<SchemaPart[]>
+  /** Gives `read` all the rows as text, in any format and in pieces of any size. */
+  dump?(address: A, read: (text: string) => void): Promise<void>
+}
+
+/** A store that tests can ask for by itself. */
+export interface DatabaseStore<A extends Address = Address> extends Store<A> {
+  /** For a copy that was requested as `resettable`. */
+  resetterOf(request: CopyRequest, address: A): Promise<Resetter>
+  /** Runs `work` with the driver's own client. */
+  withClient<T>(address: A, work: (client: unknown) => Promise<T>): Promise<T>
+  /** For a database on a server: each table that has rows, and a value that changes when one is written. */
+  lastWrites?: (url: string) => Promise<Map<string, string>>
+  /** The programs that it would run, such as `Postgres 17.2 in /usr/bin`. It throws if they aren't installed. */
+  findPrograms?(root: string, database: Database): string | undefined
+}
+
+/** A request for one copy of a seed: what it is made from, where it goes, and whose it is. */
+export interface CopyRequest {
+  project: Project
+  database: Database
+  store: Store
+  seed?: Seed
+  /** Read at the first call, since kept data that has its seed never needs it. `again` looks at the files anew. */
+  recipe(again?: 'again'): Promise<Recipe>
+  /** The first part of the recipe, without the seed's steps. */
+  migrations(): Promise<DigestedStep[]>
+
+  /** For a database or schema on a server: lower-case, unique to its owner, and short enough for a suffix. */
+  name: string
+  runtimeDir: string
+  dataDir: string
+  /** The folder that records what must be released, and when. */
+  owner: { dir: string; lifetime: Lifetime }
+  /** Lasts as long as the command or test run, and holds what a later one must not reuse. */
+  host(): Scope
+
+  /** The stack's whole environment, with these variables of the store. */
+  environment(storeVariables: EnvTemplate): Variables
+  /** The stack's values that no other stack may find in its data. */
+  ownValues: OwnValues
+  progress: Progress
+
+  /** Whether the copy gets the bookkeeping for a reset. */
+  resettable?: boolean
+  /** Builds a snapshot that depends on the time anew, however recent it is. */
+  renew?: boolean
+  /** With `database.needs`: a copy of the seed on a server that is running already, to clone. */
+  source?: Address
+}
+
+export interface OwnValues {
+  /** Each text, and what it is in words, such as `secret`. */
+  texts: Record<string, string>
+  ports: number[]
+}
+
+export interface Copy<A extends Address = Address> {
+  address: A
+  /** When a copy of a seed that depends on the time is too old to hand out, in epoch milliseconds. */
+  expires?: number
+}
+
+/** The database that a step runs on. */
+export interface Target<A extends Address = Address> {
+  address: A
+  /** Stands in for the stack's runtime directory. What steps write to its `data` belongs to the seed. */
+  dir?: string
+  /** The data can't be built again, so a SQL file is applied whole or not at all. */
+  kept?: Kept
+}
+
+/** How far new data has got. It is `empty` until the steps have run on it, and `copied` until `finish` has. */
+export type Stage = 'empty' | 'copied' | 'whole'
+
+/** The part of a store that looks after a stack's own data. `Details` is what it needs to find that data again. */
+export interface Keeper<A extends Address = Address, Details extends object = object> {
+  /** Replaces whatever is there with new data, as far as it can while none of the stack's services runs. */
+  create(request: CopyRequest): Promise<{ details: Details; stage: Stage }>
+  /** Does the rest, all but running the steps. It fails with the code `unreachable` while the server is booting. */
+  finish?(request: CopyRequest, address: A, details: Details): Promise<void>
+  /** Whether data that was whole is still there. It refuses data that the config no longer describes. */
+  exists(request: CopyRequest, details: Details): Promise<boolean>
+  /** `port` is for the stack's own server, if it has one. */
+  locate(request: CopyRequest, details: Details, stack: { owner: Owner; port: number }): Promise<Location<A>>
+}
+
+export interface Location<A extends Address = Address> {
+  address: A
+  /** The stack's own server, for the supervisor to run. It is ready once it has logged `readyLine`. */
+  server?: { launch: Launch; readyLine: string }
+}
+
+/** A table, column, index or the like. */
+export interface SchemaPart {
+  /** Unique, and fit for a message, such as `column items.price`. */
+  name: string
+  /** The name of the part that it belongs to. */
+  parent: string | null
+  /** Equal wherever the part is the same. */
+  definition: string
+}
+
+export interface Resetter {
+  run(): void | Promise<void>
+  close(): void | Promise<void>
+}

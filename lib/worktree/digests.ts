@@ -1,0 +1,51 @@
+import { createHash } from 'node:crypto'
+import { readFileSync, statSync } from 'node:fs'
+import { resolve } from 'node:path'
+import { MISSING, unless } from '../errors/expected.ts'
+
+/** A file changed this recently could change again within one tick of the file system's clock. */
+const SETTLED_MS = 50
+
+/** Changes whenever a file's content or a folder's list of entries does. */
+export function stampOf(path: string): string {
+  const stats = unless(MISSING, () => statSync(path, { throwIfNoEntry: false }))
+  return stats ? `${stats.ino} ${stats.size} ${stats.ctimeMs}` : 'missing'
+}
+
+/** Wraps a function of a file's content so that it runs again only once the file has changed. */
+export function untilChanged<T>(read: (file: string) => T): (file: string) => T | undefined {
+  const answers = new Map<string, { stamp: string; answer: T }>()
+  return (file) => {
+    const stats = statSync(file, { throwIfNoEntry: false })
+    if (!stats?.size) return undefined
+    const stamp = [stats.ino, stats.size, stats.ctimeMs].join()
+    const earlier = answers.get(file)
+    if (earlier?.stamp === stamp) return earlier.answer
+    const isSettled = Date.now() - stats.ctimeMs > SETTLED_MS
+    const answer = read(file)
+    if (isSettled) answers.set(file, { stamp, answer })
+    return answer
+  }
+}
+
+/** A digest of a file's content. A missing or empty file has none. */
+export const digestOf: (file: string) => string | undefined = untilChanged((file) => sha(readFileSync(file)))
+
+/** A digest of the names and contents of files under `root`. It is equal across worktrees. */
+export function digestFiles(root: string, names: string[]): string {
+  return keyOf(names.toSorted().map((name) => [name, digestOf(resolve(root, name))]))
+}
+
+/** A digest of any values that JSON can hold. */
+export function keyOf(parts: unknown[]): string {
+  return sha(JSON.stringify(parts))
+}
+
+/** Changes with a checkout, rebase, merge or reset, and not with a plain commit. */
+export function checkoutStamp(gitDir: string): string {
+  return ['HEAD', 'ORIG_HEAD'].map((name) => stampOf(resolve(gitDir, name))).join()
+}
+
+function sha(content: string | Buffer): string {
+  return createHash('sha256').update(content).digest('hex').slice(0, 24)
+}
