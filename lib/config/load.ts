@@ -64,7 +64,8 @@ export function suiteOf(config: SuiteConfig): Suite {
     ...(suite.seed && { HARNESS_SEED: suite.seed }),
     ...templateOf(suite.env),
   }
-  return { ...suite, timeout: suite.timeout ?? 300, env, allowEmpty: suite.allowEmpty ?? false }
+  const report = suite.report === undefined ? undefined : [suite.report].flat()
+  return { ...suite, timeout: suite.timeout ?? 300, env, report, allowEmpty: suite.allowEmpty ?? false }
 }
 
 function servicesOf(root: string, config: Config, mode: string, reject: Reject): Service[] {

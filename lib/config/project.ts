@@ -124,5 +124,7 @@ export interface Suite {
   seed?: string
   mode?: string
   env: EnvTemplate
+  /** Globs for the JUnit XML that the command writes. */
+  report?: string[]
   allowEmpty: boolean
 }

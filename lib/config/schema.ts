@@ -143,6 +143,7 @@ const suite = v.union(
       seed: key(text, 'The seed of that stack or database.'),
       mode: key(text, 'The mode of that stack.'),
       env: key(env, 'Variables for this suite alone.'),
+      report: key(texts, 'Globs for the JUnit XML that the command writes.'),
       allowEmpty: key(flag, 'true accepts a run in which no test ran.'),
     }),
   ],

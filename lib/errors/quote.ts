@@ -43,7 +43,12 @@ export function quoteFailure(output: Transcript | string, { bytes = BYTES, witho
     ...errors.flat(),
     ...rarestFirst(telling.toReversed()),
   ]
-  return withCutsMarked(takeWhatFits(wanted, bytes), transcript.length)
+  // A cut of one line would take about as much room as the line.
+  const numbers = new Set(wanted.map(({ number }) => number))
+  const between = lines.filter(
+    ({ number, text }) => numbers.has(number - 1) && numbers.has(number + 1) && !isLibraryFrame(text),
+  )
+  return withCutsMarked(takeWhatFits([...wanted, ...between], bytes), transcript.length)
 }
 
 /** Only the errors in some output, once each, with their traces. Empty if there are none. */

@@ -19,7 +19,7 @@ const WIDTH = 500
 export class Transcript {
   /** How many lines there have been. */
   length = 0
-  #start = ''
+  #opening = ''
   /** The latest pieces, and their size together. */
   readonly #end: string[] = []
   #endSize = 0
@@ -30,11 +30,11 @@ export class Transcript {
 
   /** Takes whole lines of plain text. */
   add(piece: string): void {
-    const text = piece.replace(/^[ \t]*\n/gm, '')
+    const text = withoutBlankLines(piece)
+    if (this.#opening.length < END_SIZE) this.#opening += piece
     if (!text) return
     if (this.#open || SUSPECT.test(text)) this.#keepErrors(text.split('\n').slice(0, -1))
     for (let at = text.indexOf('\n'); at >= 0; at = text.indexOf('\n', at + 1)) this.length++
-    if (this.#start.length < END_SIZE) this.#start += text
     this.#end.push(text)
     this.#endSize += text.length
     if (this.#endSize > 2 * END_SIZE) this.#trimEnd()
@@ -42,7 +42,7 @@ export class Transcript {
 
   /** The output's first lines, as they are. */
   get opening(): string {
-    return this.#start.slice(0, END_SIZE).trim()
+    return this.#opening.slice(0, END_SIZE).trim()
   }
 
   /** The lines that were kept, in order. */
@@ -50,7 +50,7 @@ export class Transcript {
     const end = this.#end.join('').split('\n').slice(0, -1)
     const all = [
       ...[...this.#errors.values()].flatMap(({ lines }) => lines),
-      ...numbered(this.#start.split('\n').slice(0, -1), 0),
+      ...numbered(withoutBlankLines(this.#opening).split('\n').slice(0, -1), 0),
       ...numbered(end, this.length - end.length),
     ]
     const byNumber = new Map(all.map(({ number, text }) => [number, printable(text)]))
@@ -90,6 +90,10 @@ export class Transcript {
       .sort(([, one], [, other]) => Number(one.isCause) - Number(other.isCause))
     for (const [shape] of middle.slice(0, MAX_KINDS / 2)) this.#errors.delete(shape)
   }
+}
+
+function withoutBlankLines(text: string): string {
+  return text.replace(/^[ \t]*\n/gm, '')
 }
 
 function numbered(lines: string[], first: number): Line[] {

@@ -1,16 +1,23 @@
-import { appendFileSync } from 'node:fs'
 import type { Socket } from 'node:net'
 import type { Writable } from 'node:stream'
+import { linesOf } from '../errors/plain-text.ts'
 import { openPipe, pipesDrained } from '../process/fifo.ts'
-import { linesOf } from './output/text.ts'
+import { holdWriter } from './blocking.ts'
+import { CappedLog } from './capped-log.ts'
+import { OutputReader, type Output } from './output/read.ts'
 
-/** Copies a command's output to its log, and to `echo` if there is one. */
+/** Milliseconds between turning the pipe's blocking back on, for a program that has turned it off and is silent. */
+const RESTORE_INTERVAL = 20
+
+/** Reads a command's output as it comes, and copies it to its log, and to `echo` if there is one. */
 export class Capture {
-  /** For the command's stdout and stderr. The caller closes it. */
+  /** For the command's stdout and stderr. */
   readonly writer: number
-  bytes = 0
+  readonly #held: ReturnType<typeof holdWriter>
+  readonly #restorer: NodeJS.Timeout
   readonly #reader: Socket
-  readonly #log: number
+  readonly #log: CappedLog
+  readonly #output = new OutputReader()
   readonly #echo: Writable | undefined
   /** One buffer for every read, or a flood of output would be a flood of garbage. */
   readonly #buffer = Buffer.allocUnsafe(64 * 1024)
@@ -21,9 +28,15 @@ export class Capture {
   constructor(dir: string, log: number, echo: Writable | undefined) {
     const { reader, writer } = openPipe(dir, { buffer: this.#buffer, callback: (size) => this.#take(size) })
     this.writer = writer
+    this.#held = holdWriter(writer)
+    this.#restorer = setInterval(() => this.#held.restore(), RESTORE_INTERVAL)
     this.#reader = reader.on('error', (error) => (this.#fault = error)).resume()
-    this.#log = log
+    this.#log = new CappedLog(log)
     this.#echo = echo
+  }
+
+  get bytes(): number {
+    return this.#log.bytes
   }
 
   get latestLine(): string {
@@ -31,21 +44,30 @@ export class Capture {
   }
 
   /** Takes what is still in the pipe. It doesn't wait for the end, since a spared daemon may hold the pipe open. */
-  async drain(): Promise<void> {
+  async finish(): Promise<Output> {
     this.#draining = true
     this.#reader.resume()
     await pipesDrained()
-    this.#reader.destroy()
-    // A log with a hole in it, as on a full disk, must not be judged.
+    this.close()
+    // Output with a hole in it, as after a full disk, must not be judged.
     if (this.#fault) throw this.#fault
+    this.#log.close()
+    return this.#output.end()
+  }
+
+  close(): void {
+    clearInterval(this.#restorer)
+    this.#held.close()
+    this.#reader.destroy()
   }
 
   /** Returns whether to go on reading, which waits while the echo is behind. */
   #take(size: number): boolean {
-    this.bytes += size
+    this.#held.restore()
     this.#latest = this.#buffer.subarray(0, size)
     try {
-      appendFileSync(this.#log, this.#latest)
+      this.#log.write(this.#latest)
+      this.#output.write(this.#latest)
     } catch (error) {
       this.#reader.destroy(error as Error)
     }

@@ -1,6 +1,6 @@
 import { once } from 'node:events'
-import { closeSync } from 'node:fs'
 import type { Writable } from 'node:stream'
+import { codeOf, HarnessError } from '../errors/error.ts'
 import { unless } from '../errors/expected.ts'
 import { UNREADABLE, writeRecord } from '../home/records.ts'
 import { endOwner } from '../ownership/cleanup.ts'
@@ -15,7 +15,9 @@ import { allEnded, signalAll } from '../process/signal.ts'
 import { system } from '../process/system/system.ts'
 import { isInPlace } from '../worktree/whereabouts.ts'
 import type { Worktree } from '../worktree/worktree.ts'
+import { withBlockingNode } from './blocking.ts'
 import { Capture } from './capture.ts'
+import type { Output } from './output/read.ts'
 
 export interface Execution {
   command: string
@@ -41,9 +43,8 @@ export interface Outcome {
   ending: Ending
   /** Whether the command printed anything once it had been told to stop. */
   answered: boolean
-  leaked: number
-  /** Their names, such as `node server.js (pid 4711)`, where the system tells. */
-  leaks?: string[]
+  /** The processes that outlived it, such as `node server.js (pid 4711)`. */
+  leaks: string[]
   seconds: number
 }
 
@@ -58,7 +59,7 @@ const EXIT_GRACE = 0.1
 const DEADLINE_MARGIN = INTERRUPT_GRACE + STOP.timeout + 2
 
 /** Runs the test command to its end or its timeout, and returns once nothing that it started is left. */
-export async function execute(scope: Scope, execution: Execution): Promise<Outcome> {
+export async function execute(scope: Scope, execution: Execution): Promise<{ outcome: Outcome; output: Output }> {
   const { command, cwd, env, worktree, timeout } = execution
   const start = process.uptime()
   const capture = new Capture(scope.dir, execution.log, execution.echo)
@@ -77,9 +78,14 @@ export async function execute(scope: Scope, execution: Execution): Promise<Outco
   const ticker = setInterval(() => execution.onTick(capture.latestLine), 250)
 
   try {
-    const launch = { file: '/bin/sh', args: ['-c', command], cwd, env, stop: STOP }
+    const launch = {
+      file: '/bin/sh',
+      args: ['-c', command],
+      cwd,
+      env: withBlockingNode(env, capture.writer),
+      stop: STOP,
+    }
     const child = scope.spawn(GROUP, launch, ['ignore', capture.writer, capture.writer])
-    closeSync(capture.writer)
     const exited = once(child, 'exit').then(([code, signal]) => {
       // The run's processes are ended when its worktree goes, and a runner may answer that by exiting 0.
       if (!isInPlace(worktree)) settle({ kind: 'removal', code: 1 })
@@ -91,15 +97,31 @@ export async function execute(scope: Scope, execution: Execution): Promise<Outco
     const byItself = result.kind === 'exit' || result.kind === 'signal'
     const left = await endProcesses(scope, byItself)
     const leaks = byItself ? left : []
-    await capture.drain()
+    const output = await capture.finish()
     setDeadline(scope, undefined)
     await endInnerOwners(scope)
-    return { ending: result, answered: capture.bytes > bytes, leaked: leaks.length, leaks, seconds }
+    return { outcome: { ending: result, answered: capture.bytes > bytes, leaks, seconds }, output }
+  } catch (error) {
+    throw codeOf(error) === 'E2BIG' ? tooLarge(execution) : error
   } finally {
+    capture.close()
     cancelTimeout()
     clearInterval(ticker)
     for (const signal of SIGNALS) process.off(signal, interrupt)
   }
+}
+
+function tooLarge({ command, env }: Execution): HarnessError {
+  const parts = [
+    ['The command', command],
+    ...Object.entries(env).map(([name, value]) => [`The variable ${name}`, value]),
+  ]
+  const [what, text = ''] = parts.toSorted(([, one = ''], [, other = '']) => other.length - one.length)[0] ?? []
+  return new HarnessError({
+    code: 'config',
+    message: `${what} has ${Buffer.byteLength(text)} bytes, and the system won't start a program with so much`,
+    hint: 'Put the value in a file, and pass its path instead',
+  })
 }
 
 /** Returns the names of those that had to be ended. SIGINT goes first, since that is what makes runners say where they were. */

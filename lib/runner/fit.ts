@@ -1,22 +1,34 @@
+import { narrow } from '../errors/plain-text.ts'
 import { clip } from './output/text.ts'
-import type { Verdict } from './verdict.ts'
+import { testsOf, type Verdict } from './verdict.ts'
 
 const MAX_BYTES = 7900
+const MAX_LEAKS = 3
 
 interface Detail {
   lines: number
   width: number
-  failures: number
+  /** How many failures keep their message. */
+  detailed: number
+  /** How many further tests are named. */
+  named: number
 }
 
-/** Each failure loses detail only while it stays of use. After that, fewer are shown. */
+const BRIEF = { lines: 18, width: 200 }
+const COUNTS = [400, 300, 220, 160, 120, 90, 60, 45, 35, 28, 22, 17, 13, 10, 7, 5, 3, 2, 1]
+
+/** Details give way before any name does. Where the names alone are too many, a few failures keep their details. */
 const DETAILS: Detail[] = [
-  { lines: 400, width: 1000, failures: 100 },
-  { lines: 120, width: 400, failures: 100 },
-  { lines: 60, width: 300, failures: 100 },
-  { lines: 30, width: 240, failures: 100 },
-  ...[100, 60, 45, 35, 28, 22, 17, 13, 10, 7, 5, 3, 2, 1].map((failures) => ({ lines: 18, width: 200, failures })),
-  { lines: 6, width: 100, failures: 1 },
+  ...[
+    { lines: Infinity, width: 1000, detailed: Infinity },
+    { lines: 120, width: 400, detailed: Infinity },
+    { lines: 60, width: 300, detailed: Infinity },
+    { lines: 30, width: 240, detailed: Infinity },
+    ...COUNTS.map((detailed) => ({ ...BRIEF, detailed })),
+    { lines: 6, width: 120, detailed: 1 },
+  ].map((detail) => ({ ...detail, named: Infinity })),
+  ...COUNTS.map((named) => ({ ...BRIEF, detailed: 5, named })),
+  { lines: 6, width: 100, detailed: 1, named: 0 },
 ]
 
 /** Renders as much of a verdict as fits in 8 KB. Every cut is marked. */
@@ -29,23 +41,32 @@ export function fit(verdict: Verdict, render: (verdict: Verdict) => string): str
   return text
 }
 
-function cut(verdict: Verdict, { lines, width, failures }: Detail): Verdict {
-  const narrow = (line: string): string =>
-    line.length > width ? `${line.slice(0, width * 0.7)} … ${line.slice(-width * 0.25)}` : line
-  const shorten = (text: string, count: number): string => clip(text.split('\n'), count).map(narrow).join('\n')
+function cut(verdict: Verdict, { lines, width, detailed, named }: Detail): Verdict {
+  const fitLine = (line: string): string => narrow(line, width)
+  const shorten = (text: string, count: number): string => clip(text.split('\n'), count).map(fitLine).join('\n')
+  // A quote was made to fit, long lines and all.
+  const quote = (text: string): string => (lines === Infinity ? text : shorten(text, lines))
+  const fitTest = <T extends { name: string; place: string | null }>(test: T): T => {
+    return { ...test, name: fitLine(test.name), place: test.place && fitLine(test.place) }
+  }
+  const rest = verdict.failures.slice(detailed)
+  const undetailed = rest.flatMap(testsOf).slice(0, named)
+  let room = named - undetailed.length
   return {
     ...verdict,
-    reason: verdict.reason && narrow(verdict.reason),
-    failures: verdict.failures.slice(0, failures).map((failure) => ({
-      ...failure,
-      name: narrow(failure.name),
-      place: failure.place && narrow(failure.place),
-      message: shorten(failure.message, lines),
-      output: shorten(failure.output, Math.ceil(lines / 3)),
-      alike: failure.alike.slice(0, Math.min(8, lines / 6)).map((other) => ({ ...other, name: narrow(other.name) })),
-    })),
-    omitted: verdict.failures.slice(failures).reduce((sum, { count }) => sum + count, verdict.omitted),
-    excerpt: shorten(verdict.excerpt, lines),
-    unapproved: clip(verdict.unapproved, lines).map(narrow),
+    command: verdict.command && fitLine(verdict.command),
+    reason: verdict.reason && fitLine(verdict.reason),
+    failures: verdict.failures.slice(0, detailed).map((failure) => {
+      const alike = failure.alike.slice(0, room)
+      room -= alike.length
+      const [message, output] = [shorten(failure.message, lines), shorten(failure.output, Math.ceil(lines / 3))]
+      return { ...fitTest(failure), message, output, alike: alike.map(fitTest) }
+    }),
+    undetailed: undetailed.map(fitTest),
+    omitted: rest.reduce((sum, { count }) => sum + count, verdict.omitted) - undetailed.length,
+    excerpt: quote(verdict.excerpt),
+    serviceErrors: verdict.serviceErrors.map((errors) => ({ ...errors, text: quote(errors.text) })),
+    leaks: verdict.leaks.slice(0, MAX_LEAKS).map(fitLine),
+    unapproved: clip(verdict.unapproved, lines).map(fitLine),
   }
 }

@@ -1,86 +1,105 @@
-import type { Ending, Outcome } from './execute.ts'
-import { filteredToNothing } from './formats/node-spec.ts'
-import { excerptOf, openingOf } from './output/excerpt.ts'
-import { readOutput, type Reading } from './output/read.ts'
-import { NO_COUNTS, type Verdict } from './verdict.ts'
+import { shapeOf } from '../errors/line-kinds.ts'
+import { linesOf } from '../errors/plain-text.ts'
+import { quoteFailure } from '../errors/quote.ts'
+import type { Outcome } from './execute.ts'
+import { evidenceIn, type Evidence, type Reported } from './output/evidence.ts'
+import { failuresOf } from './output/failures.ts'
+import type { Output } from './output/read.ts'
+import { relative } from './output/tidy.ts'
+import { simpleCommandsOf } from './shell-command.ts'
+import { emptiness, isEmpty, runnersIn, unproven } from './unproven.ts'
+import { NO_COUNTS, NOTHING_TO_SHOW, type Failure, type Verdict } from './verdict.ts'
 
 /** What is known of a run apart from its output. */
 export interface Trial {
   command: string
-  /** The command, and the scripts that it leads to. */
-  scripts: () => string[]
   root: string
   outcome: Outcome
   allowEmpty: boolean
-  unapproved: string[]
+  reported?: Reported
 }
 
-type Judgement = Omit<Verdict, 'suite' | 'startedAt' | 'log'>
+export type Judgement = Omit<Verdict, 'suite' | 'command' | 'startedAt' | 'log'>
 
 /** With these, a runner runs no test, even if it prints a summary. */
-const LISTS = /\s(?:--(?:list|listTests|list-tests|collect-?only|co|dry-run)|-list)(?:[\s=][^;&|]*)?$/
-const MAY_EXPLAIN = /\s(?:-h|--(?:help|version|fixtures|markers|showConfig)|list|help)(?:\s[^;&|]*)?$/
+const LISTS =
+  /(?:\s(?:--(?:list|listTests|list-tests|collect-?only|co|dry-run|show-only)|-list)|\bctest\b.*\s-N)(?:[\s=][^;&|]*)?$/
+const MAY_EXPLAIN = /\s(?:-h|--(?:help|version|fixtures|markers|showConfig|no-run)|list|help)(?:\s[^;&|]*)?$/
 const EXPLAINS = /^(?:usage:|Listing tests:|\d+ tests? collected)/im
 const WATCHES = /(?:wait|watch)ing for (?:file )?changes|Watch Usage|press h to show help|\s--watch(?:All)?(?:\s|$)/i
+/** Bytes of the log to quote where its runner is known, and has said most of what there is to say. */
+const SHORT_EXCERPT = 2500
 
-/** The exit code decides. What the output says can only make the verdict worse. */
-export function judge(trial: Trial, text: () => Iterable<string>): Judgement {
-  const { command, root, outcome, unapproved } = trial
-  const { ending, leaked, seconds } = outcome
-  const reading = readOutput(text(), root, trial.scripts)
-  const { counts, failures, omitted } = reading
+/** A failing exit code is red. An exit code of 0 is green unless the output speaks against it. */
+export function judge(trial: Trial, output: Output): Judgement {
+  const { command, root, outcome, allowEmpty, reported } = trial
+  const { ending, leaks, seconds } = outcome
+  const commands = simpleCommandsOf(command)
+  const [sole] = commands.length === 1 ? runnersIn(commands) : []
+  const evidence = evidenceIn(output, sole, reported)
   const green: Judgement = {
     verdict: 'passed',
     exitCode: 0,
-    ...counts,
-    reason: null,
-    hint: null,
-    failures: [],
-    omitted: 0,
-    excerpt: '',
-    unapproved,
-    leaked,
+    ...evidence.counts,
+    ...NOTHING_TO_SHOW,
+    leaked: leaks.length,
+    leaks,
     seconds,
   }
 
-  if (ending.code === 0 && !reading.failing) {
-    const opening = reading.summaries === 0 || LISTS.test(command) ? openingOf(text()) : undefined
-    if (opening && (LISTS.test(command) || MAY_EXPLAIN.test(command) || EXPLAINS.test(opening.slice(0, 500)))) {
-      if (unapproved.length === 0) return { ...green, ...NO_COUNTS, verdict: null, excerpt: opening }
-    }
-    if (!trial.allowEmpty && (isEmpty(reading) || filteredToNothing(command, text()))) {
-      const hint = 'Check the filter and the paths. To accept an empty run, set allowEmpty: true'
-      const excerpt = excerptOf(text(), root)
-      return { ...green, verdict: 'failed', exitCode: 1, reason: emptiness(reading), passed: 0, hint, excerpt }
-    }
-    if (unapproved.length === 0) return green
-    return { ...green, verdict: 'failed', exitCode: 1, reason: 'Approved tests have changed' }
+  const looksGreen = ending.code === 0 && !evidence.failing
+  if (looksGreen && isListing(command, output, evidence)) {
+    return { ...green, ...NO_COUNTS, verdict: null, excerpt: output.transcript.opening }
   }
+  const objection = looksGreen && unproven({ command, output, evidence, isReported: Boolean(reported), allowEmpty })
+  if (looksGreen && !objection) return green
 
-  const explained = ending.kind === 'exit' && reading.complete
-  const excerpt = explained ? '' : excerptOf(text(), root, failures)
+  const { failures, omitted } = failuresOf(evidence.reports, root)
+  const isExplained = ending.kind === 'exit' && explainsAll(evidence, failures)
+  const excerpt = isExplained ? '' : excerptOf(output, evidence, failures, root)
+  const hang = output.accounts.findLast((account) => account.hang)?.hang
   return {
     ...green,
     verdict: ending.kind === 'timeout' ? 'timeout' : 'failed',
     exitCode: ending.code || 1,
-    reason: reasonOf(ending, reading),
-    hint: ending.kind === 'timeout' ? timeoutHint(trial, reading, excerpt) : null,
+    reason: reasonOf(outcome, evidence, hang ? ` at ${relative(hang, root)}` : ''),
+    hint: ending.kind === 'timeout' ? timeoutHint(trial, evidence, excerpt, hang) : null,
+    ...objection,
+    ...(objection && objection.reason.startsWith('No tests ran') && { passed: 0 }),
     failures,
-    omitted,
+    omitted: omitted + output.dropped,
     excerpt,
   }
 }
 
-function isEmpty({ counts }: Reading): boolean {
-  return counts.passed === 0 && counts.flaky === 0
+function isListing(command: string, { transcript: { opening } }: Output, { runs }: Evidence): boolean {
+  if (!opening) return false
+  return (
+    LISTS.test(command) || (runs.length === 0 && (MAY_EXPLAIN.test(command) || EXPLAINS.test(opening.slice(0, 500))))
+  )
 }
 
-function emptiness({ counts }: Reading): string {
-  return counts.skipped ? 'No tests ran: all were skipped' : 'No tests ran'
+/** Whether the failures account for everything that went wrong. */
+function explainsAll({ runs, breaks, failing, counts }: Evidence, failures: Failure[]): boolean {
+  const isTold = runs.every((run) => !run.failing || run.reports.length > 0 || !run.counts?.failed)
+  const isWhole = isTold || failures.reduce((sum, { count }) => sum + count, 0) >= (counts.failed ?? Infinity)
+  return (
+    failing &&
+    isWhole &&
+    !breaks.some(({ certain }) => certain) &&
+    failures.some(({ message, output }) => message || output)
+  )
 }
 
-function reasonOf(ending: Ending, reading: Reading): string | null {
-  const where = reading.hang ? ` at ${reading.hang}` : ''
+function excerptOf({ transcript }: Output, { runs }: Evidence, failures: Failure[], root: string): string {
+  const shown = new Set(failures.flatMap(({ message, output }) => linesOf(`${message}\n${output}`).map(shapeOf)))
+  const without = (line: string): boolean => shown.size > 0 && shown.has(shapeOf(relative(line, root)))
+  const bytes =
+    failures.length > 0 || runs.some(({ counts }) => counts?.passed && !counts.failed) ? SHORT_EXCERPT : undefined
+  return relative(quoteFailure(transcript, { bytes, without }).join('\n'), root)
+}
+
+function reasonOf({ ending }: Outcome, evidence: Evidence, where: string): string | null {
   switch (ending.kind) {
     case 'timeout':
       return `Timed out after ${ending.seconds}s${where}`
@@ -92,14 +111,14 @@ function reasonOf(ending: Ending, reading: Reading): string | null {
       return 'The worktree was removed'
     case 'exit':
       if (ending.code === 0) return 'The command exited 0, but its output shows failures'
-      if (reading.counts.failed || reading.counts.errors) return null
-      return `${isEmpty(reading) && !reading.failing ? `${emptiness(reading)}, and the` : 'The'} command exited ${ending.code}`
+      if (evidence.counts.failed || evidence.counts.errors) return null
+      return `${isEmpty(evidence) && !evidence.failing ? `${emptiness(evidence)}, and the` : 'The'} command exited ${ending.code}`
   }
 }
 
-function timeoutHint({ command, outcome }: Trial, reading: Reading, excerpt: string): string {
+function timeoutHint({ command, outcome }: Trial, { runs, breaks }: Evidence, excerpt: string, hang?: string): string {
   if (WATCHES.test(`${excerpt}\n${command}`)) return 'It looks like watch mode. Use a command that runs once, and exits'
-  if (reading.summaries > 0 && reading.finished && !reading.hang && !outcome.answered) {
+  if (runs.length > 0 && breaks.length === 0 && !hang && !outcome.answered) {
     return 'It printed a summary but never exited: it looks like watch mode, or a server or timer was left open'
   }
   return 'If the tests only need longer, raise timeout in the config, or run harness test --timeout SECONDS'

@@ -9,35 +9,41 @@ import { livenessOf, thisProcess, type Holder } from '../ownership/holder.ts'
 import { openLifeline } from '../ownership/lifeline.ts'
 import { until } from '../process/until.ts'
 import type { Worktree } from '../worktree/worktree.ts'
+import type { SeenFiles } from './files/state.ts'
 import { redVerdict, type Verdict } from './verdict.ts'
 
 const KEPT_RUNS = 5
 /** Bytes of earlier logs that a new run leaves in place. */
 const KEPT_BYTES = 100e6
 
+export interface Conclusion {
+  verdict: Verdict
+  /** The files that it is the verdict on, if the run got as far as the tests. */
+  files?: SeenFiles
+}
+
 /** One run in a worktree's `tests` folder. Its record lies beside its log. */
-export interface Entry {
+export interface Entry extends Partial<Conclusion> {
   holder: Holder
   about: Pick<Verdict, 'suite' | 'startedAt' | 'log'>
-  verdict?: Verdict
   /** Lets go of the lifeline, in the process that runs the tests. */
   release?: () => void
 }
 
 /** The verdict of the latest run that is over. */
 export function lastVerdict(worktree: Pick<Worktree, 'id'>): Verdict | undefined {
-  return testRuns(worktree).map(verdictOf).find(Boolean)
+  return testRuns(worktree).map(conclusionOf).find(Boolean)?.verdict
 }
 
-/** The latest run's verdict, once it has one. */
-export async function awaitLastVerdict(worktree: Worktree): Promise<Verdict | undefined> {
-  const { verdict } = await until(() => {
+/** The latest run's conclusion, once it has one. */
+export async function awaitLastRun(worktree: Worktree): Promise<Conclusion | undefined> {
+  const { conclusion } = await until(() => {
     const [latest] = testRuns(worktree)
-    if (!latest) return { verdict: undefined }
-    const found = verdictOf(latest)
-    return found && { verdict: found }
+    if (!latest) return { conclusion: undefined }
+    const found = conclusionOf(latest)
+    return found && { conclusion: found }
   })
-  return verdict
+  return conclusion
 }
 
 /** Records that a run has begun, so that an earlier green never speaks for it, and deletes old runs. */
@@ -48,7 +54,8 @@ export function beginEntry(worktree: Worktree, suite: string | null): Entry {
     bytes += statSync(entry.about.log, { throwIfNoEntry: false })?.size ?? 0
     if (index + 1 < KEPT_RUNS && bytes <= KEPT_BYTES) continue
     if (!entry.verdict && livenessOf(entry.holder) !== 'dead') continue
-    for (const file of [entry.about.log, recordPath(entry), lifelinePath(entry)]) rmSync(file, { force: true })
+    for (const file of [entry.about.log, serviceLogOf(entry.about.log), recordPath(entry), lifelinePath(entry)])
+      rmSync(file, { force: true })
   }
   const startedAt = Date.now()
   const log = join(dir, `${startedAt.toString(36)}-${newNonce().slice(0, 4)}.log`)
@@ -59,17 +66,23 @@ export function beginEntry(worktree: Worktree, suite: string | null): Entry {
   return entry
 }
 
-export function finishEntry(entry: Entry, verdict: Verdict): void {
+export function finishEntry(entry: Entry, conclusion: Conclusion): void {
   // The folder is gone if the tests themselves purged this worktree's data.
-  unless(['ENOENT'], () => writeRecord(recordPath(entry), { ...entry, verdict }))
+  unless(['ENOENT'], () => writeRecord(recordPath(entry), { ...entry, ...conclusion }))
   entry.release?.()
 }
 
-function verdictOf(entry: Entry): Verdict | undefined {
-  const { holder, about, verdict } = entry
-  if (verdict || livenessOf(holder) === 'alive') return verdict
+export function serviceLogOf(log: string): string {
+  return log.replace(/\.log$/, '.services.log')
+}
+
+function conclusionOf(entry: Entry): Conclusion | undefined {
+  if (!entry.verdict && livenessOf(entry.holder) === 'alive') return undefined
   // It may have finished since it was read.
-  return read(recordPath(entry))?.verdict ?? redVerdict({ reason: 'The run never finished', ...about })
+  const { verdict, files } = entry.verdict ? entry : (read(recordPath(entry)) ?? entry)
+  // An earlier version's verdict lacks the newer fields.
+  const defaults = redVerdict({ reason: 'The run never finished', ...entry.about })
+  return { verdict: { ...defaults, ...verdict }, files }
 }
 
 /** Without the runs that only listed tests. */

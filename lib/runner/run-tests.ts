@@ -8,13 +8,13 @@ import { withLocalBin } from '../process/shell.ts'
 import { openProject } from '../setup/open-project.ts'
 import type { Worktree } from '../worktree/worktree.ts'
 import { differences, readPins } from './approvals/pins.ts'
-import { withBlockingOutput } from './blocking.ts'
 import { chooseSuite, testScriptCommand, withArguments } from './command.ts'
+import { conclude, type TestRun } from './conclude.ts'
 import { execute } from './execute.ts'
-import { judge } from './judge.ts'
-import { beginEntry, finishEntry, type Entry } from './last.ts'
-import { logReaderOf } from './output/text.ts'
-import { spellOut } from './scripts.ts'
+import { nestedWorktrees } from './files/list.ts'
+import { observeFiles } from './files/state.ts'
+import { beginEntry, finishEntry, type Conclusion, type Entry } from './last.ts'
+import { withoutCaches, withoutFolders } from './runner-options.ts'
 import { withTestStack } from './test-stack.ts'
 import { redVerdict, type Verdict } from './verdict.ts'
 
@@ -38,12 +38,12 @@ export async function runTests(worktree: Worktree, request: TestRequest, progres
   const entry = beginEntry(worktree, request.suite ?? null)
   const log = openSync(entry.about.log, 'a+', 0o600)
   try {
-    const verdict = await runSuite(worktree, request, { entry, log, progress })
-    finishEntry(entry, verdict)
-    return verdict
+    const conclusion = await runSuite(worktree, request, { entry, log, progress })
+    finishEntry(entry, conclusion)
+    return conclusion.verdict
   } catch (error) {
     const { message, hint = null } = factsOf(error)
-    finishEntry(entry, redVerdict({ reason: message, hint, ...entry.about }))
+    finishEntry(entry, { verdict: redVerdict({ reason: message, hint, ...entry.about }) })
     throw error
   } finally {
     closeSync(log)
@@ -56,7 +56,8 @@ interface Context {
   progress: Progress
 }
 
-async function runSuite(worktree: Worktree, request: TestRequest, { entry, log, progress }: Context): Promise<Verdict> {
+async function runSuite(worktree: Worktree, request: TestRequest, context: Context): Promise<Conclusion> {
+  const { entry, log, progress } = context
   const { root } = worktree
   progress.waiting("dead owners' processes to end")
   await sweepDeadOwners()
@@ -68,28 +69,30 @@ async function runSuite(worktree: Worktree, request: TestRequest, { entry, log, 
   const command = withArguments(run, request.args)
   const cwd = request.run === undefined ? root : process.cwd()
   const pins = readPins(root)
-  const before = pins ? await differences(pins, base) : []
+  const approvals = pins && { pins, project: base, before: await differences(pins, base) }
+  const files = observeFiles(worktree)
+  const hasStack = suite.stack ? suite.stack !== 'none' : Boolean(project.database)
+  const nested = nestedWorktrees(worktree)
+  const onTick = (line: string): void =>
+    progress.waiting(request.echo ? '' : request.live && line ? `the tests: ${line.slice(0, 45)}` : 'the tests')
 
-  const outcome = await withRun(
+  return withRun(
     project,
     (scope) =>
-      withTestStack({ project, suite, key, scope, progress }, (variables) => {
-        const env = withBlockingOutput({ ...withLocalBin(variables, root, cwd), [TRAIL]: trail })
-        const onTick = (line: string): void =>
-          progress.waiting(request.echo ? '' : request.live && line ? `the tests: ${line.slice(0, 45)}` : 'the tests')
-        onTick('')
+      withTestStack({ project, suite, key, scope, progress }, async (variables) => {
+        const given = { command, cwd, env: { ...withLocalBin(variables, root, cwd), [TRAIL]: trail } }
+        const invocation = withoutFolders(hasStack ? withoutCaches(given) : given, nested)
         const timeout = request.timeout ?? suite.timeout
-        return execute(scope, { command, cwd, env, worktree, timeout, log, echo: request.echo, onTick })
+        const since = Date.now()
+        onTick('')
+        const result = await execute(scope, { ...invocation, worktree, timeout, log, echo: request.echo, onTick })
+        const extent = request.run !== undefined ? 'other' : request.args.length > 0 ? 'part' : 'whole'
+        const facts: TestRun = { ...given, project, key, suite, extent, hasStack, nested, approvals, files, since }
+        // The stack is still there, and so are its logs.
+        return conclude(facts, result, entry.about)
       }),
     progress,
   )
-
-  // Checked again, since a run can rewrite what is pinned, as in updating snapshots.
-  const after = pins && outcome.ending.kind !== 'removal' ? await differences(pins, base) : []
-  const unapproved = [...new Set([...before, ...after])]
-  const scripts = (): string[] => spellOut(command, cwd)
-  const trial = { command, scripts, root, outcome, allowEmpty: suite.allowEmpty, unapproved }
-  return { ...judge(trial, await logReaderOf(log)), ...entry.about }
 }
 
 function extendTrail(worktree: Worktree, run: string): string {

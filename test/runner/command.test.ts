@@ -127,7 +127,7 @@ describe('its output', () => {
 describe('its processes', () => {
   inRepository('are ended and reported when they outlive it', {}, async ({ expect, box, shop }) => {
     const { stdout } = await shop.harness('test', '--run', `sleep 600 & (trap '' TERM; exec sleep 600) & ${PASS}`)
-    expect(stdout).toMatch(/^✓ 50 passed.*; ended 2 leaked processes$/)
+    expect(stdout).toMatch(/^✓ 50 passed.*; ended 2 leaked processes: sleep 600 \(pid \d+\), sleep 600 \(pid \d+\)$/)
     await eventually(() => expect(survivors(box)).toEqual([]))
   })
 
@@ -224,7 +224,9 @@ describe('--last', () => {
   inRepository("repeats this worktree's verdict, and no listing replaces it", {}, async ({ expect, shop }) => {
     const { stdout, exitCode } = await shop.harness('test', '--run', `${FAIL}; exit 2`)
     expect((await shop.harness('test', '--run', 'echo one test', '--list')).stdout).toBe('one test --list')
-    expect(await shop.harness('test', '--last')).toMatchObject({ stdout, exitCode })
+    const last = await shop.harness('test', '--last')
+    expect(last.exitCode).toBe(exitCode)
+    expect(last.stdout.replace(/ \([\d.]+s ago: cat .*; exit 2\)$/m, '')).toBe(stdout)
     expect(await shop.worktree('other').harness('test', '--last')).toMatchObject({ exitCode: 1, stdout: '' })
   })
 

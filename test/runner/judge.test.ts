@@ -126,7 +126,9 @@ describe('red output', () => {
 
   test('keeps the odd one out when hundreds before it differ only in their values', () => {
     const many = Array.from({ length: 300 }, (_, index) => `Error: expected ${index} to be 'item ${index}'`)
-    expect(verdictOn(mochaRun([...many, 'Error: odd one']), 1).text).toMatch(/expected 0 [^]*odd one[^]*failures cut/)
+    expect(verdictOn(mochaRun([...many, 'Error: odd one']), 1).text).toMatch(
+      /expected 0 [^]*odd one[^]*These failed too/,
+    )
   })
 
   test.each([
@@ -139,13 +141,22 @@ describe('red output', () => {
     expect(text).toMatch(/…a{40}OLDb{40}…\n.*…a{40}NEWb{40}…/)
   })
 
-  test('stays under 8 KB, and says how many failures were cut', () => {
+  test('names every failing test before it spends room on details', () => {
     const { text } = verdictOn(
       mochaRun(Array.from({ length: 300 }, (_, index) => `Error: ${index} ${'é'.repeat(300)}`)),
       1,
     )
     expect(Buffer.byteLength(text)).toBeLessThan(8000)
-    expect(text.match(/^test\/a\.js/gm).length + Number(/(\d+) more failures cut/.exec(text)[1])).toBe(300)
+    expect(new Set(text.match(/case \d+$/gm)).size).toBe(300)
+  })
+
+  test('stays under 8 KB when the names alone are too many, and says how many failures were cut', () => {
+    const { text } = verdictOn(
+      mochaRun(Array.from({ length: 900 }, (_, index) => `Error: ${index} ${'é'.repeat(30)}`)),
+      1,
+    )
+    expect(Buffer.byteLength(text)).toBeLessThan(8000)
+    expect(text.match(/^ *test\/a\.js/gm).length + Number(/(\d+) more failures cut/.exec(text)[1])).toBe(900)
   })
 
   test('keeps the change in the middle of a long diff', () => {

@@ -3,7 +3,7 @@ import { join } from 'node:path'
 import { globSync } from 'tinyglobby'
 import { verdictText } from '../../lib/cli/verdict-text.ts'
 import { judge } from '../../lib/runner/judge.ts'
-import { plainText } from '../../lib/runner/output/text.ts'
+import { OutputReader } from '../../lib/runner/output/read.ts'
 
 export const LOGS = join(__dirname, 'logs')
 
@@ -24,11 +24,14 @@ export const SAMPLES = globSync('**/*.log', { cwd: LOGS, ignore: ['interrupted/*
 export function verdictOn(output, code = 0, more = {}) {
   const chunks = typeof output === 'string' ? [Buffer.from(output)] : output
   const ending = code === 124 ? { kind: 'timeout', seconds: 5, code } : { kind: 'exit', code }
-  const outcome = { ending, answered: false, leaked: 0, seconds: 1 }
-  const trial = { command: 'npm test', root: '/app', outcome, allowEmpty: false, unapproved: [], ...more }
+  const outcome = { ending, answered: false, leaks: [], seconds: 1 }
+  const trial = { command: 'npm test', root: '/app', outcome, allowEmpty: false, ...more }
+  const reader = new OutputReader()
+  for (const chunk of chunks) reader.write(chunk)
   const log = '/home/user/.local/state/harness/stacks/fix-login-0123456789abcdef/tests/m5d4ruzk-1234567.log'
   const verdict = {
-    ...judge({ ...trial, scripts: () => [trial.command] }, () => plainText(chunks)),
+    ...judge(trial, reader.end()),
+    command: trial.command,
     suite: null,
     startedAt: 0,
     log,

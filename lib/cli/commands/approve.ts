@@ -4,7 +4,9 @@ import { loadProject } from '../../config/load.ts'
 import type { Project } from '../../config/project.ts'
 import { HarnessError } from '../../errors/error.ts'
 import { expecting } from '../../errors/expected.ts'
+import { writableWorktreeDir } from '../../ownership/folders.ts'
 import { propose, writePins } from '../../runner/approvals/approve.ts'
+import { smallerRuns } from '../../runner/approvals/left-out.ts'
 import { differences, PINS_FILE, readPins } from '../../runner/approvals/pins.ts'
 import { findWorktree } from '../../worktree/worktree.ts'
 import type { JsonFlag } from '../define.ts'
@@ -22,14 +24,22 @@ export async function run(globs: string[], flags: Flags): Promise<void> {
 }
 
 async function approve(project: Project, globs: string[], { yes, json }: Flags): Promise<void> {
-  const { pins, changes } = await propose(project, globs, process.cwd())
+  const { pins, changes: repinned } = await propose(project, globs, process.cwd())
+  const runs = smallerRuns(writableWorktreeDir(project.worktree))
+  const changes = [...repinned, ...runs.changes]
   if (changes.length > 0) {
     if (!yes) await confirm(changes)
     writePins(project.worktree.root, pins)
+    runs.accept()
   }
   const files = Object.keys(pins.files)
   if (json) return answerJson({ files, commands: pins.commands, changes })
-  const next = changes.length > 0 ? `Commit ${PINS_FILE}` : 'Nothing has changed'
+  const next =
+    repinned.length > 0
+      ? `Commit ${PINS_FILE}`
+      : changes.length > 0
+        ? 'The pins stay as they are'
+        : 'Nothing has changed'
   answer(`${out.green('✓')} ${plural(files.length, 'file')} and the test command are approved. ${next}`)
 }
 

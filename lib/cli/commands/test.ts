@@ -1,38 +1,49 @@
 import { isatty } from 'node:tty'
 import { HarnessError } from '../../errors/error.ts'
-import type { Progress } from '../../errors/progress.ts'
-import { awaitLastVerdict } from '../../runner/last.ts'
+import { changesSince } from '../../runner/files/state.ts'
+import { awaitLastRun } from '../../runner/last.ts'
 import { runTests, type TestRequest } from '../../runner/run-tests.ts'
-import type { Verdict } from '../../runner/verdict.ts'
 import { findWorktree, type Worktree } from '../../worktree/worktree.ts'
 import type { JsonFlag } from '../define.ts'
 import { withProgress } from '../progress.ts'
-import { printVerdict } from '../verdict-text.ts'
+import { printLastVerdict, printVerdict } from '../verdict-text.ts'
 
 type Flags = JsonFlag & Pick<TestRequest, 'suite' | 'run' | 'timeout'> & { last?: boolean; verbose?: boolean }
 
 /** Seconds between lines of progress where there is no terminal. */
 const QUIET_INTERVAL = 30
+/** The exit code of `--last` when files have changed since the run. */
+const STALE = 3
 
 export async function run(given: string[], { json, last, verbose, ...flags }: Flags): Promise<void> {
   // If the reader of a pipe leaves early, this process ends before it has a verdict, and that is not green.
   process.exitCode = 1
   const worktree = findWorktree()
+  if (last) return repeatLast(worktree, json)
   const echo = verbose ? (json ? process.stderr : process.stdout) : undefined
   const request = { ...flags, args: withoutSeparator(given), echo, live: isatty(2) }
-  const verdict = await withProgress(
-    (progress) => (last ? lastOf(worktree, progress) : runTests(worktree, request, progress)),
-    QUIET_INTERVAL,
-  )
+  const verdict = await withProgress((progress) => runTests(worktree, request, progress), QUIET_INTERVAL)
   process.exitCode = verdict.exitCode
   printVerdict(verdict, json)
 }
 
-async function lastOf(worktree: Worktree, progress: Progress): Promise<Verdict> {
-  progress.waiting('the run in progress')
-  const verdict = await awaitLastVerdict(worktree)
-  if (verdict) return verdict
-  throw new HarnessError({ code: 'no-run', message: 'No tests have run in this worktree', hint: 'Run harness test' })
+async function repeatLast(worktree: Worktree, json: boolean | undefined): Promise<void> {
+  const last = await withProgress((progress) => {
+    progress.waiting('the run in progress')
+    return awaitLastRun(worktree)
+  }, QUIET_INTERVAL)
+  if (!last) {
+    throw new HarnessError({ code: 'no-run', message: 'No tests have run in this worktree', hint: 'Run harness test' })
+  }
+  const { verdict, files } = last
+  const finishedAt = files?.span.to ?? verdict.startedAt + verdict.seconds * 1000
+  // A red verdict with no record of its files, as of a run that couldn't start, misleads nobody.
+  const seen =
+    files ?? (verdict.verdict === 'passed' ? { span: { from: verdict.startedAt, to: finishedAt } } : undefined)
+  const changed = seen ? await changesSince(worktree.root, seen) : []
+  const exitCode = changed.length > 0 ? STALE : verdict.exitCode
+  process.exitCode = exitCode
+  printLastVerdict({ ...verdict, exitCode }, { ageSeconds: (Date.now() - finishedAt) / 1000, changed }, json)
 }
 
 /** Commander drops the first `--`, unless an option that it doesn't know came before. */

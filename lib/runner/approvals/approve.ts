@@ -4,7 +4,8 @@ import { escapePath, globSync } from 'tinyglobby'
 import type { Project } from '../../config/project.ts'
 import { HarnessError } from '../../errors/error.ts'
 import { replaceFile } from '../../home/replace-file.ts'
-import { commandsOf, hashFiles, PINS_FILE, PINS_FORMAT, readPins, type Pins } from './pins.ts'
+import { nestedWorktrees } from '../files/list.ts'
+import { currentPins, PINS_FILE, PINS_FORMAT, readPins, type Pins } from './pins.ts'
 
 /** What a first approval pins when no file is named. */
 const USUAL_TESTS = [
@@ -14,6 +15,9 @@ const USUAL_TESTS = [
   '**/__tests__/**',
   '**/tests/*.rs',
   'test/**/*.{js,cjs,mjs,ts}',
+  '**/*_test.{exs,ts,js}',
+  '**/*{Test,Tests}.{php,java,kt,cs}',
+  '**/*.bats',
 ]
 const IGNORED = ['**/node_modules/**', '**/.git/**', '**/__pycache__/**']
 const GENERATED = ['**/{dist,build,target,vendor,venv}/**']
@@ -27,23 +31,32 @@ export interface Proposal {
 /** The pins after approving `globs`. With none, everything that is pinned already is approved as it now is. */
 export async function propose(project: Project, globs: string[], cwd: string): Promise<Proposal> {
   const { root } = project.worktree
-  const old = readPins(root) ?? { commands: {}, files: {} }
+  const old: Pins = readPins(root) ?? { commands: {}, files: {} }
   const pinned = Object.keys(old.files)
-  const named =
+  const named = new Set(
     globs.length > 0
       ? globs.flatMap((glob) => filesOf(glob, { root, cwd, pinned }))
       : pinned.length > 0
         ? pinned
-        : usualTests(root)
-  const kept = Object.entries(old.files).filter(([file]) => !named.includes(file))
-  const approved = Object.entries(await hashFiles(root, named))
+        : usualTests(root),
+  )
+  const nested = nestedWorktrees(project.worktree).map((folder) => `${relative(root, folder)}/`)
+  const own = [...named].filter((file) => !nested.some((folder) => file.startsWith(folder)))
+  const kept = Object.entries(old.files).filter(([file]) => !named.has(file))
+  const now = await currentPins(project, [...own, ...kept.map(([file]) => file)])
+  const approved = Object.entries(now.files).filter(([file]) => named.has(file))
   const files = Object.fromEntries([...kept, ...approved].sort(([one], [other]) => (one < other ? -1 : 1)))
-  const commands = commandsOf(project)
+  const { commands, settings, runnerFiles } = now
   const changes = [
     ...changesOf(old.commands, commands).map(([verb, key]) => `${verb} the command ${key}: ${commands[key] ?? 'none'}`),
+    ...changesOf(old.settings ?? {}, settings).map(
+      ([verb, key]) => `${verb} the setting ${key}: ${settings[key] ?? 'none'}`,
+    ),
+    ...changesOf(old.runnerFiles ?? {}, runnerFiles).map(([verb, file]) => `${verb} ${file}`),
+    ...(old.runnerFiles || pinned.length === 0 ? [] : ["pin the suites' settings and the runners' files from now on"]),
     ...changesOf(old.files, files).map(([verb, file]) => `${verb} ${file}`),
   ]
-  return { pins: { commands, files }, changes }
+  return { pins: { commands, settings, runnerFiles, files }, changes: [...new Set(changes)] }
 }
 
 export function writePins(root: string, pins: Pins): void {

@@ -1,20 +1,30 @@
+import { createHash } from 'node:crypto'
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { parseJson } from '../../config/json.ts'
-import type { Project } from '../../config/project.ts'
+import type { EnvTemplate, Project } from '../../config/project.ts'
 import { readText } from '../../config/text.ts'
 import { HarnessError } from '../../errors/error.ts'
 import { MISSING, unless } from '../../errors/expected.ts'
 import { packageScripts, scriptsCalledBy } from '../scripts.ts'
+import { runnerFiles } from './runner-files.ts'
 
 export const PINS_FILE = 'harness.approved.json'
 export const PINS_FORMAT = 1
+
+/** Variables that change which tests a runner runs, wherever in the config they are set. */
+const RUNNER_VARIABLE =
+  /^(?:PYTEST_\w+|PYTHONOPTIMIZE|NODE_OPTIONS|MOCHA_OPTIONS|SPEC_OPTS|TESTOPTS|TESTS?|RUBYOPT|GOFLAGS|MAVEN_ARGS|NEXTEST_\w+|BASH_ENV)$/
 
 export interface Pins {
   /** By where each is written, such as `test`, `suites.e2e` or `scripts.test`. Null where there is none. */
   commands: Record<string, string | null>
   /** Hashes, by path from the worktree's root. */
   files: Record<string, string>
+  /** Each suite's other settings as JSON, by where they are written. Version 0.1 pinned neither this nor the next. */
+  settings?: Record<string, string>
+  /** Hashes of all the runners' config and hook files that there were, by path. */
+  runnerFiles?: Record<string, string>
 }
 
 export function readPins(root: string): Pins | undefined {
@@ -24,27 +34,55 @@ export function readPins(root: string): Pins | undefined {
 
 export function parsePins(text: string, name: string): Pins {
   const hint = `Restore it from git, or delete it and run harness approve`
-  const { format, commands, files } = parseJson<Pins & { format: number }>(text, name, hint)
-  if (format === PINS_FORMAT && isMap(commands) && isMap(files)) return { commands, files }
+  const { format, ...pins } = parseJson<Pins & { format: number }>(text, name, hint)
+  const { commands, files, settings = {}, runnerFiles: others = {} } = pins
+  if (format === PINS_FORMAT && isMap(commands) && isMap(files) && isMap(settings) && isMap(others)) {
+    return { ...pins, commands, files }
+  }
   throw new HarnessError({ code: 'config', message: `${name} is not in a format that this harness reads`, hint })
 }
 
-/** Each pinned command or file that has changed or gone, in words. */
-export async function differences(pins: Pins, project: Project): Promise<string[]> {
+/** The pins that the project would get now, with these test files. */
+export async function currentPins(project: Project, tests: string[]): Promise<Required<Pins>> {
+  const { root } = project.worktree
   const commands = commandsOf(project)
-  const hashes = await hashFiles(project.worktree.root, Object.keys(pins.files))
+  const texts = await runnerFiles(
+    root,
+    tests,
+    Object.values(commands).flatMap((command) => command ?? []),
+  )
+  const sorted = [...texts].sort(([one], [other]) => (one < other ? -1 : 1))
+  return {
+    commands,
+    settings: settingsOf(project),
+    runnerFiles: Object.fromEntries(sorted.map(([file, text]) => [file, hashOf(text)])),
+    files: hashFiles(root, tests),
+  }
+}
+
+/** Each pinned command, setting or file that has changed or gone, and each new runner's file, in words. */
+export async function differences(pins: Pins, project: Project): Promise<string[]> {
+  const now = await currentPins(project, Object.keys(pins.files))
+  const changed = (what: string, key: string, from?: string | null, to?: string | null): string[] =>
+    (from ?? null) === (to ?? null) ? [] : [`the ${what} ${key} has changed from ${from ?? 'none'} to ${to ?? 'none'}`]
+  const changedFile = (file: string, from?: string, to?: string): string[] =>
+    from === to ? [] : [`${file} ${!from ? 'is new, and can change which tests run' : to ? 'has changed' : 'is gone'}`]
+  // A new suite switches no test off.
+  const isPinnedSuite = (key: string): boolean => key.startsWith('env.') || key.replace(/\.\w+$/, '') in pins.commands
+  const settings = pins.settings ? Object.keys({ ...pins.settings, ...now.settings }).filter(isPinnedSuite) : []
+  const others = pins.runnerFiles ? Object.keys({ ...pins.runnerFiles, ...now.runnerFiles }) : []
   return [
-    ...Object.entries(pins.commands)
-      .filter(([key, pinned]) => (commands[key] ?? null) !== pinned)
-      .map(([key, pinned]) => `the command ${key} has changed from ${pinned ?? 'none'} to ${commands[key] ?? 'none'}`),
-    ...Object.entries(pins.files)
-      .filter(([file, pinned]) => hashes[file] !== pinned)
-      .map(([file]) => `${file} ${hashes[file] ? 'has changed' : 'is gone'}`),
+    ...new Set([
+      ...Object.entries(pins.commands).flatMap(([key, pinned]) => changed('command', key, pinned, now.commands[key])),
+      ...settings.flatMap((key) => changed('setting', key, pins.settings?.[key], now.settings[key])),
+      ...others.flatMap((file) => changedFile(file, pins.runnerFiles?.[file], now.runnerFiles[file])),
+      ...Object.entries(pins.files).flatMap(([file, pinned]) => changedFile(file, pinned, now.files[file])),
+    ]),
   ]
 }
 
 /** The suites' commands, and the package.json scripts that they lead to. */
-export function commandsOf({ test, suites, worktree }: Project): Pins['commands'] {
+function commandsOf({ test, suites, worktree }: Project): Pins['commands'] {
   const scripts = packageScripts(worktree.root)
   const commands = new Map([['test', test?.run ?? null]])
   for (const [name, { run = null }] of Object.entries(suites)) commands.set(`suites.${name}`, run)
@@ -56,16 +94,38 @@ export function commandsOf({ test, suites, worktree }: Project): Pins['commands'
   return Object.fromEntries(commands)
 }
 
-/** The hashes of those that exist. Line endings and a byte order mark don't count. */
-export async function hashFiles(root: string, files: string[]): Promise<Pins['files']> {
-  const { createHash } = await import('node:crypto')
+/** Those that differ from their default. A timeout can't make a test pass, so it is free to change. */
+function settingsOf({ test, suites, env }: Project): Record<string, string> {
+  const named = Object.entries(suites).map(([name, suite]) => [`suites.${name}`, suite] as const)
+  const settings = [...(test ? [['test', test] as const] : []), ...named].flatMap(([key, suite]) => {
+    const { stack, seed, mode, allowEmpty, report } = suite
+    const own = { stack, seed, mode, allowEmpty, report, env: inOrder(suite.env) }
+    return Object.entries(own).map(([name, value]) => [`${key}.${name}`, value] as const)
+  })
+  const variables = Object.entries(env).filter(([name]) => RUNNER_VARIABLE.test(name))
+  const all = [...settings, ...variables.map(([name, value]) => [`env.${name}`, value] as const)]
+  return Object.fromEntries(all.flatMap(([key, value]) => (value ? [[key, JSON.stringify(value)]] : [])))
+}
+
+function inOrder(env: EnvTemplate): EnvTemplate | undefined {
+  const names = Object.keys(env).toSorted()
+  return names.length > 0 ? Object.fromEntries(names.map((name) => [name, env[name] ?? null])) : undefined
+}
+
+/** The hashes of those that exist. */
+function hashFiles(root: string, files: string[]): Pins['files'] {
   const hashes = files.flatMap((file) => {
-    const bytes = unless([...MISSING, 'EISDIR'], () => readFileSync(join(root, file), 'latin1'))
-    if (bytes === undefined) return []
-    const content = bytes.includes('\0') ? bytes : bytes.replace(/^\xef\xbb\xbf/, '').replace(/\r\n?/g, '\n')
-    return [[file, `sha256:${createHash('sha256').update(content, 'latin1').digest('hex')}`]]
+    const bytes = unless([...MISSING, 'EISDIR'], () => readFileSync(join(root, file)))
+    return bytes ? [[file, hashOf(bytes)]] : []
   })
   return Object.fromEntries(hashes)
+}
+
+/** Line endings and a byte order mark don't count. */
+function hashOf(content: Buffer | string): string {
+  const bytes = Buffer.from(content).toString('latin1')
+  const plain = bytes.includes('\0') ? bytes : bytes.replace(/^\xef\xbb\xbf/, '').replace(/\r\n?/g, '\n')
+  return `sha256:${createHash('sha256').update(plain, 'latin1').digest('hex')}`
 }
 
 function isMap(value: unknown): value is object {

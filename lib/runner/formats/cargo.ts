@@ -1,4 +1,4 @@
-import { blocks, count, marks, type Finding, type Format } from './format.ts'
+import { blocks, count, marks, type Finding, type Format, type Report } from './format.ts'
 
 const SUMMARY = /^test result: (ok|FAILED)\. (\d+ passed; \d+ failed; .*)$/gm
 const PANIC = /^thread '(.*)' (?:\(\d+\) )?panicked at(?: (\S+:\d+):\d+:$)?/m
@@ -7,10 +7,13 @@ const RUNNING = /^ +Running (.+) \(.+\)$|^test (.+?) (?:has been running for ove
 
 /** cargo test prints a summary for each binary. */
 export const cargo: Format = {
+  name: 'cargo test',
   program: 'cargo test',
-  signs: ['test result: ', 'running ', ' stdout ----', 'could not compile', 'FAILED\n'],
+  signs: ['test result: ', 'running ', ' stdout ----', 'could not compile', 'FAILED\n', ' Running ', ' Doc-tests '],
   *read(text) {
     yield* marks(text, /^running \d+ tests?$/gm, 'start')
+    // A binary with its own test harness may print no summary.
+    yield* marks(text, /^ +(?:Running .+ \(\S*\/deps\/\S+\)|Doc-tests \S+)$/gm, 'possible-progress')
     yield* marks(text, /^(?:test .+ \.\.\. )?FAILED$/gm, 'trouble')
     yield* failuresIn(text)
     const lastSummary = text.lastIndexOf('\ntest result: ')
@@ -36,13 +39,20 @@ function* failuresIn(text: string): Generator<Finding> {
   for (const source of [captured, panics, inline]) {
     const own = source.filter(({ groups }) => untold.has(groups[0] ?? ''))
     for (const { at, end, groups, body } of own) {
-      const [name = '', stated] = groups
-      const panic = PANIC.exec(body)
-      const place = stated ?? panic?.[2] ?? /as expected at (\S+:\d+)/.exec(body)?.[1]
-      const message = body.slice(panic ? panic.index + panic[0].length : 0).replace(BACKTRACE, '')
-      yield { kind: 'failure', at, end, name, place, body: message, output: body.slice(0, panic?.index ?? 0) }
+      const [name = '', place] = groups
+      yield { kind: 'failure', at, end, name, ...panicIn(body), ...(place && { place }) }
       untold.delete(name)
     }
+  }
+}
+
+/** Splits what a test printed at its panic. */
+export function panicIn(printed: string): Omit<Report, 'name'> {
+  const panic = PANIC.exec(printed)
+  return {
+    place: panic?.[2] ?? /as expected at (\S+:\d+)/.exec(printed)?.[1],
+    body: printed.slice(panic ? panic.index + panic[0].length : 0).replace(BACKTRACE, ''),
+    output: printed.slice(0, panic?.index ?? 0),
   }
 }
 

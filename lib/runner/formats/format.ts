@@ -2,14 +2,27 @@ import type { Counts } from '../verdict.ts'
 
 /** One test runner's way of reporting. */
 export interface Format {
+  /** What a sentence calls it. */
+  name: string
   /** A pattern for the words that start it in a shell command. */
-  program: string
+  program?: string
   /** Text without any of these is not read, which keeps large logs cheap. */
   signs: string[]
-  /** Its tests' stdout is buffered, and so may come after its summary. */
-  lateOutput?: boolean
-  /** Reads a stretch of the log that has whole lines only, none of them blank, and no colour. */
-  read(text: string): Iterable<Finding>
+  /** It prints nothing before its line of dots, which is therefore where its run begins. */
+  printsDots?: boolean
+  /** Each of its tests is a program, which may be another runner. */
+  runsOthers?: boolean
+  /** Focusing one of its tests, as with `it.only`, switches off those of every other file. */
+  focusesAll?: boolean
+  /** The option that makes it ignore its cache of results. */
+  afresh?: string
+  /** Globs for the JUnit XML that it writes unasked. */
+  reports?: string[]
+  /**
+   * Reads a stretch of the log that has whole lines only, none of them blank, and no colour.
+   * `gaps` are the offsets at which two or more blank lines were.
+   */
+  read(text: string, gaps: number[]): Iterable<Finding>
 }
 
 /** A failure as the runner printed it. */
@@ -24,10 +37,18 @@ export interface Report {
 /** Something that a runner says, `at` an offset in the text. */
 export type Finding = { at: number } & (
   | { kind: 'start' }
+  /** A run is under way, whether or not it said when it began. */
+  | { kind: 'progress' }
+  /** The same, from a line that another program might print too. */
+  | { kind: 'possible-progress' }
+  /** The run is whole once it has tallied this many tests. */
+  | { kind: 'plan'; tests: number }
+  /** A result came from the runner's cache. */
+  | { kind: 'replay' }
   /** `announced`: a summary of this shape always follows a `start`. `broken`: red, whatever the counts. */
   | { kind: 'summary'; counts?: Partial<Counts>; announced?: boolean; broken?: boolean }
   /** Counts for the next summary, from a runner that only lists its tests. */
-  | { kind: 'tally'; counts: Partial<Record<'passed' | 'failed' | 'skipped', number>> }
+  | { kind: 'tally'; counts: Tally }
   /** `fatal`: makes the next summary red, even if that doesn't count it. */
   | ({ kind: 'failure'; end?: number; fatal?: boolean } & Report)
   /** A test failed. The details come later, or never. */
@@ -40,7 +61,11 @@ export type Finding = { at: number } & (
   | { kind: 'hang'; where: string }
 )
 
-export const NO_TESTS: Partial<Counts> = { passed: 0, failed: 0, skipped: 0 }
+export type Tally = Partial<Record<'passed' | 'failed' | 'skipped', number>>
+
+type Mark = 'start' | 'progress' | 'possible-progress' | 'replay' | 'trouble' | 'interruption'
+
+export const NO_TESTS: Tally = { passed: 0, failed: 0, skipped: 0 }
 
 export interface Block {
   at: number
@@ -65,13 +90,13 @@ export function upTo(text: string, stop: RegExp): string {
 }
 
 /** A finding of this kind at each match. */
-export function marks(text: string, pattern: RegExp, kind: 'start' | 'trouble' | 'interruption'): Finding[] {
+export function marks(text: string, pattern: RegExp, kind: Mark): Finding[] {
   return Array.from(text.matchAll(pattern), ({ index }) => ({ kind, at: index }))
 }
 
 /** The lines just above `at`, back to one that matches `boundary`. */
-export function above(text: string, at: number, boundary: RegExp): string {
-  const from = Math.max(0, at - 4000)
+export function above(text: string, at: number, boundary: RegExp, reach: number = 4000): string {
+  const from = Math.max(0, at - reach)
   const lines = text.slice(from, at).split('\n')
   const whole = lines.slice(from > 0 ? 1 : 0, -1)
   return whole.slice(whole.findLastIndex((line) => boundary.test(line)) + 1).join('\n')
@@ -81,12 +106,12 @@ export function above(text: string, at: number, boundary: RegExp): string {
  * What each failing test printed between the marks of a progress line (`..F.`), in order. Output can look like marks,
  * so there is no answer unless they come to `failures`.
  */
-export function outputsBetweenMarks(progress: string, failures: number): string[] {
+export function outputsBetweenMarks(progress: string, failures: number, failing: string = 'FE'): string[] {
   const outputs: string[] = []
   let printed = ''
   for (const [, marks = '', rest] of progress.matchAll(/^((?:[.*]|[FES](?![A-DG-RT-Z]))*)(.*)\n/gm)) {
     for (const mark of marks) {
-      if (mark === 'F' || mark === 'E') outputs.push(printed)
+      if (failing.includes(mark)) outputs.push(printed)
       printed = ''
     }
     printed += `${rest}\n`
@@ -97,5 +122,11 @@ export function outputsBetweenMarks(progress: string, failures: number): string[
 /** The sum of the numbers before these words, as in `2 failed, 3 passed`. */
 export function count(text: string, ...words: string[]): number {
   const found = text.matchAll(new RegExp(`(\\d+) (?:${words.join('|')})\\b`, 'g'))
+  return [...found].reduce((sum, [, number]) => sum + Number(number), 0)
+}
+
+/** The sum of the numbers after these words, as in `Failures: 2, Errors: 1`. */
+export function stated(text: string, ...words: string[]): number {
+  const found = text.matchAll(new RegExp(`(?:^|, |- |: |^ +|\\] )(?:${words.join('|')}): +(\\d+)`, 'gim'))
   return [...found].reduce((sum, [, number]) => sum + Number(number), 0)
 }

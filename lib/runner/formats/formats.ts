@@ -1,10 +1,22 @@
+import { bun } from './bun.ts'
 import { cargo } from './cargo.ts'
+import { ctest } from './ctest.ts'
+import { deno } from './deno.ts'
+import { dotnet } from './dotnet.ts'
+import { dots } from './dots.ts'
+import { exunit } from './exunit.ts'
 import type { Format } from './format.ts'
 import { go } from './go.ts'
+import { gradle } from './gradle.ts'
 import { jest } from './jest.ts'
+import { maven } from './maven.ts'
 import { minitest } from './minitest.ts'
 import { mocha } from './mocha.ts'
+import { nextest } from './nextest.ts'
 import { nodeSpec } from './node-spec.ts'
+import { pest } from './pest.ts'
+import { phpunit } from './phpunit.ts'
+import { plain } from './plain.ts'
 import { playwright } from './playwright.ts'
 import { pytest } from './pytest.ts'
 import { rspec } from './rspec.ts'
@@ -25,4 +37,16 @@ export const FORMATS: Format[] = [
   minitest,
   go,
   cargo,
+  nextest,
+  bun,
+  deno,
+  phpunit,
+  pest,
+  exunit,
+  maven,
+  gradle,
+  dotnet,
+  ctest,
+  plain,
+  dots,
 ]

@@ -1,4 +1,4 @@
-import { above, blocks, NO_TESTS, upTo, type Finding, type Format } from './format.ts'
+import { above, blocks, marks, NO_TESTS, upTo, type Finding, type Format } from './format.ts'
 
 const PACKAGE = /^(ok {2}|FAIL|\? {3})\t(\S+)[\t ](\[.+\]|\(cached\).*|[\d.]+s.*)$/gm
 /** What a test printed without a newline comes first on the line. */
@@ -12,9 +12,13 @@ const OUTPUT_LINES = 5
 
 /** go test prints a line for each package, and lists the tests that pass only with -v. */
 export const go: Format = {
+  name: 'go test',
   program: 'go test',
   signs: ['ok  \t', 'FAIL\t', '?   \t', '--- FAIL: ', '--- PASS: ', '=== RUN ', '\tcoverage: '],
+  afresh: '-count=1',
   *read(text) {
+    yield* marks(text, /^=== RUN {3}|^ *--- (?:PASS|FAIL|SKIP): .+ \([\d.]+s\)$/gm, 'progress')
+    yield* marks(text, /^ok {2}\t\S+\t\(cached\)/gm, 'replay')
     yield* testsIn(text)
     yield* packagesIn(text)
   },
@@ -54,8 +58,11 @@ function* packagesIn(text: string): Generator<Finding> {
   }
   let from = 0
   for (const { index: at, 0: line, 1: result, 2: name = '', 3: note = '' } of text.matchAll(PACKAGE)) {
+    const output = text.slice(from, at)
+    // A test that ends the process with code 0 leaves its package "ok".
+    if (result === 'ok  ' && /^=== RUN /m.test(output) && !/PASS$/m.test(output)) yield { kind: 'interruption', at }
     if (result === 'FAIL') {
-      const body = note.startsWith('[') ? undefined : causeIn(text.slice(from, at))
+      const body = note.startsWith('[') ? undefined : causeIn(output)
       yield body === undefined ? { kind: 'trouble', at } : { kind: 'failure', at, name, body }
       yield { kind: 'summary', at, counts: {}, broken: true }
     } else yield { kind: 'summary', at, counts: /\[no test(?: files|s to run)\]/.test(note) ? NO_TESTS : { failed: 0 } }

@@ -1,7 +1,8 @@
-import { blocks, count, NO_TESTS, type Block, type Finding, type Format } from './format.ts'
+import { blocks, count, marks, NO_TESTS, type Block, type Finding, type Format } from './format.ts'
 
 const SUMMARY = /^Test Suites: (.*\d+ total)\nTests: +(.*\d+ total)$/gm
 const FILE = /^ ?(PASS|FAIL) +(?:\.\/)?(\S.*?)(?: \([\d.]+ m?s.*\))?$/gm
+const PROGRESS = /^ ?(?:PASS|FAIL) +(?:\S+ +)?\S+\.[cm]?[jt]sx?(?: \(.*\))?$|^ {2}console\.\w+$/gm
 /** General advice on files that don't parse, a cause that repeats the message, and the enclosing suites' frames. */
 const BOILERPLATE =
   /^ {4}Jest failed to parse a file\.[^]*?^ {4}Details:\n|^ {4}Cause:\n(?: +thrown: (?:(?! +at ).*\n)+|(?= +(?:at |(?:> )?\d+ \|)))|^ +at (?:Object\.)?describe \(.*\n/gm
@@ -9,13 +10,16 @@ const BOILERPLATE =
 const TEST_LENGTH = 25
 
 export const jest: Format = {
+  name: 'Jest',
   program: 'jest',
-  signs: ['Test Suites: ', '  ● ', 'No tests found, exiting'],
+  signs: ['Test Suites: ', '  ● ', 'PASS ', 'FAIL ', '  console.', 'No tests found, exiting'],
   *read(text) {
     // After many files, Jest prints every failure a second time.
     const once = text.replace(/^Summary of all failing tests$[^]*?(?=^Test Suites: |$(?![^]))/gm, (repeat) =>
       '\n'.repeat(repeat.length),
     )
+    yield* marks(text, /^ {2}● {2}process\.exit called with /gm, 'progress')
+    yield* marks(once, PROGRESS, 'possible-progress')
     let from = 0
     for (const file of blocks(once, FILE, /^Test Suites: |^-+\|-+\||^Snapshot Summary|^ {2}console\.\w+$/m)) {
       // What a file logged comes in its report, or above it when Jest runs one file or is verbose.

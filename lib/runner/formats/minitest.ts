@@ -1,6 +1,6 @@
 import { blocks, count, marks, outputsBetweenMarks, type Format } from './format.ts'
 
-const SUMMARY = /^\d+ (?:runs|tests), \d+ assertions, \d+ failures, \d+ errors, \d+ skips$/gm
+const SUMMARY = /^\d+ (?:runs|tests), \d+ assertions, \d+ failures, \d+ errors, \d+ skips\b.*$/gm
 /** Rails prints each failure as it happens, with no number. minitest-reporters has one line for it all. */
 const FAILURE =
   /^(?: *\d+\) )?(?:Failure|Error):\n(.+#.+?)(?: \[(.+:\d+)\])?:$|^ ?(?:FAIL|ERROR) (\S+#.+) \([\d.]+s\)$/gm
@@ -8,7 +8,8 @@ const END = /^(?:bin\/)?rails test |^ *\d+\) Skipped:|^\d+ (?:runs|tests), |^Fin
 
 /** Minitest, and Rails' reporter on top of it. */
 export const minitest: Format = {
-  program: '(?:rake|rails) test\\S*|ruby(?: \\S+)*? \\S+\\.rb',
+  name: 'Minitest',
+  program: '(?:rake|rails) test\\S*',
   signs: [' assertions, ', 'Run options: ', 'Failure:\n', 'Error:\n', ' --seed '],
   *read(text) {
     yield* marks(text, /^(?:Run options:|Started with run options) .*--seed \d+/gm, 'start')

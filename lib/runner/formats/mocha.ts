@@ -1,19 +1,29 @@
-import { above, blocks, marks, NO_TESTS, type Format } from './format.ts'
+import { above, blocks, NO_TESTS, type Finding, type Format } from './format.ts'
 
 const SUMMARY = /^ {2}(\d+) passing \(\d+\w+\)(?:\n {2}(\d+) pending)?(?:\n {2}(\d+) failing)?$/gm
 /** The title has a line for each suite around the test, and ends in a colon. A name may have several lines. */
 const FAILURE = /^ {2}(\d+)\) ((?:.*\n(?! {2}\d+\) )){0,12}?.*):$/gm
+const RESULT = /^(?: {2})+(?:[✔✓] (?! )|(1\) ))|^ {2}([.․][.․,!]*)$/gm
 /** The first line after a stack that is no part of it. */
 const AFTER_STACK = /(?<=^ +at .*\n)(?! +at | +Caused by)/m
 
 /** Mocha lists the failures after the summary. */
 export const mocha: Format = {
-  // With its TAP reporter, the summary is another format's.
-  program: 'mocha(?![^;&|\\n]*\\btap\\b)',
-  signs: [' passing (', '  1) ', 'Exception during run:', 'Error: No test files found'],
-  *read(text) {
-    // A test that calls process.exit ends the run with only this to show.
-    if (!text.includes(' passing (')) yield* marks(text, /^ {4,}1\) |^ {2}✔ .*\n {2}1\) /gm, 'trouble')
+  name: 'Mocha',
+  program: 'mocha',
+  signs: [
+    ' passing (',
+    '  1) ',
+    '  ✔ ',
+    '  ✓ ',
+    '\n  .',
+    '\n  ․',
+    'Exception during run:',
+    'Error: No test files found',
+  ],
+  focusesAll: true,
+  *read(text, gaps) {
+    yield* progressIn(text, gaps)
     let from = 0
     for (const { at, groups, body } of blocks(text, SUMMARY, /^> \S+@/m)) {
       const [passed = 0, skipped = 0, failed = 0] = groups.map((number) => Number(number ?? 0))
@@ -35,6 +45,19 @@ export const mocha: Format = {
       yield { kind: 'summary', at, counts: NO_TESTS }
     }
   },
+}
+
+/** Mocha has no banner. It opens with two blank lines, and then lists each test as it ends. */
+function* progressIn(text: string, gaps: number[]): Generator<Finding> {
+  const summaries = Array.from(text.matchAll(SUMMARY), ({ index, 0: lines }) => ({ index, end: index + lines.length }))
+  let start: number | undefined
+  for (const { index: at, 1: failed, 2: dots } of text.matchAll(RESULT)) {
+    const gap = gaps.findLast((offset) => offset <= at)
+    // The failures that are listed after a summary are numbered too.
+    if (gap === undefined || (dots && gap !== at) || (failed && summaries.some(({ end }) => end + 1 === at))) continue
+    if (gap !== start) yield { kind: 'possible-progress', at: (start = gap) }
+    yield { kind: failed ? 'trouble' : 'possible-progress', at }
+  }
 }
 
 /** What each failure printed, by its number: the unindented lines above it in the running list. */

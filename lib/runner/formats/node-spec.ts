@@ -1,7 +1,7 @@
 import type { Counts } from '../verdict.ts'
-import { above, blocks, upTo, type Format } from './format.ts'
+import { above, blocks, marks, upTo, type Format } from './format.ts'
 
-const SUMMARY = /^(ℹ tests \d+(?:\nℹ \w+ [\d.]+)+)$/gm
+const SUMMARY = /^(ℹ tests \d+(?:\nℹ \w+ [\d.]+){3,})$/gm
 /** A name may have several lines. */
 const FAILURE =
   /^(?:test at (.+)\n)?✖ ((?:.+\n(?![✖ℹ]|test at )){0,9}?.+?(?= \([\d.]+ms\))|.+?)(?: \([\d.]+ms\))?( # .*)?$/gm
@@ -13,17 +13,21 @@ const ASSERTION_FIELDS = / \{\n +generatedMessage: true,[^]*/
 
 /** node:test's `spec` reporter. It lists the failures after the summary. */
 export const nodeSpec: Format = {
-  program: '--test',
-  signs: ['ℹ tests ', '✖ '],
+  name: 'node:test',
+  program: 'node(?: \\S+)*? --test',
+  signs: ['ℹ tests ', '✖ ', '✔ '],
   *read(text) {
+    const summaries = blocks(text, SUMMARY, AFTER_LIST)
+    yield* marks(text, /^ *✔ .+ \(\d+\.\d+ms\)$/gm, 'progress')
     for (const { index: at, 1: name = '' } of text.matchAll(/^ *✖ (.+) \([\d.]+ms\)$/gm)) {
-      if (above(text, at, /^(?!test at )/)) continue
+      if (summaries.some((summary) => summary.at < at && at < summary.end)) continue
+      yield { kind: 'progress', at }
       yield { kind: 'trouble', at }
       // A file that crashed has nothing but its output to show, indented stack and all.
       const boundary = /\.[cm]?[jt]sx?$/.test(name) ? RESULT : new RegExp(`${RESULT.source}|^ `)
       yield { kind: 'output', at, name, body: above(text, at, boundary) }
     }
-    for (const { at, groups, body } of blocks(text, SUMMARY, AFTER_LIST)) {
+    for (const { at, groups, body } of summaries) {
       const [, listed = ''] = body.split('✖ failing tests:\n')
       for (const failure of blocks(upTo(listed, /^ℹ /m), FAILURE, /^\S/m)) {
         const [place, name = '', todo] = failure.groups
@@ -56,16 +60,8 @@ export function nodeCounts(lines: string): Partial<Counts> {
  * From Node 22, a file in which a filter matched nothing counts as one test that passed. Without a filter the same
  * line is a plain script that did pass, so this asks for the filter in the command or in npm's echo of it.
  */
-export function filteredToNothing(command: string, pieces: Iterable<string>): boolean {
-  let filtered: boolean | undefined
-  let files = false
-  for (const piece of pieces) {
-    filtered ??= /--test-(?:name-pattern|skip-pattern|only)\b/.test(command + piece.slice(0, 1000))
-    if (!filtered) return false
-    for (const [, name = ''] of piece.matchAll(/^ *(?:✔|ok \d+ -) (.+?)(?: \([\d.]+ms\))?$/gm)) {
-      if (!/\.[cm]?[jt]s$/.test(name)) return false
-      files = true
-    }
-  }
-  return files
+export function filteredToNothing(command: string, lines: string[]): boolean {
+  if (!/--test-(?:name-pattern|skip-pattern|only)\b/.test([command, ...lines.slice(0, 20)].join('\n'))) return false
+  const passed = lines.flatMap((line) => /^ *(?:✔|ok \d+ -) (.+?)(?: \([\d.]+ms\))?$/.exec(line)?.[1] ?? [])
+  return passed.length > 0 && passed.every((name) => /\.[cm]?[jt]s$/.test(name))
 }

@@ -10,10 +10,12 @@ const LOAD_ERROR = /^(\w*Error: .+\n(?:(?!\w*Error: ).+\n){0,12}?) {3}at (\S+\.[
 const ATTACHMENT = /^ +(?:attachment #\d+: .*|─+|Usage:|npx playwright show-trace .*)\n/gm
 
 export const playwright: Format = {
+  name: 'Playwright',
   program: 'playwright test',
   signs: [' using ', ' › ', ' passed (', ' skipped\n', '\n   at ', 'Error: No tests found'],
+  focusesAll: true,
   *read(text) {
-    const starts = marks(text, /^Running \d+ tests? using \d+ workers?/gm, 'start')
+    const starts = marks(text, /^Running [1-9]\d* tests? using \d+ workers?/gm, 'start')
     yield* starts
     for (const { index: at, 1: name = '' } of text.matchAll(LISTED_FAILURE)) {
       yield { kind: 'output', at, name, body: above(text, at, /^ {2}[✓✘x-] |^ {2}ok |^Running \d+ test/) }

@@ -10,12 +10,15 @@ const CAPTURED = /^-+ Captured .+ -+\n/gm
 const LIBRARY_LINE = /^> .*\n(?=(?:E .*\n)*(?:\/|\.\.\/|\S*-packages\/))/gm
 
 export const pytest: Format = {
+  name: 'pytest',
   program: 'pytest',
-  signs: [' test session starts ', ' short test summary ', '___', '%]\n', 'KeyboardInterrupt', ...OUTCOMES],
+  signs: [' test session starts ', ' short test summary ', '___', '%]\n', 'KeyboardInterrupt', '.Exit: ', ...OUTCOMES],
   *read(text) {
     yield* marks(text, /^=+ test session starts =+$/gm, 'start')
+    // With -qq there is neither a banner nor a summary.
+    yield* marks(text, /^[.FEsxX]+ +\[ *\d+%\]$/gm, 'possible-progress')
     yield* marks(text, /^(?:\S+ )?[.sxX]*[FE][.FEsxX]* +\[ *\d+%\]$/gm, 'trouble')
-    yield* marks(text, /^!+ (?:KeyboardInterrupt|Interrupted: .+) !+$/gm, 'interruption')
+    yield* marks(text, /^!+ (?:KeyboardInterrupt|(?:Interrupted|_pytest\.outcomes\.Exit): .*) !+$/gm, 'interruption')
 
     const passes = blocks(text, /^=+ (?:PASSES|XFAILURES|XPASSES) =+$/gm, SECTION)
     const details = blocks(text, /^_+ (?!_ )(.*[^_ ].*) _+$/gm, SECTION).filter(

@@ -1,18 +1,22 @@
-import { above, blocks, marks, type Format, type Report } from './format.ts'
+import { above, blocks, marks, NO_TESTS, type Finding, type Format, type Report } from './format.ts'
 import { nodeCounts } from './node-spec.ts'
 
-const SUMMARY = /^# tests +\d+\n(?:# (?:suites|pass|fail|cancelled|skip|skipped|todo) +\d+\n)+/gm
+const SUMMARY =
+  /^# tests +\d+\n(?=(?:# .*\n){0,4}# (?:fail|ok))(?:# (?:suites|pass|fail|cancelled|skip|skipped|todo) +\d+\n)+/gm
+const RESULT = /^(not )?ok \d+\b(?:.*?(?<!\\)# *(skip|todo))?.*\n(?=(?: .*\n)*(# tests )?)/gim
 
-/** TAP as node:test prints it. Other producers get their names and diagnostics through as they are. */
+/** The Test Anything Protocol, as bats and many others print it, and with node:test's details and summary. */
 export const tap: Format = {
-  program: '--test',
-  signs: ['TAP version ', 'not ok ', '# tests '],
+  name: 'A TAP producer',
+  signs: ['TAP version ', 'not ok ', '# tests ', '\nok ', '\n1..'],
+  focusesAll: true,
   *read(text) {
     yield* marks(text, /^TAP version \d+$/gm, 'start')
+    yield* marks(text, /^Bail out!/gm, 'interruption')
     const results = blocks(
       text,
       /^( *)not ok \d+ (?:- )?(.*)$/gm,
-      /^ *(?:ok \d|# Subtest: |1\.\.\d)|^#|^ +\.\.\.\n(?= *(?:ok|#|1\.))/m,
+      /^ *(?:ok \d|# Subtest: |1\.\.\d)|^# tests |^ +\.\.\.\n(?= *(?:ok|#|1\.))/m,
     )
     for (const { at, groups, body } of results) {
       const [indent = '', name = ''] = groups
@@ -25,14 +29,34 @@ export const tap: Format = {
     for (const { index: at, 0: lines } of text.matchAll(SUMMARY)) {
       yield { kind: 'summary', at, announced: true, counts: nodeCounts(lines) }
     }
+    // node:test's plan counts only its outermost suites, and its summary is still to come.
+    if (!text.includes('\n  duration_ms: ')) yield* plannedIn(text)
   },
+}
+
+/** Plain TAP has no summary. A run is whole when it has as many results as its plan, which comes first or last. */
+function* plannedIn(text: string): Generator<Finding> {
+  for (const { index: at, 1: failed, 2: directive, 3: summary } of text.matchAll(RESULT)) {
+    if (summary) continue
+    yield { kind: 'possible-progress', at }
+    yield { kind: 'tally', at, counts: { ...NO_TESTS, [directive ? 'skipped' : failed ? 'failed' : 'passed']: 1 } }
+  }
+  for (const { index: at, 1: tests } of text.matchAll(/(?<!^# fail +\d+\n)^1\.\.(\d+)(?: *#.*)?\n(?!# tests )/gm)) {
+    yield { kind: 'plan', at, tests: Number(tests) }
+  }
 }
 
 type Fields = Record<string, string | undefined>
 
 function failureOf(fields: Fields, yaml: string, printed: string): Omit<Report, 'name'> {
   const { error, name, stack = '', location: place, expected, actual, signal = '~' } = fields
-  if (error === undefined) return { body: yaml.replace(/^ *(?:---|\.\.\.)\n/gm, '') }
+  if (error === undefined) {
+    const [, file, line] = /in test file (.+), line (\d+)\)/.exec(yaml) ?? []
+    return {
+      place: file && `${file}:${line}`,
+      body: yaml.replace(/^ *(?:---|\.\.\.)\n|^# \(in test file .*\n|^# ?/gm, ''),
+    }
+  }
   // A file that crashed says only "test failed", below whatever it printed.
   if (fields.exitCode)
     return { place, body: `${printed}\n${printed ? '' : error}${signal === '~' ? '' : ` (${signal})`}` }

@@ -1,17 +1,20 @@
-import { blocks, type Format } from './format.ts'
+import { blocks, marks, type Format } from './format.ts'
 
 const SUMMARY = /^Ran (\d+) tests? in [\d.]+s\n(OK|FAILED|NO TESTS RAN)(?: \((.+)\))?$/gm
 /** A test's docstring may come between its name and the rule. */
 const FAILURE = /^={70}\n(?:FAIL|ERROR|UNEXPECTED SUCCESS): (.+)(?:\n(?:.+\n)??-{70}(?!\nRan ))?$/gm
+const PROGRESS = /^test\w* \([\w.]+\) \.\.\. |^={70}\n(?:FAIL|ERROR): \w+ \(|^Ran \d+ tests? in [\d.]+s$/gm
 const INTERRUPTED = /Traceback \(most recent call last\):\n((?: .*\n)+)KeyboardInterrupt$/gm
 const OWN_FRAME = /File "((?!<|.*(?:\/python[\d.]+\/|-packages\/)).+)", line (\d+), in (.+)/g
 
 /** Python's unittest, and Django's runner on top of it. */
 export const unittest: Format = {
+  name: 'unittest',
   program: 'unittest|manage\\.py test',
-  signs: [' test in ', ' tests in ', '='.repeat(70), 'KeyboardInterrupt'],
-  lateOutput: true,
+  signs: [' test in ', ' tests in ', '='.repeat(70), 'KeyboardInterrupt', ') ... '],
+  printsDots: true,
   *read(text) {
+    yield* marks(text, PROGRESS, 'progress')
     for (const { at, end, groups, body } of blocks(text, FAILURE, /^-{70}\nRan /m)) {
       const [trace = '', ...printed] = body.split(/^Std(?:out|err):\n/m)
       // `test_total (shop.CartTest.test_total)` says the name twice.

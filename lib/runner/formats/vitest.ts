@@ -7,6 +7,7 @@ const FAILURE =
 const BOILERPLATE = /^This error originated in .*\n|^The latest test that might've caused[^]*/gm
 
 export const vitest: Format = {
+  name: 'Vitest',
   program: 'vitest',
   signs: [' RUN  v', ' Test Files  ', ' FAIL  ', 'stdout | ', 'stderr | ', 'No test files found,', '⎯⎯'],
   *read(text) {

@@ -3,8 +3,8 @@ import type { Failure } from '../verdict.ts'
 import { clip } from './text.ts'
 import { condense, dedent, isBareFrame, placeIn, relative, withoutNoise } from './tidy.ts'
 
-const MAX_FAILURES = 100
-const MAX_ALIKE = 20
+const MAX_FAILURES = 400
+const MAX_ALIKE = 400
 /** Failures of one shape that keep their place in the order. */
 const FEW = 3
 const MAX_LINES = 120
@@ -70,7 +70,8 @@ function tidy(report: Report, root: string): Failure {
   }
 }
 
-function causeOf({ name, message }: Failure): string {
+/** A failure's message without what differs by chance, or from test to test. */
+export function causeOf({ name, message }: Failure): string {
   const lines = message.replace(/^ *File ".*\n {4}.*/gm, '').split('\n')
   const said = lines.filter((line) => !isBareFrame(line) && !SOURCE.test(line)).join('\n')
   return said.replace(INCIDENTAL, '').trim() || `${name}\n${message}`

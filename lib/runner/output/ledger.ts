@@ -1,58 +1,51 @@
-import type { Finding, Format, Report } from '../formats/format.ts'
+import { NO_TESTS, type Finding, type Format, type Report, type Tally } from '../formats/format.ts'
 import { NO_COUNTS } from '../verdict.ts'
-import { isDoubtful, merged, testOutputIn, type Run } from './runs.ts'
+import { isCertain, OpenRuns, type Quote } from './open-runs.ts'
+import { merged, type Run } from './runs.ts'
 
 type Summary = Finding & { kind: 'summary' }
 
-/** A stretch that a runner shows as one test's output or failure. */
-interface Quote {
-  at: number
-  end: number
-}
-
-interface Start {
-  format: Format
-  at: number
-  quote?: Quote
-}
-
 /** What a format has said since its last summary. */
 interface Pending {
-  tally: Partial<Record<'passed' | 'failed' | 'skipped', number>>
+  tally: Tally
+  /** How many tests it said that it would run. */
+  plan?: number
   reports: Report[]
   /** Its failures: where the latest is, and the quote that holds them all, if one does. */
   trouble?: { at: number; quote?: Quote }
   fatal?: boolean
+  interrupted?: boolean
 }
 
-export interface Settlement {
+/** A runner whose output stopped short. */
+export interface Break {
+  format: Format
+  /** False if its lines might be another program's. */
+  certain: boolean
+}
+
+/** What one stream says, once it has ended. */
+export interface Account {
   runs: Run[]
-  /** The failing runs that were taken for a test's output. */
-  doubted: Run[]
   /** The failures of runs that never reached their summary. */
   strays: Report[]
-  /** The runners that seem to have reported a failure that no summary counts. */
-  unsummed: Format[]
-  /** Whether every run that began has its summary. */
-  finished: boolean
-  /** Whether a run began, reported a failure, and has no summary. */
-  brokeOff: boolean
+  breaks: Break[]
+  /** The runners that may have begun, whatever came after. */
+  glimpsed: Format[]
+  /** A runner that answered from its cache. */
+  replayed?: Format
   hang?: string
 }
 
 const MAX_RUNS = 2000
-const MAX_DROPPED = 50
-const MAX_NESTING = 50
 
 /** Turns one stream's findings into runs, and drops those that a test printed inside another. */
 export class Ledger {
   readonly #runs: Run[] = []
-  /** The latest failing runs that lay inside another. */
-  #dropped: Run[] = []
   readonly #pending = new Map<Format, Pending>()
-  /** The runs that have started and have no summary yet, outermost first. */
-  #open: Start[] = []
+  readonly #open = new OpenRuns()
   #latestQuote: Quote = { at: 0, end: 0 }
+  #replayed: Format | undefined
   #hang: string | undefined
 
   /** `report` is what is kept of a failure. */
@@ -64,20 +57,33 @@ export class Ledger {
     this.#pending.set(format, pending)
     switch (finding.kind) {
       case 'start':
-        this.#open = [...this.#open.slice(-MAX_NESTING), { format, at, quote }]
+        return this.#open.announce(format, at, quote)
+      case 'progress':
+      case 'possible-progress':
+        if (!quote) this.#open.noteProgress(format, at, finding.kind === 'progress' ? 'certain' : 'possible')
         return
+      case 'plan':
+        if (quote) return
+        pending.plan = finding.tests
+        this.#open.noteProgress(format, at, 'certain')
+        return this.#closeIfPlanIsMet(format, at, pending)
       case 'tally':
         for (const key of ['passed', 'failed', 'skipped'] as const) {
           const more = finding.counts[key]
           if (more !== undefined) pending.tally[key] = (pending.tally[key] ?? 0) + more
         }
-        return
+        return this.#closeIfPlanIsMet(format, at, pending)
       case 'failure':
       case 'trouble':
       case 'interruption':
         if (report) pending.reports.push(report)
-        pending.fatal ||= !quote && (finding.kind === 'failure' ? finding.fatal : finding.kind === 'interruption')
         pending.trouble = { at, quote: !pending.trouble || pending.trouble.quote === quote ? quote : undefined }
+        if (quote) return
+        pending.fatal ||= finding.kind === 'failure' && finding.fatal
+        pending.interrupted ||= finding.kind === 'interruption'
+        return this.#open.noteTrouble(format)
+      case 'replay':
+        if (!quote) this.#replayed = format
         return
       case 'hang':
         this.#hang = finding.where
@@ -87,43 +93,59 @@ export class Ledger {
     }
   }
 
-  settle(): Settlement {
-    const mayBePrinted = testOutputIn(this.#runs)
-    const isPrinted = (run: Run): boolean => isDoubtful(run) && mayBePrinted(run.at)
-    const runs = this.#runs.filter((run) => !isPrinted(run))
-    const isOpen = (format: Format): boolean => this.#open.some((start) => start.format === format)
-    const unsummed = [...this.#pending].flatMap(([format, { trouble, reports }]) =>
-      trouble && !trouble.quote ? { format, at: trouble.at, reports } : [],
+  /** `closedAt` is the offset of the last line that reads like some unknown runner's summary. */
+  settle(closedAt: number): Account {
+    const last = this.#runs.at(-1)
+    const lastSummary = last?.at ?? -1
+    const unsummed = [...this.#pending].filter(
+      ([format, { trouble }]) => trouble && !trouble.quote && (this.#open.has(format) || trouble.at > lastSummary),
     )
-    const lastSummary = runs.at(-1)?.at ?? -1
+    // pytest tells of an early exit below a summary that looks green.
+    const interrupted = unsummed.filter(([, pending]) => pending.interrupted)
     return {
-      runs,
-      doubted: [...this.#dropped, ...this.#runs.filter(isPrinted)],
-      strays: unsummed.flatMap(({ format, at, reports }) => (isOpen(format) || at > lastSummary ? reports : [])),
-      unsummed: unsummed.map(({ format }) => format),
-      finished: this.#open.length === 0,
-      brokeOff: unsummed.some(({ format, at }) => isOpen(format) && !mayBePrinted(at)),
+      runs: this.#runs,
+      strays: unsummed.flatMap(([, { reports }]) => reports),
+      breaks: [
+        ...this.#open
+          .unfinished(Math.max(lastSummary, closedAt))
+          .map((run) => ({ format: run.format, certain: isCertain(run) })),
+        ...interrupted.map(([format]) => ({ format, certain: true })),
+        ...this.#runs.flatMap(({ format, interrupted }) => (interrupted ? { format, certain: true } : [])),
+      ],
+      glimpsed: [...this.#open.glimpsed],
+      replayed: this.#replayed,
       hang: this.#hang,
     }
+  }
+
+  #closeIfPlanIsMet(format: Format, at: number, pending: Pending): void {
+    if (pending.plan !== Object.values(pending.tally).reduce((sum, tests) => sum + tests, 0)) return
+    const counts = { ...NO_TESTS, ...pending.tally }
+    this.#enter(this.#close(format, { kind: 'summary', at, counts }, pending, undefined))
   }
 
   #close(format: Format, summary: Summary, pending: Pending, quote: Quote | undefined): Run {
     const counts = summary.counts && { ...NO_COUNTS, failed: 0, ...pending.tally, ...summary.counts }
     const failing = Boolean(summary.broken || pending.fatal || counts?.failed || counts?.errors)
     // A passing summary leaves the failures pending: a test may have printed it ahead of the real one.
-    this.#pending.set(format, failing ? { tally: {}, reports: [] } : { ...pending, tally: {} })
+    const kept = failing ? { reports: [] } : { reports: pending.reports, trouble: pending.trouble }
+    this.#pending.set(format, { ...kept, tally: {} })
     const trouble = failing ? pending.trouble : undefined
-    const depth = this.#open.findLastIndex((start) => start.format === format)
-    const [start] = depth < 0 ? [] : this.#open.splice(depth)
+    const open = this.#open.endedBy(format, failing)
+    // A real run would have reported its failures, so this may be a test's output in the middle of the open one.
+    const isBareClaim = failing && !trouble && open?.evidence !== 'announced'
+    const start = isBareClaim ? undefined : open
+    if (!isBareClaim) this.#open.end(start, failing)
     const run: Run = {
       format,
       startedAt: start?.at,
       at: summary.at,
       counts,
       failing,
+      interrupted: pending.interrupted,
       backed: trouble !== undefined,
       quoted: quote !== undefined && [start, trouble].every((part) => !part || part.quote === quote),
-      reports: failing ? pending.reports : [],
+      reports: failing || pending.interrupted ? pending.reports : [],
     }
     if (!start && summary.announced) this.#reclaimStart(run)
     return run
@@ -144,10 +166,7 @@ export class Ledger {
     const inner = runs.splice(runs.findLastIndex(({ at }) => at < (run.startedAt ?? Infinity)) + 1)
     // One with a start or a failure of its own may be another command that ran alongside.
     const alongside = ({ quoted, backed, startedAt }: Run): boolean => !quoted && (backed || startedAt !== undefined)
-    runs.push(...inner.filter(alongside), run)
-    this.#dropped = [...this.#dropped, ...inner.filter((other) => other.failing && !alongside(other))].slice(
-      -MAX_DROPPED,
-    )
+    runs.push(...(run.format.runsOthers ? [] : inner.filter(alongside)), run)
     if (runs.length > MAX_RUNS) runs.unshift(merged(run.format, runs.splice(0, MAX_RUNS / 2)))
   }
 }

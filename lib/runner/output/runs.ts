@@ -10,6 +10,8 @@ export interface Run {
   /** Absent when it stopped before any test. */
   counts?: Counts
   failing: boolean
+  /** Whether the runner says that it was cut short. */
+  interrupted?: boolean
   /** Whether the runner also reported a failure of its own, as a real one that fails does. */
   backed: boolean
   /** Whether all of it lies in one test's output. */
@@ -18,22 +20,11 @@ export interface Run {
 }
 
 /** Whether it claims failures with nothing to back them. */
-export function isDoubtful({ failing, backed, startedAt }: Run): boolean {
+export function isBareClaim({ failing, backed, startedAt }: Run): boolean {
   return failing && !backed && startedAt === undefined
 }
 
-/**
- * Tells whether a place may hold a test's output though no runner marked it so: it is above a runner that doesn't
- * say when it begins, or below one whose tests' output comes late.
- */
-export function testOutputIn(runs: Run[]): (at: number) => boolean {
-  const sound = runs.filter((run) => !isDoubtful(run))
-  const unannounced = sound.findLast(({ startedAt }) => startedAt === undefined)
-  const late = sound.find(({ format }) => format.lateOutput)
-  return (at) => at < (unannounced?.at ?? -1) || at > (late?.at ?? Infinity)
-}
-
-export function sumCounts(runs: Run[]): Counts | undefined {
+export function sumCounts(runs: Pick<Run, 'counts'>[]): Counts | undefined {
   const all = runs.flatMap(({ counts }) => counts ?? [])
   if (all.length === 0) return undefined
   const sum = (key: keyof Counts): number => all.reduce((total, counts) => total + (counts[key] ?? 0), 0)
@@ -51,5 +42,6 @@ export function sumCounts(runs: Run[]): Counts | undefined {
 export function merged(format: Format, runs: Run[]): Run {
   const failing = runs.some((run) => run.failing)
   const reports = runs.flatMap((run) => run.reports)
-  return { format, at: -1, counts: sumCounts(runs), failing, backed: failing, quoted: false, reports }
+  const interrupted = runs.some((run) => run.interrupted)
+  return { format, at: -1, counts: sumCounts(runs), failing, interrupted, backed: failing, quoted: false, reports }
 }

@@ -1,6 +1,8 @@
+import { detached } from '../../errors/plain-text.ts'
 import type { Report } from '../formats/format.ts'
 import { FORMATS } from '../formats/formats.ts'
-import { Ledger } from './ledger.ts'
+import { CLOSING } from './closing.ts'
+import { Ledger, type Account } from './ledger.ts'
 import { literal } from './text.ts'
 
 /** Characters of context on each side of the text that is being read. */
@@ -20,12 +22,17 @@ export interface Allowance {
 
 /** One command's share of a log. Formats read it in overlapping windows, so no log is ever in memory whole. */
 export class Stream {
-  readonly ledger: Ledger = new Ledger()
+  readonly #ledger = new Ledger()
   readonly #allowance: Allowance
   /** The latest tests' output, by name. */
   readonly #outputs = new Map<string, string>()
   #fresh = ''
-  #text = ''
+  /** It begins with a newline, so that a sign can ask for the start of a line. */
+  #text = '\n'
+  /** Where in `#text` two or more blank lines were. */
+  #gaps: number[] = []
+  /** The blank lines since the last other one. */
+  #blanks = 0
   /** Where `#text` begins in the stream, and how much of it has been read. */
   #offset = 0
   #done = 0
@@ -39,33 +46,60 @@ export class Stream {
   }
 
   /** Reads what has been appended, except for the end, which may belong with lines that are still to come. */
-  read(isLast: boolean): void {
-    // pnpm drops blank lines, so no format may lean on them.
-    const text = this.#text + this.#fresh.replace(/^[ \t]*\n/gm, '')
+  read(): void {
+    this.#takeFresh()
+    const limit = Math.max(this.#done, lineStart(this.#text, this.#text.length - AHEAD))
+    this.#readUpTo(limit)
+    const kept = lineStart(this.#text, limit - BEHIND)
+    this.#text = detached(this.#text.slice(kept))
+    this.#gaps = this.#gaps.flatMap((gap) => (gap < kept ? [] : gap - kept))
+    this.#offset += kept
+    this.#done = limit - kept
+  }
+
+  end(): Account {
+    this.#takeFresh()
+    this.#readUpTo(this.#text.length)
+    const closing = [...this.#text.matchAll(CLOSING)].at(-1)
+    return this.#ledger.settle(closing ? this.#offset + closing.index : -1)
+  }
+
+  /** pnpm drops blank lines, so formats get none, and may not depend on them. */
+  #takeFresh(): void {
+    let removed = 0
+    let endsBlank = false
+    const text = this.#fresh.replace(/^(?:[ \t]*\n)+/gm, (blank: string, at: number) => {
+      this.#blanks = (at === 0 ? this.#blanks : 0) + blank.split('\n').length - 1
+      if (this.#blanks >= 2) this.#gaps.push(this.#text.length + at - removed)
+      removed += blank.length
+      endsBlank = at + blank.length === this.#fresh.length
+      return ''
+    })
+    if (text && !endsBlank) this.#blanks = 0
+    this.#text += text
     this.#fresh = ''
-    const limit = isLast ? text.length : Math.max(this.#done, lineStart(text, text.length - AHEAD))
+  }
+
+  #readUpTo(limit: number): void {
+    const text = this.#text
     const candidates = limit > this.#done && ANY_SIGN.test(text) ? FORMATS : []
     const found = candidates
       .filter(({ signs }) => signs.some((sign) => text.includes(sign)))
-      .flatMap((format) => Array.from(format.read(text), (finding) => ({ format, finding })))
+      .flatMap((format) => Array.from(format.read(text, this.#gaps), (finding) => ({ format, finding })))
       .filter(({ finding }) => finding.at >= this.#done && finding.at < limit)
       .sort((one, other) => one.finding.at - other.finding.at)
     for (const { format, finding } of found) {
       finding.at += this.#offset
       if ('end' in finding && finding.end) finding.end += this.#offset
       if (finding.kind === 'output') this.#remember(finding.name, finding.body)
-      this.ledger.add(format, finding, finding.kind === 'failure' ? this.#keep(finding) : undefined)
+      this.#ledger.add(format, finding, finding.kind === 'failure' ? this.#keep(finding) : undefined)
     }
-    const kept = lineStart(text, limit - BEHIND)
-    this.#text = isLast ? '' : copy(text.slice(kept))
-    this.#offset += kept
-    this.#done = limit - kept
   }
 
   #remember(name: string, body: string): void {
     const earlier = this.#outputs.get(name) ?? ''
     const output = (earlier + body).slice(-MAX_OUTPUT)
-    this.#outputs.set(copy(name), copy(output))
+    this.#outputs.set(detached(name), detached(output))
     this.#allowance.outputs -= output.length - earlier.length + (earlier ? 0 : 200)
     if (this.#allowance.outputs > 0) return
     for (const [oldest, text] of [...this.#outputs].slice(0, Math.ceil(this.#outputs.size / 2))) {
@@ -80,15 +114,10 @@ export class Stream {
       return undefined
     }
     this.#allowance.reports -= body.length + (output?.length ?? 0) + 200
-    return copy({ name, place, body, output })
+    return detached({ name, place, body, output })
   }
 }
 
 function lineStart(text: string, at: number): number {
   return at > 0 ? text.lastIndexOf('\n', at - 1) + 1 : 0
-}
-
-/** A slice of a string keeps the whole of it in memory; a copy doesn't. */
-function copy<T>(value: T): T {
-  return structuredClone(value)
 }

@@ -1,15 +1,18 @@
+import { isLibraryFrame, LIBRARY_PATH } from '../../errors/line-kinds.ts'
+import { linesOf } from '../../errors/plain-text.ts'
 import { nearDifference } from './long-values.ts'
-import { linesOf, literal } from './text.ts'
+import { literal } from './text.ts'
 
 const JS_FRAME = /^\s*(?:at|❯) (?:.*[ (])?([^\s()]+?:\d+)(?::\d+)?\)?(?: \{)?$/
 const RUBY_FRAME = /^\s*(?:# |from )?(\S+?:\d+):in [`'][^`']*'$/
+const DOTNET_FRAME = /^\s*at .+ in (\S+):line (\d+)$/
+/** PHP's, and Elixir's. */
+const PLAIN_FRAME = /^\s*(?:\(\w+ [\d.]+\) )?(\S+\.(?:php:\d+$|exs?:\d+(?=: \S+$)))/
 const PYTHON_FRAME = /^\s*File "(.+)", line (\d+)/
 /** As pytest and go test put it, with a message after it. */
 const PLACE_FIRST = /^\s*(\S+\.(?:py|go):\d+):/
-const FOREIGN =
-  /node_modules\/|\bnode:|^internal\/|<frozen |<internal:|-packages\/|\/python[\d.]+\/|\/gems\/|\/lib\/ruby\/|^\/usr\/(?:local\/)?bin\/|\/rustc\/|\/src\/(?:runtime|testing|time|reflect|sync)\/|\/pkg\/mod\/|_testmain\.go/
 const FILLER =
-  /^\s*(?:at .*\((?:<anonymous>|index \d+|native)\)(?: \{)?|at <anonymous>|Traceback \(most recent call last\):|[~^]+|\? [ ^+-]*|@@ [-+\d, ]+ @@|Node\.js v[\d.]+|Require stack:|- \S*node_modules\/\S*|throw err;|node:\S+:\d+)$/
+  /^\s*(?:at .*\((?:<anonymous>|index \d+|native)\)(?: \{)?|at <anonymous>|Traceback \(most recent call last\):|[~^]+|\? [ ^+-]*|@@ [-+\d, ]*@@|Node\.js v[\d.]+|Require stack:|- \S*node_modules\/\S*|throw err;|node:\S+:\d+)$/
 const NOT_FOUND_FIELDS = /^ *code: 'MODULE_NOT_FOUND',\n *requireStack: \[[^\]]*\]\n *\}$/gm
 const CODE_FRAME = /^\s*(?:>\s*)?\d+ ?\|(?: |$)|^\s*\|\s*\^/
 const MAX_FRAMES = 5
@@ -18,14 +21,22 @@ const LONG_DIFF = 20
 
 /** The `file:line` that a line of a stack trace points at. */
 export function placeIn(line: string): string | undefined {
-  const python = PYTHON_FRAME.exec(line)
-  if (python) return `${python[1]}:${python[2]}`
-  return (JS_FRAME.exec(line) ?? RUBY_FRAME.exec(line) ?? PLACE_FIRST.exec(line))?.[1]?.replace(/^\.\//, '')
+  const [, file, number] = PYTHON_FRAME.exec(line) ?? DOTNET_FRAME.exec(line) ?? []
+  if (file) return `${file}:${number}`
+  return (
+    JS_FRAME.exec(line) ??
+    RUBY_FRAME.exec(line) ??
+    PLAIN_FRAME.exec(line) ??
+    PLACE_FIRST.exec(line)
+  )?.[1]?.replace(/^\.\//, '')
 }
 
 /** Whether a line says nothing but its place. */
 export function isBareFrame(line: string): boolean {
-  return JS_FRAME.test(line) || RUBY_FRAME.test(line) || /^\S+\.py:\d+: (?:in \S+|\w*)$/.test(line)
+  return (
+    [JS_FRAME, RUBY_FRAME, DOTNET_FRAME, PLAIN_FRAME].some((frame) => frame.test(line)) ||
+    /^\S+\.py:\d+: (?:in \S+|\w*)$/.test(line)
+  )
 }
 
 /** Shortens the paths under `root`. One in quotes stays, since it may be a value that a test compares. */
@@ -40,7 +51,10 @@ export function withoutNoise(text: string, root: string): string[] {
     // Python quotes a frame's source beneath it.
     if (indentOf(line) > foreignIndent) return false
     const place = placeIn(line)
-    const foreign = place !== undefined && FOREIGN.test(place)
+    const foreign =
+      place === undefined
+        ? /^\s*at /.test(line) && isLibraryFrame(line)
+        : LIBRARY_PATH.test(place) || (!place.includes('/') && isLibraryFrame(line))
     foreignIndent = foreign && PYTHON_FRAME.test(line) ? indentOf(line) : Infinity
     return !foreign && !FILLER.test(line)
   })

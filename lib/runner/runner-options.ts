@@ -1,0 +1,86 @@
+import { existsSync } from 'node:fs'
+import { homedir } from 'node:os'
+import { join, relative } from 'node:path'
+import { readText } from '../config/text.ts'
+import { MISSING, unless } from '../errors/expected.ts'
+import { entriesOf, homePath, privateDir } from '../home/paths.ts'
+import { replaceFile } from '../home/replace-file.ts'
+import { quote, type Variables } from '../process/shell.ts'
+import { withArguments } from './command.ts'
+import { literal } from './output/text.ts'
+import { packageScripts, scriptsCalledBy } from './scripts.ts'
+import { replaceSimpleCommands, simpleCommandsOf, starts } from './shell-command.ts'
+
+/** A test command, as it will be started. */
+export interface Invocation {
+  command: string
+  cwd: string
+  env: Variables
+}
+
+const GRADLE_SCRIPT = `allprojects {
+  tasks.withType(AbstractTestTask).configureEach {
+    outputs.upToDateWhen { false }
+    outputs.cacheIf { false }
+  }
+}
+`
+
+/** A runner's cache can't see the stack, so it would replay a pass after a migration has broken the test. */
+export function withoutCaches(invocation: Invocation): Invocation {
+  const { env } = invocation
+  const goFlags = env.GOFLAGS || savedGoFlags(env)
+  const GOFLAGS = /(?:^|\s)--?count=/.test(goFlags) ? goFlags : `${goFlags} -count=1`.trim()
+  const afresh = { ...invocation, env: { TURBO_FORCE: 'true', NX_SKIP_NX_CACHE: 'true', ...env, GOFLAGS } }
+  return withOptions(afresh, 'gradlew?', () => {
+    const script = join(privateDir(homePath('cache')), 'fresh-tests.gradle')
+    if (!existsSync(script)) replaceFile(script, GRADLE_SCRIPT)
+    return ['--init-script', script]
+  })
+}
+
+/** Vitest, Jest and pytest collect the tests of a worktree that lies inside this one, whether or not git ignores it. */
+export function withoutFolders(invocation: Invocation, all: string[]): Invocation {
+  const { cwd, env } = invocation
+  const folders = all.filter((folder) => folder.startsWith(`${cwd}/`))
+  if (folders.length === 0) return invocation
+  const ignored = folders.map((folder) => quote(`--ignore=${folder}`))
+  const pytest = {
+    ...invocation,
+    env: { ...env, PYTEST_ADDOPTS: [env.PYTEST_ADDOPTS ?? [], ignored].flat().join(' ') },
+  }
+  const globs = folders.map((folder) => `${relative(cwd, folder).replace(/[!()*+?@[\]{|}]/g, '\\$&')}/**`)
+  const vitest = withOptions(pytest, 'vitest', () => globs.map((glob) => `--exclude=${glob}`))
+  return withOptions(vitest, 'jest', () => jestOptions(cwd, folders))
+}
+
+/** An option of Jest's replaces the config's setting of that name, so this takes one that the config doesn't use. */
+function jestOptions(cwd: string, folders: string[]): string[] {
+  const configs = entriesOf(cwd).filter((file) => /\/(?:package\.json|jest\.config\.\w+)$/.test(file))
+  const settings = configs.map(readText).join('\n')
+  const patterns = folders.map((folder) => `^${literal(folder)}/`)
+  if (!settings.includes('modulePathIgnorePatterns')) return patterns.map((one) => `--modulePathIgnorePatterns=${one}`)
+  if (settings.includes('testPathIgnorePatterns')) return []
+  return ['/node_modules/', ...patterns].map((one) => `--testPathIgnorePatterns=${one}`)
+}
+
+/** Adds options wherever the command starts a program: itself, or by a package.json script that ends in it. */
+function withOptions(invocation: Invocation, program: string, options: () => string[]): Invocation {
+  const scripts = unless(['config'], () => packageScripts(invocation.cwd)) ?? {}
+  const endsInProgram = (simple: string): boolean =>
+    scriptsCalledBy(simple, scripts).some(
+      ([name, script]) => simple.includes(name) && starts(simpleCommandsOf(script).at(-1) ?? '', program),
+    )
+  const command = replaceSimpleCommands(invocation.command, (simple) =>
+    starts(simple, program) || endsInProgram(simple) ? withArguments(simple, options()) : simple,
+  )
+  return { ...invocation, command }
+}
+
+/** What `go env -w GOFLAGS=…` saved, which the variable would hide. */
+function savedGoFlags({ GOENV, XDG_CONFIG_HOME }: Variables): string {
+  const linuxDir = XDG_CONFIG_HOME || join(homedir(), '.config')
+  const dir = process.platform === 'darwin' ? join(homedir(), 'Library/Application Support') : linuxDir
+  const saved = unless([...MISSING, 'EACCES'], () => readText(GOENV || join(dir, 'go/env')))
+  return /^GOFLAGS=(.*)$/m.exec(saved ?? '')?.[1] ?? ''
+}
