@@ -2,9 +2,16 @@ import { spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { createInterface } from 'node:readline'
 import fc from 'fast-check'
-import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest'
+import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest'
+import { withDatabase } from '../../lib/index.ts'
 import { needs } from '../support/needs.ts'
 import { bodies, column, connected, existingServer, libraryBox, notes } from './support.ts'
+
+const machine = vi.hoisted(() => ({ hasProcLocks: true }))
+vi.mock('node:fs', async (original) => {
+  const fs = await original()
+  return { ...fs, existsSync: (path) => (path !== '/proc/locks' || machine.hasProcLocks) && fs.existsSync(path) }
+})
 
 const box = libraryBox()
 
@@ -154,7 +161,8 @@ describe.each([
   })
 })
 
-describe('when the steps run again', () => {
+describe('after DDL', () => {
+  needs('psql', 'command -v psql')
   const seeded = (sql, database = {}) =>
     box.database(
       box.project({
@@ -174,23 +182,24 @@ describe('when the steps run again', () => {
     }
   })
 
-  test('a table whose name is new each time is an error, not a table with other rows', async () => {
+  test('a table whose name is new each time keeps its name', async () => {
     const db = await seeded("DO $$ BEGIN EXECUTE format('CREATE TABLE %I AS SELECT 1', gen_random_uuid()); END $$;")
-    await column(db.url, 'CREATE TABLE stray ()')
-    await expect(db.reset()).rejects.toThrow(/did not make public\..* again/)
-    await expect(db.reset()).rejects.toThrow('did not make')
+    const tables = () => column(db.url, "SELECT tablename FROM pg_tables WHERE schemaname = 'public'")
+    const [name] = await tables()
+    await column(db.url, `DROP TABLE "${name}"; CREATE TABLE stray ()`)
+    await db.reset()
+    expect(await tables()).toEqual([name])
+    expect(await column(db.url, `TABLE "${name}"`)).toEqual([1])
   })
 
   test("the role needn't own public, as before Postgres 15", async () => {
+    const disown = 'ALTER SCHEMA public OWNER TO postgres; GRANT ALL ON SCHEMA public TO PUBLIC'
     const db = await seeded(`CREATE EXTENSION citext; ${SCHEMA} CREATE STATISTICS s ON day, team FROM early;`, {
       url: plainRole,
+      migrate: [`psql ${new URL('/', server.url).href}$PGDATABASE -c '${disown}'`, 'seed.sql'],
     })
     const app = await connected(db.url)
     const seed = await state(app)
-    await column(
-      new URL(new URL(db.url).pathname, server.url).href,
-      'ALTER SCHEMA public OWNER TO postgres; GRANT ALL ON SCHEMA public TO PUBLIC',
-    )
     await app.query(DDL[1])
     await db.reset()
     expect(await state(app)).toEqual(seed)
@@ -225,13 +234,26 @@ describe('with open transactions', () => {
     await reader.query('COMMIT')
   })
 
-  test('a write that commits after one reset is undone by the next', async () => {
-    const db = await box.database(project)
+  test.each(["INSERT INTO notes VALUES (3, 'late')", 'CREATE TABLE late ()'])(
+    '%s, not yet committed, is waited for and undone',
+    async (change) => {
+      const db = await box.database(project)
+      const app = await connected(db.url)
+      await app.query(`BEGIN; ${change}`)
+      await Promise.all([db.reset(), app.query('SELECT pg_sleep(0.3); COMMIT')])
+      expect(await bodies(db.url)).toEqual(['one', 'two'])
+      expect(await column(db.url, "SELECT to_regclass('late')")).toEqual([null])
+    },
+  )
+
+  test("a write that stays open fails the reset, but not that of another schema's", async () => {
+    const shared = box.project(notes({ engine: 'postgres', isolation: 'schema' }))
+    const [db, other] = [await box.database(shared), await box.database(shared)]
     const app = await connected(db.url)
     await app.query("BEGIN; INSERT INTO notes VALUES (3, 'late')")
-    await column(db.url, "UPDATE notes SET body = 'changed'")
-    await db.reset()
-    await app.query("UPDATE notes SET body = 'later' WHERE id = 1; COMMIT")
+    await other.reset()
+    await expect(db.reset()).rejects.toMatchObject({ code: 'reset-blocked', detail: [expect.stringContaining('late')] })
+    await app.query('COMMIT')
     await db.reset()
     expect(await bodies(db.url)).toEqual(['one', 'two'])
   })
@@ -309,5 +331,40 @@ for line in sys.stdin: print(json.dumps([row[0] for row in db.execute(line)]), f
         expect(await app('PRAGMA journal_mode')).toEqual([mode])
       }
     }
+  })
+
+  describe.each(['listed by Linux', 'probed with sqlite3'])('with locks %s', (way) => {
+    needs('sqlite3', 'command -v sqlite3')
+    beforeEach(() => void (machine.hasProcLocks = way === 'listed by Linux'))
+
+    test.each([
+      ['delete', 'DELETE FROM notes'],
+      ['delete', 'SELECT * FROM notes'],
+      ['memory', 'DELETE FROM notes'],
+      ['wal', 'DELETE FROM notes'],
+      ['wal', 'SELECT * FROM notes'],
+    ])('in %s mode, an open %s is waited for', async (mode, statement) => {
+      const db = await box.database(box.project(notes({ engine: 'sqlite' })))
+      const app = native(db.env.DATABASE_PATH)
+      for (const sql of [`PRAGMA journal_mode = ${mode}`, "UPDATE notes SET body = 'new'", 'BEGIN', statement])
+        await app(sql)
+      const order = []
+      const resetting = db.reset().then(() => order.push('reset'))
+      await app('WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 500000) SELECT max(i) FROM n')
+      order.push('commit')
+      await Promise.all([app('COMMIT'), resetting])
+      expect(order).toEqual(['commit', 'reset'])
+      expect(await app('SELECT body FROM notes')).toEqual(['one', 'two'])
+    })
+  })
+
+  test("a transaction that stays open fails the reset, on withDatabase's own client too", async () => {
+    await withDatabase({ cwd: box.project(notes({ engine: 'sqlite' })).path }, async (client, db) => {
+      client.exec('BEGIN; DELETE FROM notes')
+      await expect(db.reset()).rejects.toMatchObject({ code: 'reset-blocked' })
+      client.exec('COMMIT')
+      await db.reset()
+      expect(client.all('SELECT body FROM notes')).toHaveLength(2)
+    })
   })
 })

@@ -3,6 +3,7 @@ import { addressOn } from './address.ts'
 import { expecting } from '../../errors/expected.ts'
 import { administer, lockName, majorOf } from './connect.ts'
 import { drop, exists, mark } from './resource.ts'
+import { copySettings } from './settings.ts'
 
 /** A sealed database that holds a seed. */
 export interface Template {
@@ -58,30 +59,4 @@ export async function trackedTemplate(template: Template, owner: string): Promis
     await client.query(`ALTER DATABASE ${escapeIdentifier(draft)} RENAME TO ${escapeIdentifier(name)}`)
   })
   return { ...template, name }
-}
-
-/** A clone has neither its template's `ALTER DATABASE … SET` nor its grants. */
-function copySettings(from: string, to: string): string {
-  return `DO $$
-    DECLARE it record;
-    BEGIN
-      FOR it IN SELECT a.* FROM pg_database, aclexplode(datacl) a WHERE datname = ${from} LIMIT 1 LOOP
-        EXECUTE format('REVOKE ALL ON DATABASE %I FROM PUBLIC', ${to});
-      END LOOP;
-      FOR it IN SELECT a.* FROM pg_database, aclexplode(datacl) a WHERE datname = ${from} LOOP
-        EXECUTE format('GRANT %s ON DATABASE %I TO %s', it.privilege_type, ${to},
-          CASE it.grantee WHEN 0 THEN 'PUBLIC' ELSE it.grantee::regrole::text END);
-      END LOOP;
-      FOR it IN
-        SELECT setrole, split_part(setting, '=', 1) AS name, substr(setting, strpos(setting, '=') + 1) AS value
-        FROM pg_db_role_setting JOIN pg_database d ON d.oid = setdatabase, unnest(setconfig) setting
-        WHERE datname = ${from}
-      LOOP
-        EXECUTE format('ALTER %s DATABASE %I SET %s TO %s',
-          CASE it.setrole WHEN 0 THEN '' ELSE 'ROLE ' || it.setrole::regrole::text || ' IN' END, ${to}, it.name,
-          -- A list is stored with its items quoted already.
-          CASE WHEN it.name ~ '^(search_path|temp_tablespaces)$|_libraries$' AND it.value <> '""' THEN it.value
-            ELSE quote_literal(it.value) END);
-      END LOOP;
-    END $$`
 }

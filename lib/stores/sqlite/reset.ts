@@ -11,6 +11,7 @@ import {
   writeSync,
 } from 'node:fs'
 import { removeTree } from '../../home/paths.ts'
+import { waitUntilIdle } from './locks.ts'
 
 // Offsets in the database's header, and the size of the headers in its `-shm`: see sqlite.org/fileformat2.html.
 const PAGE_SIZE = 16
@@ -35,7 +36,8 @@ export class SqliteReset {
     this.#seed = seed
   }
 
-  run(): void {
+  async run(): Promise<void> {
+    await waitUntilIdle(this.#file)
     const content = readFileSync(this.#seed)
     const database = this.#descriptor(this.#file)
     const hasLog = statSync(`${this.#file}-wal`, { throwIfNoEntry: false }) !== undefined

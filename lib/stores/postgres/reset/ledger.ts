@@ -1,106 +1,172 @@
-import { escapeLiteral, type Client } from 'pg'
+import { escapeLiteral } from 'pg'
 import type { PostgresAddress } from '../address.ts'
-import { administer } from '../connect.ts'
+import { queries, refusedBy } from '../connect.ts'
 import { ledgerOf } from '../resource.ts'
-import { largeObjectsOf, relationsOf, shapeFunction } from './shape.ts'
+import { ofRelations, withExtent } from './catalogs.ts'
+import { fingerprintQuery, type Definition } from './definitions.ts'
+import { eventTriggers, openSession, readDefinitions, switched, type Session, type Switch } from './session.ts'
 
-// The ledger is a schema beside the data. It holds the seed's rows as text, so that no DDL of a test depends on it
-// or breaks it, and a list of the tables written to, which a statement trigger on each keeps.
+// The ledger is a schema beside the data. It keeps the seed as text, so that no DDL of a test depends on it or breaks
+// it. That text is in the bodies of functions that are never called: tables would be published by FOR ALL TABLES and
+// emptied by cleaners. Its one table is unlogged, which no publication takes. A trigger lists the written tables there.
 
-/** For a session that writes rows as text or reads them back, whatever the database's own settings are. */
-export const EXACT = `
-  SET datestyle = iso; SET intervalstyle = postgres; SET extra_float_digits = 3;
-  SET row_security = off; SET statement_timeout = 0; SET default_transaction_isolation = 'read committed';
-  SET default_transaction_read_only = off; SET jit = off`
-
-const ROWS_PER_PART = 1000
-
-/** A query, for `format`, whose answer stands for all the rows of the materialized view `%s`. */
-const VIEW_DIGEST = 'SELECT coalesce(sum(hashtextextended(ROW(v.*)::text, 0)), 0) FROM %s v'
-
-/** Takes a database's present rows and sequences for its seed. */
-export function track({ url, schema }: PostgresAddress): Promise<void> {
-  return administer(url, async (client) => {
-    const ledger = ledgerOf(schema)
-    await client.query(EXACT)
-    await client.query(`
-      DROP SCHEMA IF EXISTS ${ledger} CASCADE;
-      CREATE SCHEMA ${ledger};
-      CREATE TABLE ${ledger}.parts (name text, part bigint, rows text, PRIMARY KEY (name, part));
-      CREATE TABLE ${ledger}.tables (id oid, name text, columns text, count bigint, bytes bigint, since xid, restored bool);
-      CREATE TABLE ${ledger}.sequences (name text, value bigint, called bool, cached bool);
-      CREATE TABLE ${ledger}.views (name text, digest numeric);
-      CREATE TABLE ${ledger}.objects AS ${largeObjectsOf(schema)};
-      CREATE TABLE ${ledger}.written (id oid);
-      CREATE TABLE ${ledger}.state (shape numeric);
-      INSERT INTO ${ledger}.state VALUES (NULL);
-      -- It only appends: a read or a unique key would make the app's transactions conflict with each other.
-      CREATE FUNCTION ${ledger}.note() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER AS $$ BEGIN
-        IF pg_catalog.current_setting('harness.resetting', true) IS DISTINCT FROM 'on' THEN
-          INSERT INTO ${ledger}.written VALUES (TG_RELID);
-        END IF;
-        RETURN NULL;
-      END $$;
-      DO $$ DECLARE it record; BEGIN
-        FOR it IN ${relationsOf(schema, ['r'])} LOOP
-          EXECUTE format('INSERT INTO ${ledger}.parts SELECT $1, n / ${ROWS_PER_PART}, array_agg(r ORDER BY n)::text
-            FROM (SELECT (t.*)::%1$s AS r, row_number() OVER () AS n FROM ONLY %1$s t) s GROUP BY 2', it.name) USING it.name;
-          EXECUTE format('INSERT INTO ${ledger}.tables (name, count, bytes) SELECT $1, count(*), $2 FROM ONLY %s', it.name)
-            USING it.name, pg_relation_size(it.oid);
-        END LOOP;
-        FOR it IN ${relationsOf(schema, ['m'])} AND relispopulated LOOP
-          EXECUTE format('INSERT INTO ${ledger}.views SELECT $1, (${VIEW_DIGEST})', it.name) USING it.name;
-        END LOOP;
-        FOR it IN SELECT * FROM (${relationsOf(schema, ['S'])}) r JOIN pg_sequence ON seqrelid = oid LOOP
-          EXECUTE format('INSERT INTO ${ledger}.sequences SELECT $1, last_value, is_called, $2 FROM %s', it.name)
-            USING it.name, it.seqcache > 1;
-        END LOOP;
-      END $$`)
-    await watch(client, schema)
-    await noteShape(client, schema)
-  })
+export interface Seed {
+  tables: Table[]
+  sequences: { name: string; value: string; called: boolean; cached: boolean }[]
+  eventTriggers: Switch[]
+  searchPath: string
+  fingerprint: string
 }
 
-/** Ties the ledger to the tables that now have its names. Rows older than this moment are the seed's. */
-export async function watch(client: Client, schema: string | undefined): Promise<void> {
+/** A table or a materialized view. */
+export interface Table {
+  /** Qualified and quoted. */
+  name: string
+  /** Where its rows are in the ledger. */
+  index: number
+  /** Those that can be written, if any. */
+  columns: string | null
+  count: number
+  bytes: number
+  isView: boolean
+  /** Whether it has the trigger. An extension's table or a materialized view is looked at on every reset instead. */
+  isWatched: boolean
+  /** Whether row security would hide rows from this role. */
+  isSecured: boolean
+  /** An SQL condition that holds for the seed's rows, and for no row written since. */
+  isSeedRow: string
+}
+
+/** The name of the relation `c`, as the ledger spells it. */
+export const QUALIFIED_NAME = "format('%s.%I', c.relnamespace::regnamespace, c.relname)"
+
+const BYTES_PER_PART = 1_000_000
+
+/** Takes a database's present schema, rows and sequences for its seed. */
+export async function track(address: PostgresAddress): Promise<void> {
+  const session = await openSession(address)
+  try {
+    await session.client.query('BEGIN')
+    await record(session)
+    await session.client.query('COMMIT')
+  } catch (error) {
+    throw refusedBy(address.url, error)
+  } finally {
+    await session.client.end()
+  }
+}
+
+/** There is none if a test has dropped the ledger. */
+export function readSeed(session: Session): Promise<Seed | undefined> {
+  return readEntry(session, 'seed')
+}
+
+export async function seedDefinitions(session: Session): Promise<Definition[]> {
+  return (await readEntry<Definition[]>(session, 'definitions')) ?? []
+}
+
+/** A query for a table's rows in the seed, in their order. */
+export function seedRows({ schema }: Session, { name, index }: Table): string {
+  return `SELECT r.* FROM (${entries(schema, `rows${index}part%`)} ORDER BY proname) parts, unnest(prosrc::${name}[]) r`
+}
+
+async function readEntry<T>({ client, schema }: Session, name: string): Promise<T | undefined> {
+  const [entry] = (await client.query<{ prosrc: string }>(entries(schema, name))).rows
+  return entry && JSON.parse(entry.prosrc)
+}
+
+function entries(schema: string | undefined, pattern: string): string {
+  return `SELECT prosrc FROM pg_proc WHERE proname LIKE '${pattern}' AND pronamespace = to_regnamespace('${ledgerOf(schema)}')`
+}
+
+async function record(session: Session): Promise<void> {
+  const { client, schema } = session
   const ledger = ledgerOf(schema)
-  const { rows } = await client.query<{ name: string }>(`${relationsOf(schema, ['m'])} AND relispopulated`)
-  const shape = shapeFunction(
-    schema,
-    rows.map(({ name }) => name),
+  const events = await eventTriggers(session)
+  await queries(client, [...events.map(({ off }) => off), `DROP SCHEMA IF EXISTS ${ledger} CASCADE`, create(ledger)])
+  const { rows: relations } = await client.query<Relation>(`${withExtent(schema)} ${RELATIONS}`)
+  const watched = relations.filter(({ isWatched }) => isWatched)
+  await queries(
+    client,
+    watched.map(
+      ({ name }) => `CREATE TRIGGER harness_reset BEFORE INSERT OR UPDATE OR DELETE OR TRUNCATE ON ${name}
+        EXECUTE FUNCTION ${ledger}.note(); ALTER TABLE ONLY ${name} ENABLE ALWAYS TRIGGER harness_reset`,
+    ),
   )
-  await client.query(`
-    CREATE OR REPLACE FUNCTION ${ledger}.shape() RETURNS numeric LANGUAGE plpgsql
-      SET plan_cache_mode = force_generic_plan AS ${escapeLiteral(shape)};
-    UPDATE ${ledger}.tables SET id = to_regclass(name), since = pg_current_xact_id()::xid, restored = false, columns = (
-      SELECT string_agg(quote_ident(attname), ', ' ORDER BY attnum) FROM pg_attribute
-      WHERE attrelid = to_regclass(name) AND attnum > 0 AND NOT attisdropped AND attgenerated = '');
-    DO $$ DECLARE it record; BEGIN
-      FOR it IN ${relationsOf(schema, ['r', 'p'])} LOOP
-        EXECUTE format('CREATE TRIGGER harness_reset BEFORE INSERT OR UPDATE OR DELETE OR TRUNCATE ON %1$s
-          EXECUTE FUNCTION ${ledger}.note(); ALTER TABLE ONLY %1$s ENABLE ALWAYS TRIGGER harness_reset', it.name);
-      END LOOP;
-    END $$`)
+  const tables = await recordRows(session, relations)
+  const sequences = await readSequences(session, relations)
+  const keep = (name: string, value: unknown): string =>
+    `SELECT ${ledger}.keep('${name}', ${escapeLiteral(JSON.stringify(value))})`
+  const definitions = await readDefinitions(session)
+  const facts = await queries(client, [...events.map(({ on }) => on), fingerprintQuery(session), 'SHOW search_path'])
+  const [{ fingerprint }, { search_path: searchPath }] = facts.slice(-2).map(({ rows }) => rows[0])
+  const seed: Seed = { tables, sequences, eventTriggers: events, searchPath, fingerprint }
+  await queries(client, switched(events, [keep('definitions', definitions), keep('seed', seed)]))
 }
 
-/**
- * After the steps have run again and the tables have the seed's rows. Nothing can write to a materialized view, so
- * one that came out differently is refreshed from those rows.
- */
-export async function restoreObjectsAndViews(client: Client, schema: string | undefined): Promise<void> {
-  const ledger = ledgerOf(schema)
-  const objects = largeObjectsOf(schema)
-  await client.query(`
-    SELECT lo_unlink(oid) FROM (${objects} EXCEPT TABLE ${ledger}.objects) new;
-    SELECT lo_from_bytea(oid, data) FROM (TABLE ${ledger}.objects EXCEPT ${objects}) lost;
-    DO $$ DECLARE it record; present numeric; BEGIN
-      FOR it IN SELECT * FROM ${ledger}.views ORDER BY to_regclass(name) LOOP
-        EXECUTE format('${VIEW_DIGEST}', it.name) INTO present;
-        IF present <> it.digest THEN EXECUTE format('REFRESH MATERIALIZED VIEW %s', it.name); END IF;
-      END LOOP;
-    END $$`)
+function create(ledger: string): string {
+  return `
+    CREATE SCHEMA ${ledger};
+    CREATE UNLOGGED TABLE ${ledger}.written AS SELECT 0::oid AS id;
+    -- It only appends: a read or a unique key would make the app's transactions conflict with each other.
+    CREATE FUNCTION ${ledger}.note() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER AS $$ BEGIN
+      IF pg_catalog.current_setting('harness.resetting', true) IS DISTINCT FROM 'on' THEN
+        INSERT INTO ${ledger}.written VALUES (TG_RELID);
+      END IF;
+      RETURN NULL;
+    END $$;
+    CREATE FUNCTION ${ledger}.keep(name text, body text) RETURNS void LANGUAGE plpgsql AS $$ BEGIN
+      EXECUTE format('CREATE FUNCTION ${ledger}.%I() RETURNS void LANGUAGE sql AS %L', name, body);
+    END $$`
 }
 
-export async function noteShape(client: Client, schema: string | undefined): Promise<void> {
-  await client.query(`UPDATE ${ledgerOf(schema)}.state SET shape = ${ledgerOf(schema)}.shape()`)
+interface Relation extends Omit<Table, 'index' | 'count'> {
+  kind: 'r' | 'p' | 'm' | 'S'
+  cached: boolean
+}
+
+/** Those that this role can read. It can't have written to the others, such as some of an extension's. */
+const RELATIONS = `
+  SELECT ${QUALIFIED_NAME} AS name, relkind AS kind, relkind = 'm' AS "isView",
+    pg_relation_size(oid)::float8 AS bytes, row_security_active(oid) AS "isSecured",
+    relkind IN ('r', 'p') AND owned AND NOT EXISTS (
+      SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e') AS "isWatched",
+    format('tableoid = %s AND age(xmin) > age(%L::xid)', oid, pg_current_xact_id()::xid) AS "isSeedRow",
+    (SELECT seqcache > 1 FROM pg_sequence WHERE seqrelid = c.oid) AS cached,
+    (SELECT string_agg(quote_ident(attname), ', ' ORDER BY attnum) FROM pg_attribute
+      WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped AND attgenerated = '') AS columns
+  FROM pg_class c, pg_has_role(relowner, 'USAGE') owned
+  WHERE ${ofRelations('oid')} AND relkind IN ('r', 'p', 'm', 'S') AND relispopulated AND (owned OR NOT row_security_active(oid)
+    AND has_table_privilege(oid, 'SELECT') AND (relkind <> 'S' OR has_table_privilege(oid, 'UPDATE')))
+  ORDER BY oid`
+
+async function recordRows({ client, schema }: Session, relations: Relation[]): Promise<Table[]> {
+  const tables = relations.filter(({ kind }) => kind === 'r' || kind === 'm')
+  const statements = tables.map(
+    ({ name }, index) => `
+      SELECT count(*), ${ledgerOf(schema)}.keep(${escapeLiteral(`rows${index}part`)} || lpad(part::text, 9, '0'), array_agg(r ORDER BY bytes)::text)
+      FROM (SELECT r, sum(octet_length(r)) OVER (ROWS UNBOUNDED PRECEDING) AS bytes
+        FROM (SELECT ROW(t.*)::text AS r FROM ONLY ${name} t OFFSET 0) texts) sized, div(bytes, ${BYTES_PER_PART}) part GROUP BY part`,
+  )
+  const results = await queries(client, switched(tables.flatMap(rowSecurity), statements))
+  const parts = results.filter(({ command }) => command === 'SELECT')
+  return tables.map((table, index) => ({
+    ...table,
+    index,
+    count: parts[index]?.rows.reduce((sum, { count }) => sum + Number(count), 0) ?? 0,
+  }))
+}
+
+async function readSequences({ client }: Session, relations: Relation[]): Promise<Seed['sequences']> {
+  const sequences = relations.filter(({ kind }) => kind === 'S')
+  const results = await queries(
+    client,
+    sequences.map(({ name }) => `SELECT last_value AS value, is_called AS called FROM ${name}`),
+  )
+  return sequences.map(({ name, cached }, index) => ({ name, cached, ...results[index]?.rows[0] }))
+}
+
+export function rowSecurity({ name, isSecured }: Pick<Table, 'name' | 'isSecured'>): Switch[] {
+  const alter = (clause: string): string => `ALTER TABLE ONLY ${name} ${clause} ROW LEVEL SECURITY`
+  return isSecured ? [{ off: alter('NO FORCE'), on: alter('FORCE') }] : []
 }

@@ -1,49 +1,56 @@
-import { DatabaseError, type Client } from 'pg'
+import { DatabaseError } from 'pg'
 import { HarnessError } from '../../../errors/error.ts'
 import { expecting } from '../../../errors/expected.ts'
 import type { PostgresAddress } from '../address.ts'
-import { connect, queries } from '../connect.ts'
+import { queries } from '../connect.ts'
 import { ledgerOf } from '../resource.ts'
-import { empty } from './empty.ts'
-import { EXACT, noteShape, restoreObjectsAndViews, track, watch } from './ledger.ts'
-import { restoreAsOwner, restoreQuietly, sequenceStatements, tablesQuery, type Table } from './restore.ts'
+import type { Definition } from './definitions.ts'
+import { readSeed, seedDefinitions, track, type Seed } from './ledger.ts'
+import { restoreRows, restoreSequences, type RestoredRows } from './restore-rows.ts'
+import { canBeMade, SchemaRestorer } from './restore-schema.ts'
+import { eventTriggers, LOCK_FAILURES, openSession, resetError, type Session } from './session.ts'
+import { blockedError, commit, prepare, takeChanges, type Changes } from './transaction.ts'
 
-const LOCK_SECONDS = 3
-const LOCK_FAILURES = ['55P03', '40P01']
-/** An undefined schema, table or function: a test has dropped the ledger itself. */
-const NO_LEDGER = ['3F000', '42P01', '42883']
+/** An undefined schema or table: a test has dropped the ledger itself. */
+const NO_LEDGER = ['3F000', '42P01']
 
-interface Session {
-  client: Client & { ref(): void; unref(): void }
-  /** Whether this role may silence triggers and foreign keys. */
-  quiet: boolean
-}
+/** What would refuse the seed's rows, or hide them from the check of a new foreign key. */
+const AFTER_ROWS = / (NOT VALID|FORCE ROW LEVEL SECURITY)$/
 
-/** Returns a tracked database to its seed in place. Its one connection stays open, and keeps no process alive. */
+/** A NOT NULL, foreign key or check refuses a row. A seed's row may break one that is NOT VALID. */
+const VIOLATIONS = ['23502', '23503', '23514']
+
+/**
+ * Returns a tracked database to its seed in place, in one transaction. Its one connection stays open, and keeps no
+ * process alive.
+ */
 export class PostgresReset {
   readonly #address: PostgresAddress
   readonly #runSteps: () => Promise<void>
+  readonly #schema = new SchemaRestorer()
   #session: Session | undefined
+  /** As it is in the ledger, but with the fingerprint and the row versions that the last reset left. */
+  #seed: Seed | undefined
 
-  /** `runSteps` builds the seed again in the emptied database. */
+  /** `runSteps` builds the seed again in the emptied database. It is the last resort. */
   constructor(address: PostgresAddress, runSteps: () => Promise<void>) {
     this.#address = address
     this.#runSteps = runSteps
   }
 
   async run(): Promise<void> {
-    const session = await this.#begin()
-    const { client } = session
+    const session = await this.#connect()
     try {
-      const written = await this.#written(client).catch(expecting(NO_LEDGER))
-      if (Array.isArray(written)) await this.#restore(session, written)
-      else await this.#rebuild(session, written === 'reshaped')
-      client.unref()
+      const problem = await this.#restore(session)
+      if (problem) await this.#rebuild(session, problem)
+      session.client.unref()
     } catch (error) {
-      const blocked = error instanceof DatabaseError && LOCK_FAILURES.includes(error.code ?? '')
-      const explained = blocked ? await blockedError(client) : error
-      await this.close()
-      throw explained
+      try {
+        if (!(error instanceof DatabaseError)) throw error
+        throw LOCK_FAILURES.includes(error.code ?? '') ? await blockedError(session) : resetError(error.message)
+      } finally {
+        await this.close()
+      }
     }
   }
 
@@ -54,93 +61,92 @@ export class PostgresReset {
     await client?.end()
   }
 
-  async #begin(): Promise<Session> {
+  /** Returns with a transaction begun. */
+  async #connect(): Promise<Session> {
     const kept = this.#session
     kept?.client.ref()
     // A test may have ended every connection.
     if (kept && (await kept.client.query('BEGIN').then(Boolean, () => false))) return kept
     await this.close()
-    const client = (await connect(this.#address.url)) as Session['client']
-    await client.query(`${EXACT}; SET lock_timeout = '${LOCK_SECONDS}s'; SET harness.resetting = on`)
-    const quiet = await client.query('SET session_replication_role = DEFAULT').catch(expecting(['42501']))
-    await client.query('BEGIN')
-    return (this.#session = { client, quiet: quiet !== undefined })
+    const session = (this.#session = await openSession(this.#address))
+    this.#seed ??= await readSeed(session)
+    if (this.#seed) await session.client.query(prepare(session, this.#seed)).catch(expecting(NO_LEDGER))
+    await session.client.query('BEGIN')
+    return session
   }
 
-  /** A write that commits from here on leaves its note for the next reset. Nothing if a test has emptied the ledger. */
-  async #written(client: Client): Promise<Table[] | 'reshaped' | undefined> {
-    const { schema } = this.#address
-    const ledger = ledgerOf(schema)
-    const [state, tables] = await queries(client, [
-      `SELECT shape = ${ledger}.shape() AS same FROM ${ledger}.state`,
-      tablesQuery(schema, `DELETE FROM ${ledger}.written RETURNING id`),
-    ])
-    if (!state?.rows[0]) return undefined
-    return state.rows[0].same ? (tables?.rows ?? []) : 'reshaped'
+  /** Returns the problem if the ledger is not enough. */
+  async #restore(session: Session): Promise<string | undefined> {
+    const seed = this.#seed
+    const changes = seed && (await takeChanges(session).catch(expecting(NO_LEDGER)))
+    if (!seed || !changes) return `the schema ${ledgerOf(session.schema)} has been dropped or changed`
+    const restored = (await restoreWritten(session, seed, changes)) ?? (await this.#restoreAll(session, seed))
+    if (!restored.problem) this.#seed = await commit(session, seed, restored)
+    return restored.problem
   }
 
-  async #restore({ client, quiet }: Session, tables: Table[]): Promise<void> {
-    const { schema } = this.#address
-    const ledger = ledgerOf(schema)
-    if (quiet && !tables.some(({ insistent }) => insistent)) {
-      await client.query('SET LOCAL session_replication_role = replica')
-      await restoreQuietly(client, schema, tables)
-    } else if (tables.length > 0) await restoreAsOwner(client, schema, tables)
-    const bloated = `
-      SELECT name FROM (
-        SELECT name, id, bytes FROM ${ledger}.tables WHERE id = ANY ('{${tables.map(({ id }) => id).join()}}')
-        UNION ALL SELECT name, name::regclass, 0 FROM unnest('{${ledger}.written,${ledger}.tables}'::text[]) name) t
-      WHERE pg_relation_size(id) > 8 * bytes + 262144`
-    const results = await queries(client, [...sequenceStatements(schema), 'COMMIT', bloated])
-    const names = results.at(-1)?.rows.map(({ name }) => name) ?? []
-    // A plain vacuum would let the next refill scatter the rows, and a query without ORDER BY would notice.
-    if (names.length > 0)
-      await client.query(`VACUUM (FULL, SKIP_LOCKED) ${names.join()}`).catch(expecting(LOCK_FAILURES))
-  }
-
-  /** The slow way: the steps make the schema again, and the ledger the very rows, times and random ids included. */
-  async #rebuild(session: Session, hasLedger: boolean): Promise<void> {
-    const { client } = session
-    const { schema } = this.#address
-    await client.query('ROLLBACK')
-    await empty(client, schema)
-    await this.#runSteps()
-    if (!hasLedger) return track(this.#address)
-    const ledger = ledgerOf(schema)
-    await watch(client, schema)
-    await requireSameTables(client, ledger)
-    // No row that the steps have just made counts as the seed's.
-    await client.query(`UPDATE ${ledger}.tables SET restored = true; DELETE FROM ${ledger}.written`)
-    await client.query('BEGIN')
-    await this.#restore(
-      session,
-      (await client.query<Table>(tablesQuery(schema, `SELECT id FROM ${ledger}.tables`))).rows,
+  /** Rows go back between two passes over the schema: some objects can be made only once the rows are right. */
+  async #restoreAll(session: Session, seed: Seed, counts?: (definition: Definition) => boolean): Promise<RestoredRows> {
+    await silenceEventTriggers(session)
+    const definitions = await seedDefinitions(session)
+    const early = definitions.filter(({ create }) => !AFTER_ROWS.test(create))
+    const unmade = await this.#schema.restore(session, early, counts)
+    const { rows } = await session.client.query<{ name: string }>(
+      'SELECT name FROM unnest($1::text[]) name WHERE to_regclass(name) IS NULL',
+      [seed.tables.map(({ name }) => name)],
     )
-    await restoreObjectsAndViews(client, schema)
-    await noteShape(client, schema)
+    if (rows.length > 0) return { refilled: [], altered: true, problem: unmade }
+    const tables = seed.tables.map((table) => ({ ...table, isSecured: false }))
+    const restored = await restoreRows(session, { ...seed, tables }, tables)
+    const problem = (await this.#schema.restore(session, definitions, counts)) ?? restored.problem
+    return { refilled: restored.refilled, altered: true, problem }
+  }
+
+  /** For what only the steps can make, such as an operator. The ledger then supplies the rows, random ones included. */
+  async #rebuild(session: Session, reason: string): Promise<void> {
+    const { client, schema = 'public' } = session
+    await client.query('ROLLBACK; BEGIN')
+    await silenceEventTriggers(session)
+    await this.#schema.restore(session, [], ({ object }) => object !== `schema ${schema}`)
+    await client.query(
+      `DO $$ BEGIN IF to_regnamespace('${schema}') IS NULL THEN CREATE SCHEMA ${schema}; END IF; END $$; COMMIT`,
+    )
+    await this.#runSteps().catch((error) => {
+      if (!(error instanceof HarnessError)) throw error
+      throw resetError(`${reason}, and the steps failed when they ran again`, [error.message, ...error.detail])
+    })
+    const seed = await readSeed(session)
+    if (seed) {
+      await client.query('BEGIN')
+      const { problem } = await this.#restoreAll(session, seed, canBeMade)
+      if (problem) throw resetError(problem)
+      await queries(client, [...restoreSequences(seed), ...seed.eventTriggers.map(({ on }) => on), 'COMMIT'])
+    }
+    await track(this.#address)
+    this.#seed = undefined
+    await this.close()
   }
 }
 
-async function requireSameTables(client: Client, ledger: string): Promise<void> {
-  const [lost] = (await client.query<{ name: string }>(`SELECT name FROM ${ledger}.tables WHERE id IS NULL`)).rows
-  if (!lost) return
-  throw new HarnessError({
-    code: 'step-failed',
-    message: `The database can't be reset after DDL: the seed's steps did not make ${lost.name} again`,
-    hint: 'Have the steps give their tables the same names each time, or use createDatabase in this test',
-  })
+/** The quick way, for when no definition has changed and the seed's rows break no constraint. */
+async function restoreWritten(session: Session, seed: Seed, changes: Changes): Promise<RestoredRows | undefined> {
+  if (changes.fingerprint !== seed.fingerprint) return undefined
+  await queries(
+    session.client,
+    seed.eventTriggers.map(({ off }) => off),
+  )
+  const suspects = seed.tables.filter(({ name, isWatched }) => !isWatched || changes.written.has(name))
+  const restored = await restoreRows(session, seed, suspects).catch(expecting(VIOLATIONS))
+  if (restored) return restored
+  await session.client.query('ROLLBACK; BEGIN')
+  await takeChanges(session)
+  return undefined
 }
 
-async function blockedError(client: Client): Promise<HarnessError> {
-  const [, activity] = await queries(client, [
-    'ROLLBACK',
-    `SELECT format('pid %s, %s: %s', pid, state, left(query, 120)) AS line FROM pg_stat_activity
-      WHERE datname = current_database() AND xact_start IS NOT NULL AND pid <> pg_backend_pid() LIMIT 5`,
-  ])
-  return new HarnessError({
-    code: 'reset-blocked',
-    message: `The database can't be reset: an open transaction has held a lock for ${LOCK_SECONDS}s`,
-    detail: activity?.rows.map(({ line }) => line),
-    hint: 'Commit it or roll it back before the reset',
-  })
+/** They are switched on again as the seed has them, just before the commit. */
+async function silenceEventTriggers(session: Session): Promise<void> {
+  await queries(
+    session.client,
+    (await eventTriggers(session)).map(({ off }) => off),
+  )
 }
