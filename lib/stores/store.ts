@@ -33,7 +33,7 @@ export interface Address {
 export interface Store<A extends Address = Address> {
   /** `DATABASE_URL` and its kin. Null unsets an inherited one. */
   variablesOf(address: A): EnvTemplate
-  /** Builds the seed's snapshot, unless it is there already. False if each copy has to run the steps itself. */
+  /** Builds the seed's snapshot, unless it is there already. False for data that never has one, such as a schema. */
   prepare(request: CopyRequest): Promise<boolean>
   /** Makes a copy that needn't outlast the request's host. */
   copy(request: CopyRequest): Promise<Copy<A>>

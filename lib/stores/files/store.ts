@@ -10,7 +10,7 @@ const builder: Builder<object> = { version: ['files'], build: ({ seed }) => seed
 
 export const store: Store = {
   variablesOf: () => ({}),
-  prepare: async (request) => (await withSnapshot(request, builder, () => true)) ?? false,
+  prepare: (request) => withSnapshot(request, builder, () => {}).then(() => true),
   copy,
   runStep: runProgram,
   keeperOf: async () => ({

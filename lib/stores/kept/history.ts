@@ -1,11 +1,13 @@
 import { keyOf } from '../../worktree/digests.ts'
 import type { DigestedStep } from '../steps/recipe.ts'
 import { readSqlFile } from '../steps/sql-file.ts'
-import { runsCode } from '../steps/step.ts'
+import { runsCode, type Step } from '../steps/step.ts'
 
 /** A migration that data has had. */
 export interface Applied {
   name: string
+  /** A record in format 1 doesn't say. */
+  kind?: Step['kind']
   digest: string
   /** For a SQL file, a digest that ignores its layout and comments. For a program, that of its imports. */
   content?: string
@@ -67,7 +69,7 @@ export function compareHistory(
     if (!runsCode(step)) return step.kind === 'sql' && !entry
     return !step.known || entry?.digest !== step.digest || (entry.content ?? step.imports) !== step.imports
   }
-  const gone = [...unmatched].filter((entry) => /^\S+\.sql$/i.test(entry.name))
+  const gone = [...unmatched].filter(({ kind, name }) => (kind ? kind === 'sql' : /^\S+\.sql$/i.test(name)))
   return {
     matches,
     pending: migrations.filter((step) => isPending(step)),
@@ -79,7 +81,7 @@ export function compareHistory(
 }
 
 export function entryOf(root: string, step: DigestedStep): Applied {
-  return { name: step.name, digest: step.digest, content: step.imports ?? contentOf(root, step) }
+  return { name: step.name, kind: step.kind, digest: step.digest, content: step.imports ?? contentOf(root, step) }
 }
 
 /** Line endings, indentation and comment lines, which often hold the file's own name, make no other migration. */

@@ -29,7 +29,8 @@ export async function prepare(request: CopyRequest): Promise<boolean> {
   const builder = database.url
     ? await templateBuilder(request, serverUrl(request))
     : clusterBuilder(request, requireBinaries(project.worktree.root, database.version))
-  return (await withSnapshot<object, true>(request, builder, () => true)) ?? false
+  await withSnapshot<object, void>(request, builder, () => {})
+  return true
 }
 
 export async function copy(request: CopyRequest): Promise<Copy<ServerCopy>> {

@@ -6,7 +6,7 @@ const HOUR = 3_600_000
 /** SQL's ways of asking for the time. A column's default counts, since the seed's rows get it. */
 const CLOCK = new RegExp(
   [
-    String.raw`\b(now|age|timeofday|\w+_timestamp|uuidv7|uuid_generate_v[17]\w*)"?\s*\(`,
+    String.raw`\b(now|age|timeofday|(clock|statement|transaction)_timestamp|uuidv7|uuid_generate_v[17]\w*)"?\s*\(`,
     String.raw`\b(current_(date|time|timestamp)|localtime|localtimestamp)\b`,
     String.raw`\b(date|time|datetime|julianday|unixepoch)\s*\(\s*\)|\bstrftime\s*\(\s*'[^']*'\s*\)`,
     String.raw`['"\t]\s*(now|today|tomorrow|yesterday)\b[\s\d:]*['"\t\r\n]`,

@@ -1,5 +1,7 @@
 import { existsSync } from 'node:fs'
+import { unless } from '../../errors/expected.ts'
 import { removeTree } from '../../home/paths.ts'
+import { until } from '../../process/until.ts'
 import type { SchemaPart } from '../store.ts'
 import { copyDatabase, withFile } from './file.ts'
 
@@ -28,13 +30,19 @@ const PARTS = `
   SELECT type || ' ' || name, iif(type = 'trigger', 'table ' || tbl_name, NULL), sql FROM sqlite_schema
   WHERE type IN ('view', 'trigger') OR sql LIKE 'CREATE VIRTUAL TABLE%'`
 
+/** Seconds for which a file is read again if a service was writing to it. */
+const PATIENCE = 3
+
 /** It reads a copy, since the stack's services may have the file open. */
-export function schemaOf(file: string): SchemaPart[] {
+export async function schemaOf(file: string): Promise<SchemaPart[]> {
   if (!existsSync(file)) return []
   const copy = `${file}.schema`
-  try {
+  const read = (): SchemaPart[] => {
     copyDatabase(file, copy)
     return withFile(copy, (database) => database.all(PARTS)) as unknown as SchemaPart[]
+  }
+  try {
+    return (await until(() => unless(['step-failed', 'ENOENT'], read), { timeout: PATIENCE })) ?? read()
   } finally {
     removeTree(copy)
   }

@@ -13,7 +13,7 @@ export const store: DatabaseStore<SqliteAddress> = {
   // harness's SQLite doesn't share the locks of the app's.
   migratesAlone: true,
   variablesOf: ({ url, file }) => ({ DATABASE_URL: url, DATABASE_PATH: file }),
-  prepare: async (request) => (await withSnapshot(request, builder, () => true)) ?? false,
+  prepare: (request) => withSnapshot(request, builder, () => {}).then(() => true),
   copy,
   keeperOf: async () => keeper,
   resetterOf: async (_request, address) => new SqliteReset(address.file, seedFileOf(address)),

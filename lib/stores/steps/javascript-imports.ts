@@ -17,10 +17,13 @@ const resolvers = new Map<string | undefined, ReturnType<typeof resolver.create>
 /** The files that JavaScript or TypeScript imports, by relative paths, tsconfig's `paths`, `#imports` or packages. */
 export async function javascriptImports(text: string, file: string): Promise<string[]> {
   const folder = dirname(file)
+  // A tsconfig.json that can't be read, as when its base isn't installed, fails every look-up that uses it.
+  const tsconfigs = [...new Set([undefined, nearestTsconfig(folder)])]
   const specifiers = new Set([...text.matchAll(SPECIFIER)].map(([, , specifier = '']) => specifier))
   const found = [...specifiers].map(async (specifier) => {
     if (isBuiltin(specifier)) return []
-    if (!specifier.includes('${')) return resolveFrom(folder, specifier)
+    if (!specifier.includes('${'))
+      return (await Promise.all(tsconfigs.map((tsconfig) => resolveFrom(folder, specifier, tsconfig)))).flat()
     // `./plans/${name}.js` may be any file that fits.
     const pattern = specifier.split(/\$\{[^}]*\}/).map((part) => part && convertPathToPattern(part))
     return specifier.startsWith('.') ? globSync(`${pattern.join('*')}*`, { cwd: folder, absolute: true }) : []
@@ -29,8 +32,7 @@ export async function javascriptImports(text: string, file: string): Promise<str
 }
 
 /** The pattern also matches prose and packages that aren't installed, so what doesn't resolve is no import. */
-function resolveFrom(folder: string, specifier: string): Promise<string[]> {
-  const tsconfig = nearestTsconfig(folder)
+function resolveFrom(folder: string, specifier: string, tsconfig?: string): Promise<string[]> {
   const resolve = resolvers.get(tsconfig) ?? resolver.create({ ...OPTIONS, tsconfig: tsconfig ?? false })
   resolvers.set(tsconfig, resolve)
   return new Promise((done) => resolve(folder, specifier, (_error, path) => done(path ? [path] : [])))

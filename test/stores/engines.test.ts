@@ -1,0 +1,92 @@
+import { appendFileSync, cpSync, readdirSync, readFileSync, symlinkSync } from 'node:fs'
+import { dirname, join, normalize } from 'node:path'
+import { globSync } from 'tinyglobby'
+import { expect, onTestFinished, test } from 'vitest'
+import * as ENGINES from '../../lib/stores/engines.ts'
+import { playground } from '../support/playground.ts'
+import { root, sandbox } from '../support/sandbox.ts'
+import { ask, project } from '../support/services.ts'
+
+/** A database that is a text file, to which each `.sql` step is appended. */
+const ENGINE = {
+  'lib/stores/lines/engine.ts': `
+    export const lines = {
+      keys: [], variables: ['DATABASE_URL'], nowhere: 'lines:/dev/null', files: { sql: true },
+      hasOwnServer: () => false, placeOf: () => 'a text file', load: async () => (await import('./store.ts')).store,
+    }`,
+  'lib/stores/lines/store.ts': `
+    import { appendFileSync, copyFileSync, existsSync, readFileSync } from 'node:fs'
+    import { withSnapshot } from '../snapshots/snapshot.ts'
+    import { readSqlFile } from '../steps/sql-file.ts'
+
+    const addressIn = (dir) => ({ url: 'lines:' + dir + '/lines', file: dir + '/lines' })
+    const builder = { version: ['lines'], build: ({ dir, seed }) => seed(addressIn(dir)).then(() => ({})) }
+    const copy = (request) => withSnapshot(request, builder, ({ dir }) => {
+      copyFileSync(addressIn(dir).file, addressIn(request.runtimeDir).file)
+      return { address: addressIn(request.runtimeDir) }
+    })
+
+    export const store = {
+      copy,
+      variablesOf: ({ url }) => ({ DATABASE_URL: url }),
+      prepare: (request) => withSnapshot(request, builder, () => true),
+      runStep: async ({ project }, { name }, { address }) =>
+        appendFileSync(address.file, readSqlFile(project.worktree.root, name).text),
+      keeperOf: async () => ({
+        create: (request) => copy(request).then(() => ({ details: {}, stage: 'whole' })),
+        exists: async ({ runtimeDir }) => existsSync(addressIn(runtimeDir).file),
+        locate: async ({ runtimeDir }) => ({ address: addressIn(runtimeDir) }),
+      }),
+      resetterOf: async (request) => ({ run: () => copy(request), close() {} }),
+      withClient: ({ file }, work) => work({ read: () => readFileSync(file, 'utf8'), add: (text) => appendFileSync(file, text) }),
+    }`,
+}
+
+test('a new engine is one folder and one line', { timeout: 120_000 }, async () => {
+  const fork = sandbox()
+  for (const part of ['bin', 'lib', 'scripts', 'package.json'])
+    cpSync(join(root, part), join(fork.dir, part), { recursive: true })
+  symlinkSync(join(root, 'node_modules'), join(fork.dir, 'node_modules'))
+  appendFileSync(join(fork.dir, 'lib/stores/engines.ts'), "export { lines } from './lines/engine.ts'\n")
+  await fork.at(fork.dir).write(ENGINE).run('node_modules/.bin/jiti', ['scripts/build.ts'], { reject: true })
+
+  const box = playground(fork.dir)
+  onTestFinished(box.close)
+  box.linkPackages()
+  const main = box.repository({
+    ...project({
+      database: { engine: 'lines', migrate: 'migrations/*.sql' },
+      seeds: { some: 'seed.sql' },
+      test: 'cp "${DATABASE_URL#lines:}" seen',
+    }),
+    'migrations/1.sql': 'one ',
+    'seed.sql': 'seed ',
+    'use.js': `require('worktree-harness').withDatabase({}, async (client, db) => {
+      client.add('written ')
+      console.log(client.read())
+      await db.reset()
+      console.log(client.read())
+    })`,
+  })
+  const contentOf = ({ databaseUrl }) => readFileSync(databaseUrl.slice('lines:'.length), 'utf8')
+  const first = await main.json('up')
+  expect((await ask(first.services.api.url)).env.DATABASE_URL).toBe(first.databaseUrl)
+  expect(contentOf(first)).toBe('one seed ')
+  expect(contentOf(await main.write({ 'migrations/2.sql': 'two ' }).json('up'))).toBe('one seed two ')
+  expect(contentOf(await main.json('reset'))).toBe('one two seed ')
+  await main.json('test')
+  expect(readFileSync(join(main.path, 'seen'), 'utf8')).toBe('one two seed ')
+  expect((await main.run(process.execPath, ['use.js'])).stdout).toBe('one two seed written \none two seed ')
+  expect(readFileSync(join(fork.dir, 'dist/schema.json'), 'utf8')).toContain('"lines"')
+})
+
+test.each(Object.keys(ENGINES))('only the lists of engines and resources know the folder of %s', (engine) => {
+  const folder = `lib/stores/${engine}/`
+  expect(readdirSync(join(root, folder))).toContain('engine.ts')
+  const importers = globSync('lib/**/*ts', { cwd: root, ignore: `${folder}**` }).filter((file) =>
+    [...readFileSync(join(root, file), 'utf8').matchAll(/(?:from |import\()'(\.[^']+)'/g)].some(([, path]) =>
+      normalize(join(dirname(file), path)).startsWith(folder),
+    ),
+  )
+  expect(importers.filter((file) => file !== 'lib/ownership/release.ts')).toEqual(['lib/stores/engines.ts'])
+})
