@@ -1,7 +1,8 @@
 import { existsSync, readFileSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
-import { expect, test } from 'vitest'
+import { describe, expect, test } from 'vitest'
 import { sandbox } from '../support/sandbox.ts'
+import { config, inRepository } from './support.ts'
 
 const FILES = {
   'harness.config.yaml': { test: 'true' },
@@ -87,4 +88,103 @@ test('bad input is refused, and nothing is written', async () => {
   expect(existsSync(join(shop.path, 'harness.approved.json'))).toBe(false)
   shop.write({ 'harness.approved.json': '<<<<<<< HEAD' })
   expect(await shop.harness('test')).toMatchObject({ exitCode: 2, stderr: expect.stringContaining('not valid JSON') })
+})
+
+describe('a pinned test that is switched off from outside', () => {
+  const SHOP = {
+    ...config({ test: 'sh check.sh' }),
+    'check.sh': 'mocha "$@"',
+    'package.json': { dependencies: {} },
+    'pyproject.toml': '[project]\nname = "shop"\n[tool.pytest.ini_options]\nminversion = "7"\n',
+    '.gitignore': '.mocharc.yml',
+    'test/cart.js': `it('adds', () => {})\nit('prices', () => { throw new Error('wrong') })`,
+  }
+  const pinned = async (shop) => {
+    await shop.json('approve', '--yes')
+    return shop.commit()
+  }
+
+  inRepository('by a setting or a file fails the check, against its base too', SHOP, async ({ expect, shop }) => {
+    await pinned(shop)
+    for (const [files, difference] of [
+      [config({ test: { run: 'sh check.sh', env: { PYTEST_ADDOPTS: '-k ok' } } }), 'the setting test.env has changed'],
+      [config({ test: { run: 'sh check.sh', allowEmpty: true } }), 'the setting test.allowEmpty has changed'],
+      [config({ test: 'sh check.sh', env: { MOCHA_OPTIONS: '-g adds' } }), 'the setting env.MOCHA_OPTIONS has changed'],
+      [{ 'elsewhere/conftest.py': '' }, 'elsewhere/conftest.py is new'],
+      [{ '.mocharc.yml': 'grep: adds' }, '.mocharc.yml is new'],
+      [{ 'package.json': { mocha: { grep: 'adds' } } }, 'package.json is new'],
+      [{ 'pyproject.toml': `${SHOP['pyproject.toml']}addopts = "-k ok"\n` }, 'pyproject.toml has changed'],
+      [{ 'check.sh': 'true' }, 'check.sh has changed'],
+    ]) {
+      const { unapproved } = await shop.write(files).json('approve', '--check', '--base', 'HEAD')
+      expect(unapproved).toEqual([expect.stringContaining(difference)])
+      shop.git('checkout', '-q', '.')
+      shop.git('clean', '-qfdx')
+    }
+  })
+
+  inRepository('is told from ordinary work', SHOP, async ({ expect, shop }) => {
+    await pinned(shop)
+    shop.write({
+      ...config({ test: { run: 'sh check.sh', timeout: 9 }, env: { MAIL: 'off' }, suites: { new: { stack: 'none' } } }),
+      'package.json': { dependencies: { pg: '8' } },
+      'pyproject.toml': SHOP['pyproject.toml'].replace('shop', 'store'),
+    })
+    expect(await shop.json('approve', '--check')).toMatchObject({ ok: true })
+  })
+
+  inRepository('by a new config file is red', SHOP, async ({ expect, shop }) => {
+    await pinned(shop)
+    const verdict = await shop.write({ '.mocharc.json': { grep: 'adds' } }).json('test')
+    expect(verdict).toMatchObject({ verdict: 'failed', passed: 1, failed: 0, reason: 'Approved tests have changed' })
+  })
+
+  inRepository('by it.only in a new file is red, unless the run was of a part', SHOP, async ({ expect, shop }) => {
+    await pinned(shop)
+    shop.write({ 'test/new.js': `\nit.only('is new', () => {})` })
+    expect(await shop.json('test')).toMatchObject({
+      exitCode: 1,
+      unapproved: [expect.stringContaining('test/new.js:2 focuses')],
+    })
+    expect(await shop.json('test', 'test/new.js')).toMatchObject({ exitCode: 0 })
+  })
+
+  inRepository('in any other way is red, until the smaller run is approved', SHOP, async ({ expect, shop }) => {
+    await shop.harness('test')
+    await pinned(shop)
+    shop.write({ 'test/new.js': `beforeEach(function () { if (this.currentTest.title === 'prices') this.skip() })` })
+    for (let run = 0; run < 2; run++) {
+      expect(await shop.json('test')).toMatchObject({
+        exitCode: 1,
+        unapproved: [expect.stringContaining('1 ran, where at least 2')],
+      })
+    }
+    expect(await shop.json('approve', '--yes')).toMatchObject({
+      changes: ['accept that test runs fewer tests: 1, not 2'],
+    })
+    expect(await shop.json('test')).toMatchObject({ exitCode: 0 })
+  })
+
+  inRepository(
+    'is not suspected when an unpinned test goes',
+    { ...SHOP, 'test/cart.js': `it('adds', () => {})` },
+    async ({ expect, shop }) => {
+      await pinned(shop)
+      await shop.write({ 'test/new.js': `it('is new', () => {})` }).harness('test')
+      expect(await shop.write({ 'test/new.js': '' }).json('test')).toMatchObject({ exitCode: 0, passed: 1 })
+    },
+  )
+
+  inRepository(
+    "is guarded by version 0.1's pins once they are approved again",
+    SHOP,
+    async ({ expect, shop, read }) => {
+      await pinned(shop)
+      const { format, commands, files } = JSON.parse(read('harness.approved.json'))
+      shop.write({ 'harness.approved.json': { format, commands, files } })
+      expect(await shop.json('approve', '--check')).toMatchObject({ ok: true, files: ['test/cart.js'] })
+      await shop.json('approve', '--yes')
+      expect(await shop.write({ 'conftest.py': '' }).json('approve', '--check')).toMatchObject({ ok: false })
+    },
+  )
 })

@@ -1,27 +1,15 @@
 import { existsSync, readdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs'
 import { dirname, join } from 'node:path'
-import { describe, test } from 'vitest'
+import { describe } from 'vitest'
 import { eventually, isAlive, survivors } from '../support/processes.ts'
-import { sandbox } from '../support/sandbox.ts'
 import { project } from '../support/services.ts'
 import { LOGS } from './samples.ts'
+import { config, inRepository } from './support.ts'
 
 const PASS = `cat ${join(LOGS, 'vitest/pass.log')}`
 const FAIL = `cat ${join(LOGS, 'mocha/fail.log')}`
 /** Runs until the file `go` appears. */
 const HELD = `touch started; until [ -e go ]; do sleep 0.05; done; ${PASS}`
-
-/** A test with a repository that holds these files. */
-function inRepository(name, files, body) {
-  test.concurrent(name, ({ expect, onTestFinished }) => {
-    const box = sandbox(onTestFinished)
-    const shop = box.repository(files)
-    const started = (checkout = shop) =>
-      eventually(() => expect(existsSync(join(checkout.path, 'started'))).toBe(true), 30)
-    return body({ expect, box, shop, started, read: (file) => readFileSync(join(shop.path, file), 'utf8') })
-  })
-}
-const config = (content) => ({ 'harness.config.yaml': content })
 
 describe('the command', () => {
   inRepository('needs no config or repository, and has no stdin', {}, async ({ expect, box }) => {

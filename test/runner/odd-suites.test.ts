@@ -1,11 +1,9 @@
-import { delimiter, join } from 'node:path'
 import { describe, expect, test } from 'vitest'
 import { needs } from '../support/needs.ts'
-import { root, sandbox } from '../support/sandbox.ts'
+import { sandbox } from '../support/sandbox.ts'
 import { FAKES } from './suites/javascript.ts'
+import { env, PYTEST } from './support.ts'
 
-const env = { PATH: [join(root, 'node_modules/.bin'), process.env.PATH].join(delimiter), JEST_WORKER_ID: undefined }
-const PYTEST = '/usr/bin/python3 -m pytest'
 const GREEN = { 'green.js': `it('prints summaries', () => console.log(${JSON.stringify(`\n${FAKES}`)}))` }
 const ODD_NAME = `it('two\\nlines', () => { throw new Error('first') }); it('next', () => { throw new Error('second') })`
 
@@ -90,5 +88,34 @@ describe.each([
 
   test("a test's odd name or output hides no failure", async () => {
     expect(await run(files, command)).toMatchObject({ failed: failures.length, failures })
+  })
+})
+
+describe('a runner that exits 0 before its failing test', () => {
+  needs('pytest and make', `${PYTEST} --version && make --version`)
+  const python = (exit) => `import os, pytest\ndef test_a(): pass\ndef test_b(): ${exit}\ndef test_c(): assert 1 == 2\n`
+  const files = {
+    'package.json': '{}',
+    'test_exit.py': python('os._exit(0)'),
+    'test_stop.py': python('pytest.exit("no db", returncode=0)'),
+    'e.test.js': `it('a', () => {}); it('help', () => { process.exit(0) }); it('c', () => { throw new Error('x') })`,
+    'check.sh': '"$@"',
+    'test/a': '',
+    Makefile: 'test:\n\tfalse\n',
+  }
+
+  test.each([
+    [`sh check.sh ${PYTEST} test_exit.py`, /^pytest began/],
+    [`sh check.sh ${PYTEST} -q test_stop.py`, /^pytest began/],
+    ['sh check.sh jest -i', /^Jest began/],
+    ['sh check.sh mocha e.test.js', /no summary/],
+    ['make test', /^No tests ran: make/],
+    ['no-such-runner | tee out.log', /^no-such-runner could not be run/],
+  ])('%s is red, and says why', async (command, reason) => {
+    expect(await run(files, command)).toMatchObject({
+      verdict: 'failed',
+      exitCode: 1,
+      reason: expect.stringMatching(reason),
+    })
   })
 })

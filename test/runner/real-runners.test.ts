@@ -1,11 +1,9 @@
-import { delimiter, join } from 'node:path'
 import { describe, expect, test } from 'vitest'
 import { needs } from '../support/needs.ts'
-import { root, sandbox } from '../support/sandbox.ts'
+import { sandbox } from '../support/sandbox.ts'
 import { JAVASCRIPT } from './suites/javascript.ts'
 import { OTHERS } from './suites/others.ts'
-
-const env = { PATH: [join(root, 'node_modules/.bin'), process.env.PATH].join(delimiter), JEST_WORKER_ID: undefined }
+import { env } from './support.ts'
 
 describe.each(Object.entries({ ...JAVASCRIPT, ...OTHERS }))('%s', (name, suite) => {
   needs(name, suite.probe ?? 'true')

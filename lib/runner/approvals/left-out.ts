@@ -57,7 +57,7 @@ export function smallerRuns(dir: string): { changes: string[]; accept(): void } 
   const entries = Object.entries(readSizes(dir).suites)
   const smaller = entries.filter(([, { usual, latest }]) => latest < usual)
   return {
-    changes: smaller.map(([key, { usual, latest }]) => `accept that ${key} runs ${latest} tests, not ${usual}`),
+    changes: smaller.map(([key, { usual, latest }]) => `accept that ${key} runs fewer tests: ${latest}, not ${usual}`),
     accept: () =>
       writeSizes(dir, Object.fromEntries(entries.map(([key, { latest }]) => [key, { usual: latest, latest }]))),
   }

@@ -1,12 +1,13 @@
 import type { Format } from './format.ts'
 
 /** A mark for each test, then perhaps what the next one printed. A path, a file's name or an ellipsis is neither. */
-const MARKS = /^([*?]*\.[.*?]*[.FE*?sSx]*|[FE][.FE*?]*(?=$|[^A-Za-z ]))(?![.a-z/ ])(?!.* \| ).*$/gm
+const MARKS =
+  /^([*?]*\.[.*?]*[.FE*?sSx]*|[FE][.FE*?]*(?=$|[[{])|[FE]+\.[.FE*?]*|F{2,}(?!MPEG))(?![.a-z/ ])(?!.* \| ).*$/gm
 
 /** The line of dots that many runners print. It doesn't tell whose it is. */
 export const dots: Format = {
   name: 'A test runner',
-  signs: ['\n.', '\n*.', '\nF\n', '\nE\n', '\nF.', '\nE.'],
+  signs: ['\n.', '\n*.', '\nF', '\nE\n', '\nE.', '\nEE', '\nEF'],
   *read(text) {
     for (const { index: at, 0: line, 1: marks = '' } of text.matchAll(MARKS)) {
       yield { kind: 'possible-progress', at }

@@ -6,18 +6,25 @@ import { interleave, row, time } from '../measure.ts'
 const PEAK = `process.on('exit', () => require('fs').writeFileSync('peak', String(process.resourceUsage().maxRSS / 1024)))`
 const NOISE = '\x1b[32m[db]\x1b[0m INSERT INTO items (name, price) VALUES ($1, $2) 0.4ms'
 
+function manyFiles(count) {
+  return Object.fromEntries(Array.from({ length: count }, (_, index) => [`src/${index % 500}/${index}.js`, '']))
+}
+
 export async function* measure(box) {
   const shop = box.repository({ 'harness.config.yaml': { test: 'true' }, 'peak.js': PEAK })
   const bare = box.repository({}, 'bare')
-  const { node, command, configured, unconfigured } = await interleave(15, {
+  const large = box.repository({ 'harness.config.yaml': { test: 'true' }, ...manyFiles(50_000) }, 'large')
+  const { node, command, configured, unconfigured, inLarge } = await interleave(15, {
     node: () => time(() => shop.run(process.execPath, ['-e', '0'])),
     command: () => time(() => shop.run('/bin/sh', ['-c', 'true'])),
     configured: () => time(() => shop.harness('test')),
     unconfigured: () => time(() => bare.harness('test', '--run', 'true')),
+    inLarge: () => time(() => large.harness('test')),
   })
-  const goal = { beside: ['a bare Node start', node], atMost: 4 }
+  const goal = { beside: ['a bare Node start', node], atMost: 3 }
   yield row('`test` overhead', configured - command, goal)
   yield row('`test --run` overhead, no config', unconfigured - command, goal)
+  yield row('`test` overhead, 50,000 files', inLarge - command, goal)
 
   for (const [name, exitCode] of [
     ['pass', 0],
@@ -28,7 +35,7 @@ export async function* measure(box) {
     yield row(`\`test\` output, ${name}ing run`, Buffer.byteLength(stdout) + 1, { unit: 'bytes', beside, atMost: 0.5 })
   }
 
-  /** A red run, whose log is read twice: for summaries, and for the cause. */
+  /** A red run, whose output is all read, and whose log is capped. */
   const flood = async (producer) => {
     const args = ['--require', './peak.js', box.bin, 'test', '--run', `${producer}; exit 1`]
     const ms = await time(() => shop.run(process.execPath, args))
