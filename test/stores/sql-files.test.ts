@@ -53,6 +53,14 @@ describe('on SQLite', () => {
     await expect(seeded('sqlite', `BEGIN;\n${RTREE}`)).rejects.toThrow('a.sql:2: the file ends inside a transaction')
   })
 
+  test('such a file that never ends times out', async () => {
+    const main = sandbox().repository({
+      'a.sql': `${RTREE} WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT count(*) FROM n;`,
+      'harness.config.yaml': { database: { engine: 'sqlite', migrate: 'a.sql', timeout: 0.5 } },
+    })
+    expect((await main.harness('up')).stderr).toContain('a.sql timed out after 0.5s')
+  })
+
   test('without the program, the line is not blamed', async () => {
     const project = box.project({
       'a.sql': RTREE,

@@ -8,7 +8,7 @@ import { addressOn, type PostgresAddress } from './address.ts'
 import { requireBinaries } from './binaries.ts'
 import { administer, lockName } from './connect.ts'
 import { requireVersion, serverUrl, templateBuilder } from './existing.ts'
-import { drop, dropFromServer, recordHolding, type Holding } from './resource.ts'
+import { drop, dropFromServer, dropFromThrowaway, recordHolding, type Holding } from './resource.ts'
 import { createSchema, extensionSchemas, schemaAddress } from './schemas.ts'
 import { clusterBuilder } from './snapshot.ts'
 import { clone, createEmpty, seal, trackedTemplate } from './templates.ts'
@@ -52,7 +52,8 @@ export async function copy(request: CopyRequest): Promise<Copy<ServerCopy>> {
 /** A copy that is out of reach goes with its server, or later by its record. */
 export async function dropCopy({ holding, record }: ServerCopy, ownerDir: string): Promise<void> {
   if (!holding) return
-  await dropFromServer(holding).then(() => record && forgetResource(ownerDir, record), expecting(OUT_OF_REACH))
+  const dropping = record ? dropFromServer(holding) : dropFromThrowaway(holding)
+  await dropping.then(() => record && forgetResource(ownerDir, record), expecting(OUT_OF_REACH))
 }
 
 /** A clone of the seed's template on somebody else's server. Postgres can't clone a schema, and some seeds have none. */

@@ -43,7 +43,7 @@ export async function mark(client: Client, { type, name }: Omit<Holding, 'server
   await client.query(`COMMENT ON ${type} ${escapeIdentifier(name)} IS ${escapeLiteral(comment)}`)
 }
 
-/** Drops it, and what programs derived from it. One that is not given as its record is a test's copy. */
+/** Drops it, and what programs derived from it. Without its record, it is taken for a test's copy. */
 export function dropFromServer(holding: Holding | ServerResource): Promise<void> {
   const isKept = 'kind' in holding && !holding.temporary
   const work = async (client: Client): Promise<void> => {
@@ -53,6 +53,11 @@ export function dropFromServer(holding: Holding | ServerResource): Promise<void>
     if (holding.type === 'SCHEMA') await dropUnusedExtensions(client)
   }
   return administer(holding.server, work, TIMEOUT)
+}
+
+/** On a server that ends with the run, whatever was derived from it goes then. */
+export function dropFromThrowaway(holding: Holding): Promise<void> {
+  return administer(holding.server, (client) => drop(client, holding), TIMEOUT)
 }
 
 /**

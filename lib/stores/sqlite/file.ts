@@ -8,7 +8,7 @@ import { quote } from '../../process/shell.ts'
 import { copyFile } from '../copy-tree.ts'
 import { sqlError, unfinishedError, type SqlFile } from '../steps/sql-file.ts'
 import { statementsOf } from '../steps/statements.ts'
-import { runWithProgram } from './program.ts'
+import { runWithProgram, type RunOptions } from './program.ts'
 
 const COMPANIONS = ['-wal', '-shm', '-journal']
 
@@ -62,14 +62,14 @@ export function copyDatabase(from: string, to: string, edit?: (database: Databas
 }
 
 /** Kept data is changed in a copy, which takes its place once the whole file has run. */
-export function applyFile(file: string, sql: SqlFile, kept: boolean): void {
-  if (!kept) return runFile(file, sql, 'PRAGMA synchronous = off;')
+export function applyFile(file: string, sql: SqlFile, { kept, timeout }: { kept: boolean; timeout?: number }): void {
+  if (!kept) return runFile(file, sql, { settings: 'PRAGMA synchronous = off;', timeout })
   // Folding the log in first means that no moment has the old database without it.
   withFile(file, readSchema)
   const next = `${file}.next`
   try {
     copyDatabase(file, next)
-    runFile(next, sql, '')
+    runFile(next, sql, { settings: '', timeout })
     withFile(next, readSchema)
     moveDatabase(next, file)
   } finally {
@@ -77,13 +77,13 @@ export function applyFile(file: string, sql: SqlFile, kept: boolean): void {
   }
 }
 
-function runFile(file: string, sql: SqlFile, settings: string): void {
+function runFile(file: string, sql: SqlFile, options: RunOptions): void {
   const module = withFile(file, (database) => {
     const missing = missingModule(database, sql)
-    if (!missing) runStatements(database, sql, settings)
+    if (!missing) runStatements(database, sql, options.settings)
     return missing
   })
-  if (module) runWithProgram(file, sql, { settings, module })
+  if (module) runWithProgram(file, sql, module, options)
 }
 
 /** A kind of virtual table, such as rtree or fts4, that the file or the database uses and this build lacks. */
