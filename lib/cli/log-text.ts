@@ -1,6 +1,6 @@
 import { setTimeout } from 'node:timers/promises'
 import { stripVTControlCharacters } from 'node:util'
-import { hidePasswords } from '../errors/passwords.ts'
+import { hidePasswords } from '../errors/secrets.ts'
 import type { LogLine, LogReader } from '../stack/logs.ts'
 import { out } from './print.ts'
 

@@ -1,7 +1,7 @@
 import { stripVTControlCharacters } from 'node:util'
 import { Chalk, supportsColor, supportsColorStderr, type ChalkInstance, type ColorInfo } from 'chalk'
 import type { ErrorFacts } from '../errors/error.ts'
-import { hidePasswords } from '../errors/passwords.ts'
+import { hidePasswords } from '../errors/secrets.ts'
 
 /** Colours for answers, which go to stdout, and for narration, which goes to stderr. */
 export const out: ChalkInstance = palette(supportsColor)

@@ -1,4 +1,4 @@
-import { hidePasswords } from '../errors/passwords.ts'
+import { hidePasswords } from '../errors/secrets.ts'
 import type { ServiceView, StackView } from '../stack/view.ts'
 import type { Differences } from '../stores/kept/differences.ts'
 import { answer, answerJson, duration, hintLine, out, table } from './print.ts'

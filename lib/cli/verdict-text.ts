@@ -1,4 +1,4 @@
-import { hidePasswords } from '../errors/passwords.ts'
+import { hidePasswords } from '../errors/secrets.ts'
 import { narrow } from '../errors/plain-text.ts'
 import { fit } from '../runner/fit.ts'
 import type { FailedTest, Failure, Verdict } from '../runner/verdict.ts'

@@ -1,13 +1,11 @@
-import { escape, unescape } from 'node:querystring'
 import { stripVTControlCharacters } from 'node:util'
 import { readEnvFiles } from '../config/env-files.ts'
-import { hidePasswords, passwordIn } from '../errors/passwords.ts'
+import { hidePasswords, passwordIn, Secrets } from '../errors/secrets.ts'
 import type { FoundStack } from '../stack/view.ts'
 
 const SECRET_NAME = /SECRET|TOKEN|PASS(WORD|WD|PHRASE)?($|_)|_PWD|KEY|CREDENTIAL|PRIVATE|SALT|DSN/i
 /** What env files hold besides secrets, and what a log can't be read without. */
 const HARMLESS = /^(.{0,7}|development|production|(\w+:\/\/)?(localhost|127\.0\.0\.1)(:\d+)?\/?)$/
-const SHORTEST = 4
 /** Catches some of what no record knows, such as a session's token or last week's key. */
 const LABELLED =
   /((?:secret|token|password|api[_-]?key)["']?(?:=|: ?(?=["']))["']?|\b(?:Bearer|Authorization: Basic) )[^\s"'&,;]{4,}/gi
@@ -17,12 +15,11 @@ export type Mask = (text: string) => string
 
 /** Makes a stack's text fit to show: plain, without its secrets, and of a bounded length. */
 export async function maskFor(stack: FoundStack): Promise<Mask> {
-  const known = [...new Set((await secretsOf(stack)).flatMap(spellingsOf))]
-    .filter((secret) => secret.length >= SHORTEST)
-    .toSorted((a, b) => b.length - a.length)
+  const secrets = new Secrets()
+  secrets.add(await secretsOf(stack))
   return (text) => {
     // Colour goes first, since it may split a secret, and the cut comes last, since it may leave half of one.
-    const plain = known.reduce((rest, secret) => rest.replaceAll(secret, '***'), stripVTControlCharacters(text))
+    const plain = secrets.mask(stripVTControlCharacters(text))
     const masked = hidePasswords(plain).replace(LABELLED, '$1***')
     return masked.length > MAX_LENGTH ? `${masked.slice(0, MAX_LENGTH)}…` : masked
   }
@@ -39,10 +36,4 @@ async function secretsOf({ record, live }: FoundStack): Promise<string[]> {
     ...variables.map(([name, value]) => (SECRET_NAME.test(name) ? value : passwordIn(value))),
     ...files.flatMap((layer) => Object.values(layer)).filter((value) => !HARMLESS.test(value)),
   ].flatMap((value) => (value && !/^(true|false)$/.test(value) ? value : []))
-}
-
-/** As it is, line by line, in JSON, and in and out of a URL. */
-function spellingsOf(secret: string): string[] {
-  const lines = secret.split(/\r?\n/).map((line) => line.trim())
-  return [...lines, JSON.stringify(secret).slice(1, -1), escape(secret), unescape(secret)]
 }

@@ -1,3 +1,5 @@
+import { join } from 'node:path'
+import { scriptsBehind } from '../config/package-scripts.ts'
 import type { EnvTemplate, Project, Service, Suite } from '../config/project.ts'
 import { unless } from '../errors/expected.ts'
 import { engineOf } from '../stores/choose.ts'
@@ -32,6 +34,17 @@ export function configuredCommands(project: Project): Command[] {
     ...stepsOf(project).flatMap(({ where, kind, name }) => (kind === 'command' ? command(where, name) : [])),
     ...suitesOf(project).flatMap(([where, { run, env }]) => (run ? command(where, run, env) : [])),
   ]
+}
+
+/** Each command that harness would run, followed by the scripts behind it. Without a test command, that is `npm test`. */
+export function commandChains(project: Project): Command[][] {
+  const fallback = { where: 'test', text: 'npm test', cwd: '.', env: { ...project.env, ...project.test?.env } }
+  return [...configuredCommands(project), ...(project.test?.run ? [] : [fallback])].map((command) => [
+    command,
+    ...scriptsBehind(project.worktree.root, command.text, command.cwd).map(({ name, text, cwd }) => {
+      return { ...command, where: `the ${name} script in ${join(cwd, 'package.json')}`, text, cwd }
+    }),
+  ])
 }
 
 /** The migration and seed steps. One whose file is missing is left out, since `setup` may write it. */

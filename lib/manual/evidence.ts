@@ -1,6 +1,7 @@
 import { appendFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { MISSING, unless } from '../errors/expected.ts'
+import { Secrets } from '../errors/secrets.ts'
 import { privateDir } from '../home/paths.ts'
 
 /** Shorter values would mask ordinary words. */
@@ -9,7 +10,7 @@ const MIN_SECRET = 6
 /** A session's folder: private, invisible to git, and with secrets masked in all the text that is written to it. */
 export class Evidence {
   readonly dir: string
-  readonly #secrets = new Set<string>()
+  readonly #secrets = new Secrets()
   readonly #texts = new Set<string>()
 
   constructor(root: string) {
@@ -44,21 +45,14 @@ export class Evidence {
 
   /** Masks these from now on, and in what is written already: a backend may log a token before it is handed over. */
   conceal(...secrets: (string | undefined)[]): void {
-    const known = this.#secrets.size
-    for (const secret of secrets) {
-      if (!secret || secret.length < MIN_SECRET) continue
-      this.#secrets.add(secret).add(encodeURIComponent(secret)).add(JSON.stringify(secret).slice(1, -1))
-    }
-    if (this.#secrets.size === known) return
+    if (!this.#secrets.add(secrets, MIN_SECRET)) return
     for (const path of [...this.#texts].map((name) => join(this.dir, name))) {
       unless(MISSING, () => writeFileSync(path, this.masked(readFileSync(path, 'utf8'))))
     }
   }
 
   masked(text: string): string {
-    let masked = text
-    for (const secret of this.#secrets) masked = masked.replaceAll(secret, '***')
-    return masked
+    return this.#secrets.mask(text)
   }
 }
 

@@ -1,7 +1,7 @@
 import { stackLogText } from '../browser/stack-log.ts'
 import { expand } from '../config/expand.ts'
 import { HarnessError } from '../errors/error.ts'
-import { passwordIn } from '../errors/passwords.ts'
+import { passwordIn } from '../errors/secrets.ts'
 import { useStack } from '../ownership/users.ts'
 import type { Variables } from '../process/shell.ts'
 import { LogReader } from '../stack/logs.ts'

@@ -2,10 +2,10 @@ import { existsSync } from 'node:fs'
 import { join } from 'node:path'
 import { requireKnown } from '../config/choose.ts'
 import { suiteOf } from '../config/load.ts'
+import { packageScripts } from '../config/package-scripts.ts'
 import type { Project, Suite } from '../config/project.ts'
 import { HarnessError } from '../errors/error.ts'
 import { quote } from '../process/shell.ts'
-import { packageScripts } from './scripts.ts'
 
 const LOCKFILES = { 'pnpm-lock.yaml': 'pnpm', 'yarn.lock': 'yarn', 'bun.lock': 'bun run', 'bun.lockb': 'bun run' }
 

@@ -1,15 +1,16 @@
 import { existsSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { join, relative } from 'node:path'
+import { scriptsCalledBy } from '../config/package-scripts.ts'
 import { readText } from '../config/text.ts'
 import { MISSING, unless } from '../errors/expected.ts'
 import { entriesOf, homePath, privateDir } from '../home/paths.ts'
 import { replaceFile } from '../home/replace-file.ts'
+import { simpleCommands } from '../process/shell-text.ts'
 import { quote, type Variables } from '../process/shell.ts'
 import { withArguments } from './command.ts'
 import { literal } from './output/text.ts'
-import { packageScripts, scriptsCalledBy } from './scripts.ts'
-import { replaceSimpleCommands, simpleCommandsOf, starts } from './shell-command.ts'
+import { simpleCommandsOf, starts } from './shell-command.ts'
 
 /** A test command, as it will be started. */
 export interface Invocation {
@@ -66,14 +67,17 @@ function jestOptions(cwd: string, folders: string[]): string[] {
 
 /** Adds options wherever the command starts a program: itself, or by a package.json script that ends in it. */
 function withOptions(invocation: Invocation, program: string, options: () => string[]): Invocation {
-  const scripts = unless(['config'], () => packageScripts(invocation.cwd)) ?? {}
   const endsInProgram = (simple: string): boolean =>
-    scriptsCalledBy(simple, scripts).some(
-      ([name, script]) => simple.includes(name) && starts(simpleCommandsOf(script).at(-1) ?? '', program),
+    scriptsCalledBy(invocation.cwd, simple).some(
+      ({ name, text }) => simple.includes(name) && starts(simpleCommandsOf(text).at(-1) ?? '', program),
     )
-  const command = replaceSimpleCommands(invocation.command, (simple) =>
-    starts(simple, program) || endsInProgram(simple) ? withArguments(simple, options()) : simple,
-  )
+  const command = simpleCommands(invocation.command)
+    .filter(({ text }) => starts(text, program) || endsInProgram(text))
+    .reduceRight(
+      (line, { text, start }) =>
+        line.slice(0, start) + withArguments(text, options()) + line.slice(start + text.length),
+      invocation.command,
+    )
   return { ...invocation, command }
 }
 

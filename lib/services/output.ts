@@ -1,6 +1,7 @@
 import type { Socket } from 'node:net'
 import { plainText } from '../errors/plain-text.ts'
 import { quoteFailure } from '../errors/quote.ts'
+import type { Secrets } from '../errors/secrets.ts'
 import { Transcript } from '../errors/transcript.ts'
 import { pipesDrained } from '../process/fifo.ts'
 import type { LogFile } from './log-file.ts'
@@ -14,11 +15,11 @@ export class Output {
   /** `process.uptime()` at the latest output. */
   heardAt: number = process.uptime()
   readonly #log: LogFile
-  readonly #secrets: Set<string>
+  readonly #secrets: Secrets
   #unfinished = ''
   readonly #transcript = new Transcript()
 
-  constructor(reader: Socket, log: LogFile, secrets: Set<string>) {
+  constructor(reader: Socket, log: LogFile, secrets: Secrets) {
     this.#log = log
     this.#secrets = secrets
     // A prompt or a progress bar ends in no newline. What may be half a ready event must stay whole, though.
@@ -58,14 +59,8 @@ export class Output {
   }
 
   #write(lines: string): void {
-    const masked = this.#masked(lines)
+    const masked = this.#secrets.mask(lines)
     this.#log.write('output', masked)
     this.#transcript.add(plainText(masked))
-  }
-
-  #masked(text: string): string {
-    let masked = text
-    for (const secret of this.#secrets) masked = masked.replaceAll(secret, '***')
-    return masked
   }
 }

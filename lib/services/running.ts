@@ -1,3 +1,4 @@
+import { Secrets } from '../errors/secrets.ts'
 import type { ChildProcess } from 'node:child_process'
 import { once } from 'node:events'
 import { closeSync, existsSync, openSync } from 'node:fs'
@@ -26,7 +27,7 @@ export const CLEAN_EXIT: string = endingOf(0, null)
 /** Starts services' programs with their pipes and logs. */
 export class Spawner {
   /** Masked in every log. */
-  readonly secrets = new Set<string>()
+  readonly secrets = new Secrets()
   readonly #scope: Scope
   readonly #logs = new Map<string, LogFile>()
   /** The pipe of each service's latest run. */

@@ -1,10 +1,9 @@
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { unescape } from 'node:querystring'
 import { withNeeds } from '../config/names.ts'
 import { beforeStart, ownVariables, serviceEnvironment } from '../env/variables.ts'
 import { HarnessError } from '../errors/error.ts'
-import { passwordIn } from '../errors/passwords.ts'
+import { passwordIn } from '../errors/secrets.ts'
 import { readRecord } from '../home/records.ts'
 import { runtimeDirs } from '../ownership/folders.ts'
 import type { Launch, Scope } from '../ownership/scope.ts'
@@ -84,8 +83,7 @@ export class ServiceSet {
     if (!plan.internal.some(({ report }) => report)) this.#publisher.differences = undefined
 
     this.#publisher.adopt(plan, placed.place)
-    const password = passwordIn(plan.storeVariables.DATABASE_URL)
-    this.#mask(plan.secret, password, password && unescape(password))
+    this.#spawner.secrets.add([plan.secret, passwordIn(plan.storeVariables.DATABASE_URL)], MIN_SECRET)
     const absent = wanted.filter(({ name }) => !this.#members.has(name))
     const starts = new Map<string, Promise<void>>()
     for (const service of absent) {
@@ -151,11 +149,7 @@ export class ServiceSet {
   #keepToken(token: string, { dir, project }: Plan): void {
     this.#publisher.token = token
     this.#publisher.changed()
-    this.#spawner.secrets.add(JSON.stringify(token).slice(1, -1)).add(token)
+    this.#spawner.secrets.add([token])
     writeFileSync(join(runtimeDirs(dir, project.mode).credentialDir, 'token'), token, { mode: 0o600 })
-  }
-
-  #mask(...values: (string | null | undefined)[]): void {
-    for (const value of values) if (value && value.length >= MIN_SECRET) this.#spawner.secrets.add(value)
   }
 }

@@ -1,5 +1,5 @@
 import { checkLaunchers, type Report } from '../../doctor/launcher/contract.ts'
-import { hidePasswords } from '../../errors/passwords.ts'
+import { hidePasswords } from '../../errors/secrets.ts'
 import { openProject } from '../../setup/open-project.ts'
 import { findWorktree } from '../../worktree/worktree.ts'
 import type { JsonFlag } from '../define.ts'

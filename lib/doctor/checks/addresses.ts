@@ -2,10 +2,9 @@ import { normalize } from 'node:path'
 import { readEnvFiles } from '../../config/env-files.ts'
 import type { EnvTemplate, Project } from '../../config/project.ts'
 import { addressIn, fixedInFile, fixedVariables } from '../../env/fixed-addresses.ts'
-import { suitesOf, type Command } from '../commands.ts'
+import { commandChains, suitesOf, type Command } from '../commands.ts'
 import { appFiles, codeLines } from '../files.ts'
 import { orElse, warning, type Finding } from '../finding.ts'
-import { commandChains } from '../scripts.ts'
 import { standIn } from '../stand-in.ts'
 
 /** The env files that frameworks read by themselves in development and in tests. */

@@ -1,9 +1,8 @@
 import { resolve } from 'node:path'
 import type { Project } from '../../config/project.ts'
-import type { Command } from '../commands.ts'
+import { commandChains, type Command } from '../commands.ts'
 import { readJson } from '../files.ts'
 import { orElse, warning, type Finding } from '../finding.ts'
-import { commandChains } from '../scripts.ts'
 
 interface Turbo {
   envMode?: string

@@ -1,3 +1,4 @@
+import { Secrets } from '../../errors/secrets.ts'
 import { once } from 'node:events'
 import { closeSync, openSync } from 'node:fs'
 import { join } from 'node:path'
@@ -24,7 +25,7 @@ export interface Candidate {
   /** Seconds to wait for the event. */
   timeout: number
   /** Masked in its output, as its tokens are. */
-  secrets: Set<string>
+  secrets: (string | undefined)[]
 }
 
 export interface Trial {
@@ -37,7 +38,9 @@ export interface Trial {
 
 /** Runs a backend once, from its start to its stdin's end. Throws if it never reports ready. */
 export async function tryOut(scope: Scope, candidate: Candidate, patience: number = EXIT_TIMEOUT): Promise<Trial> {
-  const { name, launch, port, timeout, secrets } = candidate
+  const { name, launch, port, timeout } = candidate
+  const secrets = new Secrets()
+  secrets.add(candidate.secrets)
   const group = `launcher-${newNonce()}`
   const path = (extension: string): string => join(scope.dir, `${group}.${extension}`)
   const lifeline = makeFifo(path('in'))
@@ -51,7 +54,7 @@ export async function tryOut(scope: Scope, candidate: Candidate, patience: numbe
   const announced = new Promise<ReadyEvent>((resolve) => {
     output.watcher = (...texts) => {
       for (const event of eventsIn(texts, candidate.event)) {
-        if (typeof event.token === 'string' && event.token) secrets.add(event.token)
+        if (typeof event.token === 'string') secrets.add([event.token])
         resolve(event)
       }
     }

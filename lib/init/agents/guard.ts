@@ -1,5 +1,5 @@
 import { basename } from 'node:path'
-import { simpleCommands } from './shell-words.ts'
+import { simpleCommands } from '../../process/shell-text.ts'
 
 /** Words that only run the command after them. */
 const WRAPPER = new RegExp(
@@ -25,7 +25,7 @@ const HARMLESS = /^(--help|-h|--version|--check|--list|--listTests|--collect-onl
 
 /** What an agent's shell line does that it shouldn't. It steers an agent that means well, and is no sandbox. */
 export function offenceIn(line: string): 'approve' | 'raw-test' | undefined {
-  const offences = simpleCommands(line).map((words) => {
+  const offences = simpleCommands(line).map(({ words }) => {
     const shell = words.findIndex(
       (word, index) => /^-\w*c$/.test(word) && /^(ba|z|da)?sh$/.test(basename(words[index - 1] ?? '')),
     )

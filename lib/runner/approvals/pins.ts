@@ -2,11 +2,11 @@ import { createHash } from 'node:crypto'
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { parseJson } from '../../config/json.ts'
+import { packageScripts, scriptsBehind } from '../../config/package-scripts.ts'
 import type { EnvTemplate, Project } from '../../config/project.ts'
 import { readText } from '../../config/text.ts'
 import { HarnessError } from '../../errors/error.ts'
 import { MISSING, unless } from '../../errors/expected.ts'
-import { packageScripts, scriptsCalledBy } from '../scripts.ts'
 import { runnerFiles } from './runner-files.ts'
 
 export const PINS_FILE = 'harness.approved.json'
@@ -17,7 +17,7 @@ const RUNNER_VARIABLE =
   /^(?:PYTEST_\w+|PYTHONOPTIMIZE|NODE_OPTIONS|MOCHA_OPTIONS|SPEC_OPTS|TESTOPTS|TESTS?|RUBYOPT|GOFLAGS|MAVEN_ARGS|NEXTEST_\w+|BASH_ENV)$/
 
 export interface Pins {
-  /** By where each is written, such as `test`, `suites.e2e` or `scripts.test`. Null where there is none. */
+  /** By where each is written, such as `test`, `suites.e2e`, `scripts.test` or `web/scripts.test`. Null where there is none. */
   commands: Record<string, string | null>
   /** Hashes, by path from the worktree's root. */
   files: Record<string, string>
@@ -67,13 +67,17 @@ export async function differences(pins: Pins, project: Project): Promise<string[
     (from ?? null) === (to ?? null) ? [] : [`the ${what} ${key} has changed from ${from ?? 'none'} to ${to ?? 'none'}`]
   const changedFile = (file: string, from?: string, to?: string): string[] =>
     from === to ? [] : [`${file} ${!from ? 'is new, and can change which tests run' : to ? 'has changed' : 'is gone'}`]
+  // Version 0.1 took `cd web && npm test` to run the root's script, and pinned that.
+  const scripts = packageScripts(project.worktree.root)
+  const commandAt = (key: string): string | null | undefined =>
+    key.startsWith('scripts.') ? scripts[key.slice('scripts.'.length)] : now.commands[key]
   // A new suite switches no test off.
   const isPinnedSuite = (key: string): boolean => key.startsWith('env.') || key.replace(/\.\w+$/, '') in pins.commands
   const settings = pins.settings ? Object.keys({ ...pins.settings, ...now.settings }).filter(isPinnedSuite) : []
   const others = pins.runnerFiles ? Object.keys({ ...pins.runnerFiles, ...now.runnerFiles }) : []
   return [
     ...new Set([
-      ...Object.entries(pins.commands).flatMap(([key, pinned]) => changed('command', key, pinned, now.commands[key])),
+      ...Object.entries(pins.commands).flatMap(([key, pinned]) => changed('command', key, pinned, commandAt(key))),
       ...settings.flatMap((key) => changed('setting', key, pins.settings?.[key], now.settings[key])),
       ...others.flatMap((file) => changedFile(file, pins.runnerFiles?.[file], now.runnerFiles[file])),
       ...Object.entries(pins.files).flatMap(([file, pinned]) => changedFile(file, pinned, now.files[file])),
@@ -83,14 +87,10 @@ export async function differences(pins: Pins, project: Project): Promise<string[
 
 /** The suites' commands, and the package.json scripts that they lead to. */
 function commandsOf({ test, suites, worktree }: Project): Pins['commands'] {
-  const scripts = packageScripts(worktree.root)
   const commands = new Map([['test', test?.run ?? null]])
   for (const [name, { run = null }] of Object.entries(suites)) commands.set(`suites.${name}`, run)
-  // A Map's iterator also visits what is added on the way.
-  for (const command of commands.values()) {
-    for (const [name, script] of scriptsCalledBy(command ?? 'npm test', scripts))
-      commands.set(`scripts.${name}`, script)
-  }
+  const scripts = [...commands.values()].flatMap((command) => scriptsBehind(worktree.root, command ?? 'npm test'))
+  for (const { name, text, cwd } of scripts) commands.set(`${cwd === '.' ? '' : `${cwd}/`}scripts.${name}`, text)
   return Object.fromEntries(commands)
 }
 

@@ -2,8 +2,9 @@ import { readdirSync, readFileSync } from 'node:fs'
 import { basename, dirname, join } from 'node:path'
 import { parseJson } from '../../config/json.ts'
 import { MISSING, unless } from '../../errors/expected.ts'
+import { simpleCommands } from '../../process/shell-text.ts'
 import { listFiles } from '../files/list.ts'
-import { simpleCommandsOf, starts } from '../shell-command.ts'
+import { starts } from '../shell-command.ts'
 
 /** The files that decide which tests a runner runs, or that it loads before every test. */
 const RUNNER_FILE = new RegExp(
@@ -48,9 +49,9 @@ export async function runnerFiles(root: string, tests: string[], commands: strin
     const text = part ? part(read(file) ?? '') || undefined : RUNNER_FILE.test(name) ? read(file) : undefined
     if (text !== undefined) texts.set(file, text)
   }
-  for (const simple of commands.flatMap(simpleCommandsOf)) {
-    const [program = ''] = simple.replace(/^(?:\w+=\S*\s+|(?:ba|z)?sh\s+)*/, '').split(/\s/)
-    const file = starts(simple, 'g?make') ? 'Makefile' : join(program)
+  for (const simple of commands.flatMap(simpleCommands)) {
+    const program = simple.words.find((word) => !/^(\w+=|(ba|z)?sh$)/.test(word)) ?? ''
+    const file = starts(simple.text, 'g?make') ? 'Makefile' : join(program)
     const text = /^\/|^\.\.|node_modules\//.test(file) ? undefined : read(file)
     if (text && (file === 'Makefile' || file.endsWith('.sh') || SHELL_SCRIPT.test(text))) texts.set(file, text)
   }

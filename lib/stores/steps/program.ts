@@ -1,6 +1,6 @@
 import type { EnvTemplate } from '../../config/project.ts'
 import { HarnessError } from '../../errors/error.ts'
-import { hidePasswords } from '../../errors/passwords.ts'
+import { hidePasswords } from '../../errors/secrets.ts'
 import { privateDir } from '../../home/paths.ts'
 import { programPath } from '../../installation.ts'
 import { withRun } from '../../ownership/run.ts'
