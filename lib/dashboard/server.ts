@@ -60,7 +60,7 @@ export async function serveDashboard(here: Worktree, port: number): Promise<stri
     )
   })
   const listening = await once(server.listen(port, '127.0.0.1'), 'listening').catch(expecting(['EADDRINUSE']))
-  if (!listening) throw portTaken('the dashboard', port, 'To take any free port, leave out --port')
+  if (!listening) throw await portTaken('the dashboard', port, 'To take any free port, leave out --port')
   return `http://127.0.0.1:${(server.address() as AddressInfo).port}/${key}/`
 }
 
