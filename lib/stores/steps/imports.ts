@@ -1,5 +1,6 @@
 import { readFileSync, statSync } from 'node:fs'
 import { dirname, join, relative, resolve } from 'node:path'
+import { scriptsBehind } from '../../config/package-scripts.ts'
 import { unless } from '../../errors/expected.ts'
 import { untilChanged } from '../../worktree/digests.ts'
 import type { Step } from './step.ts'
@@ -24,7 +25,7 @@ const directImportsOf = untilChanged(async (file) => {
 
 /** The files in the worktree that these programs and their inputs import, directly or through others. */
 export async function importsOf(root: string, programs: Step[], inputs: string[]): Promise<string[]> {
-  const named = programs.flatMap(({ kind, name }) => (kind === 'script' ? name : namedInCommand(name, [root])))
+  const named = programs.flatMap(({ kind, name }) => (kind === 'script' ? name : namedByStep(root, name)))
   const files = new Set([...inputs, ...named].map((name) => resolve(root, name)).filter(isFile))
   const isOurs = (file: string): boolean => file.startsWith(`${root}/`) && !INSTALLED.test(relative(root, file))
   // A Set's iterator also visits what is added on the way.
@@ -34,15 +35,25 @@ export async function importsOf(root: string, programs: Step[], inputs: string[]
   return [...files].filter(isOurs).map((file) => relative(root, file))
 }
 
+function namedByStep(root: string, command: string): string[] {
+  const texts = [{ text: command, cwd: '.' }, ...scriptsBehind(root, command)]
+  return texts.flatMap(({ text, cwd }) => {
+    const folders = ['.', ...captures(text, /\bcd +([\w./@-]+)/g)].map((folder) => join(root, cwd, folder))
+    return namedInCommand(text, folders)
+  })
+}
+
 /** The programs and SQL files that shell text names, other than those that it writes to. */
 function namedInCommand(text: string, folders: string[]): string[] {
   const words = text.replace(/>\s*\S+/g, '').split(/[\s'"=<;|&()]+/)
   // What precedes the slash in `"$(dirname "$0")/lib.sh"` or `$DIR/lib.sh` is taken to be one of the folders.
   const paths = words.map((word) => word.replace(/^(\$\{?\w+\}?)?\//, ''))
   const programs = paths.filter((path) => READERS.some(([ending]) => ending.test(path)))
+  // Node and tsx find `db/seed.ts` by the name `db/seed`.
+  const shortened = paths.flatMap((path) => (path.includes('/') ? [`${path}.ts`, `${path}.js`] : []))
   const sourced = captures(text, /^\s*(?:\.|source)\s+([\w./-]+)/gm)
   const modules = captures(text, /\s-m\s+([\w.]+)/g).flatMap((name) => pythonFilesOf(`${name}.__main__`))
-  return within(folders, [...programs, ...sourced, ...modules])
+  return within(folders, [...programs, ...shortened, ...sourced, ...modules])
 }
 
 function pythonImports(text: string, file: string): string[] {

@@ -52,6 +52,18 @@ test('a tsconfig.json whose base is not installed hides no relative import', () 
     { 'seed.ts': "import './plans'", 'plans.ts': '', 'tsconfig.json': { extends: '@absent/tsconfig' } },
   ))
 
+test("package.json's scripts, in the folder that each runs in", () =>
+  expectAllFound(
+    { kind: 'command', name: 'npm run seed' },
+    {
+      'package.json': { scripts: { seed: 'tsx db/seed && cd api && npm run fill', other: 'node other.js' } },
+      'db/seed.ts': '',
+      'other.js': 'unused',
+      'api/package.json': { scripts: { fill: 'cd src && node fill.js' } },
+      'api/src/fill.js': '',
+    },
+  ))
+
 test('Python: modules, packages, relative imports and names in strings', () =>
   expectAllFound(
     { kind: 'command', name: 'python -m shop.seed' },
