@@ -39,6 +39,8 @@ interface Status {
 
 /** With an index this large, about 10,000 files, git takes longer than a short run does. */
 const LARGE_INDEX = 1e6
+/** Milliseconds that a run in such a repository has the cores to itself. */
+const SHORT_RUN = 100
 /** Beyond these, a file's size and time stand for its content. */
 const MAX_HASHED = { files: 500, bytes: 1e6 }
 /** Milliseconds by which the kernel's clock for files may lag behind. */
@@ -49,15 +51,18 @@ const CODE = /\.(?:[cm]?[jt]sx?|vue|svelte|py|rb|go|rs|java|kts?|php|exs?|cs|c|c
 /** Has git look at the files while the tests run, so that it costs them no time. */
 export function observeFiles({ root, git }: Worktree): FileObserver {
   const since = Date.now() - CLOCK_TICK
+  const isLarge = git && (statSync(join(git.dir, 'index'), { throwIfNoEntry: false })?.size ?? 0) > LARGE_INDEX
   const giveUp = new AbortController()
-  const observed = git ? statusOf(root, giveUp.signal) : undefined
+  let observed: Promise<Status | undefined> | undefined
+  const observe = (): typeof observed => (observed ??= git && statusOf(root, giveUp.signal))
+  const timer = isLarge ? setTimeout(() => void observe(), SHORT_RUN).unref() : void observe()
   return {
     since,
     async finish(needed) {
       const span = { from: since, to: Date.now() + 1 }
-      const index = git && statSync(join(git.dir, 'index'), { throwIfNoEntry: false })
-      if (!needed && index && index.size > LARGE_INDEX) giveUp.abort()
-      const status = await observed
+      clearTimeout(timer)
+      if (isLarge && !needed) giveUp.abort()
+      const status = await (giveUp.signal.aborted ? observed : observe())
       return { span, state: status && stateOf(root, span, status) }
     },
   }
