@@ -1,3 +1,4 @@
+import { createRequire } from 'node:module'
 import { join } from 'node:path'
 
 // Both lib/ and dist/ sit directly under the package, so this holds in the source and in every bundle.
@@ -6,4 +7,10 @@ export const packageRoot: string = join(__dirname, '..')
 /** The path of a bundled program: `lib/…/NAME.main.ts` is built into `dist/NAME.js`. */
 export function programPath(name: string): string {
   return join(packageRoot, 'dist', `${name}.js`)
+}
+
+/** Node's arguments for a program that loads our `dependencies`. Under Yarn's Plug'n'Play, it needs Yarn's map of them. */
+export function programArguments(name: string): string[] {
+  const map = process.versions.pnp ? ['--require', createRequire(__filename).resolve('pnpapi')] : []
+  return [...map, programPath(name)]
 }

@@ -62,7 +62,8 @@ const programs = entries('lib/**/*.main.ts', programName)
 // These two must go on working after the worktree's node_modules is deleted, so each is a single file.
 const selfContained = entries('lib/**/{supervisor,cleanup}.main.ts', programName)
 const results = await Promise.all([
-  build({ ...shared, entryPoints: selfContained }),
+  // The guardian pipes the cleanup in as a script, whose variables would be globals, and clash with Bun's own.
+  build({ ...shared, entryPoints: selfContained, banner: { js: '(() => {' }, footer: { js: '})()' } }),
   build({
     ...shared,
     plugins: [vendorChunks],

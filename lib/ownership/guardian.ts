@@ -29,7 +29,8 @@ export function startGuardian(dir: string, owner: Owner): Guardian {
   })
   closeSync(program)
   const input = child.stdin as Socket
-  input.on('error', expecting(['EPIPE', 'ECONNRESET'])).unref()
+  // Bun's pipes have no `unref`, and keep no process alive.
+  input.on('error', expecting(['EPIPE', 'ECONNRESET'])).unref?.()
   child.unref()
   return { dismiss: () => void input.write('\n', () => input.destroy()) }
 }

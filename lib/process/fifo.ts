@@ -2,10 +2,12 @@ import { spawnSync } from 'node:child_process'
 import { closeSync, constants, openSync, renameSync, rmSync } from 'node:fs'
 import { Socket, type OnReadOpts } from 'node:net'
 import { join } from 'node:path'
+import type { Readable } from 'node:stream'
 import { MISSING, unless } from '../errors/expected.ts'
 import { newNonce } from '../home/nonce.ts'
 import { entriesOf, homePath, privateDir } from '../home/paths.ts'
 import { HarnessError } from '../errors/error.ts'
+import { PolledPipe } from './polled-pipe.ts'
 
 /** Node can't make a FIFO itself, and running mkfifo takes milliseconds, so one run makes this many spares. */
 const BATCH = 32
@@ -34,16 +36,19 @@ export function makeFifo(path: string): number {
  * macOS never reports a FIFO's end, so `reader` is made not to on any system: destroy it when it is no longer needed.
  * With `onread`, data goes to its callback in one reused buffer, and makes no garbage.
  */
-export function openPipe(dir: string, onread?: OnReadOpts): { reader: Socket; writer: number } {
+export function openPipe(dir: string, onread?: OnReadOpts): { reader: Readable; writer: number } {
   const path = join(dir, `${newNonce()}.pipe`)
   const options = { fd: makeFifo(path), writable: false, onread }
-  const pipe = { reader: new Socket(options), writer: openSync(path, constants.O_WRONLY) }
+  const writer = openSync(path, constants.O_WRONLY)
+  const polled = process.versions.bun && new PolledPipe(openSync(path, constants.O_RDWR | constants.O_NONBLOCK), onread)
+  if (polled) closeSync(options.fd)
   rmSync(path)
-  return pipe
+  return { reader: polled || new Socket(options), writer }
 }
 
 /** Resolves once the readers of pipes have had all that was written to them before now. */
 export async function pipesDrained(): Promise<void> {
+  for (const pipe of PolledPipe.open) pipe.poll()
   // The event loop polls between two immediates, and one poll reads more than a pipe holds.
   for (let turn = 0; turn < 2; turn++) await new Promise(setImmediate)
 }

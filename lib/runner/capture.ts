@@ -1,5 +1,4 @@
-import type { Socket } from 'node:net'
-import type { Writable } from 'node:stream'
+import type { Readable, Writable } from 'node:stream'
 import { linesOf } from '../errors/plain-text.ts'
 import { openPipe, pipesDrained } from '../process/fifo.ts'
 import { holdWriter } from './blocking.ts'
@@ -15,7 +14,7 @@ export class Capture {
   readonly writer: number
   readonly #held: ReturnType<typeof holdWriter>
   readonly #restorer: NodeJS.Timeout
-  readonly #reader: Socket
+  readonly #reader: Readable
   readonly #log: CappedLog
   readonly #output = new OutputReader()
   readonly #echo: Writable | undefined

@@ -1,4 +1,4 @@
-import type { Socket } from 'node:net'
+import type { Readable } from 'node:stream'
 import { plainText } from '../errors/plain-text.ts'
 import { quoteFailure } from '../errors/quote.ts'
 import type { Secrets } from '../errors/secrets.ts'
@@ -19,7 +19,7 @@ export class Output {
   #unfinished = ''
   readonly #transcript = new Transcript()
 
-  constructor(reader: Socket, log: LogFile, secrets: Secrets) {
+  constructor(reader: Readable, log: LogFile, secrets: Secrets) {
     this.#log = log
     this.#secrets = secrets
     // A prompt or a progress bar ends in no newline. What may be half a ready event must stay whole, though.

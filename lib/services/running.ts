@@ -2,7 +2,7 @@ import { Secrets } from '../errors/secrets.ts'
 import type { ChildProcess } from 'node:child_process'
 import { once } from 'node:events'
 import { closeSync, existsSync, openSync } from 'node:fs'
-import type { Socket } from 'node:net'
+import type { Readable } from 'node:stream'
 import { join } from 'node:path'
 import { setTimeout } from 'node:timers/promises'
 import { factsOf, HarnessError } from '../errors/error.ts'
@@ -31,7 +31,7 @@ export class Spawner {
   readonly #scope: Scope
   readonly #logs = new Map<string, LogFile>()
   /** The pipe of each service's latest run. */
-  readonly #readers = new Map<string, Socket>()
+  readonly #readers = new Map<string, Readable>()
   #hasStdin = false
 
   constructor(scope: Scope) {

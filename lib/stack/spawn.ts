@@ -18,7 +18,8 @@ export function spawnSupervisor(): SupervisorProcess {
     stdio: ['pipe', 'ignore', 'ignore', ...coverInherited(nothing)],
   }) as SupervisorProcess
   closeSync(nothing)
-  child.stdin.on('error', expecting(['EPIPE', 'ECONNRESET'])).unref()
+  // Bun's pipes have no `unref`, and keep no process alive.
+  child.stdin.on('error', expecting(['EPIPE', 'ECONNRESET'])).unref?.()
   child.unref()
   return child
 }

@@ -2,7 +2,7 @@ import { join } from 'node:path'
 import type { VariableInputs } from '../../env/variables.ts'
 import type { Progress } from '../../errors/progress.ts'
 import { writeRecord } from '../../home/records.ts'
-import { programPath } from '../../installation.ts'
+import { programArguments } from '../../installation.ts'
 import { startDir } from '../../ownership/folders.ts'
 import type { InternalService } from '../../services/service.ts'
 import type { NamedStore } from '../../stores/choose.ts'
@@ -119,7 +119,7 @@ function jobService(
   writeRecord(file, { ...rest, inputs, nonce, report } satisfies JobInput)
   const launch = {
     file: process.execPath,
-    args: [programPath('start-job'), file],
+    args: [...programArguments('start-job'), file],
     cwd: inputs.project.worktree.root,
     env: inherited,
   }

@@ -2,7 +2,7 @@ import type { EnvTemplate } from '../../config/project.ts'
 import { HarnessError } from '../../errors/error.ts'
 import { hidePasswords } from '../../errors/secrets.ts'
 import { privateDir } from '../../home/paths.ts'
-import { programPath } from '../../installation.ts'
+import { programArguments } from '../../installation.ts'
 import { withRun } from '../../ownership/run.ts'
 import { withLocalBin } from '../../process/shell.ts'
 import type { CopyRequest, Target } from '../store.ts'
@@ -16,7 +16,11 @@ export async function runProgram(request: CopyRequest, step: Step, { address, di
   const env = withLocalBin(request.environment({ ...store.variablesOf(address), ...(dir && foldersIn(dir)) }), root)
   const program =
     kind === 'script'
-      ? { file: process.execPath, args: [programPath('script'), name], env: { ...env, HARNESS_STEP_URL: address.url } }
+      ? {
+          file: process.execPath,
+          args: [...programArguments('script'), name],
+          env: { ...env, HARNESS_STEP_URL: address.url },
+        }
       : { file: '/bin/sh', args: ['-c', name], env }
   const { runToEnd } = await import('../../ownership/command.ts')
   const { failure, tail, timedOut } = await withRun(
