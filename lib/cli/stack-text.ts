@@ -16,7 +16,7 @@ export function printStack(view: StackView, json: boolean | undefined, seconds?:
   const facts = [view.mode !== 'local' && `mode ${view.mode}`, view.seed && `seed ${view.seed}`].filter(Boolean)
   const headline = [
     `${glyphOf(view.state)} ${out.bold(`${view.project}/${view.worktree}`)} is ${view.state}`,
-    seconds !== undefined && `in ${duration(seconds)}`,
+    seconds !== undefined && view.state === 'ready' && `in ${duration(seconds)}`,
     facts.length > 0 && out.dim(`(${facts.join(', ')})`),
     view.cause && `since ${hidePasswords(view.cause)}`,
   ]
