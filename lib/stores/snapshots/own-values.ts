@@ -1,5 +1,6 @@
-import { createReadStream, readdirSync, readlinkSync } from 'node:fs'
+import { createReadStream, readdirSync, readFileSync, readlinkSync } from 'node:fs'
 import { join } from 'node:path'
+import { runsCode } from '../steps/step.ts'
 import type { Address, CopyRequest, OwnValues } from '../store.ts'
 
 /** A number below this is too common in data to be taken for a port when it stands alone. */
@@ -13,17 +14,35 @@ const CONTROLS = 40
  * part of the draft's path, which the steps were given as their runtime directory.
  */
 export async function findOwnValue(
-  { store, ownValues }: CopyRequest,
+  request: CopyRequest,
   address: Address,
   draft: string,
   draftName: string,
 ): Promise<string | undefined> {
+  const { store, ownValues } = request
   const texts = { ...ownValues.texts, ...(address.url && { [address.url]: 'address' }), [draftName]: 'path' }
   const search = new Search({ texts, ports: ownValues.ports })
   for (const { definition } of (await store.schemaOf?.(address)) ?? []) search.read(`${definition}\n`)
   await store.dump?.(address, (text) => search.read(text))
   await readFiles(join(draft, 'data'), search)
-  return search.found()
+  return search.found() ?? namedVariable(request)
+}
+
+/**
+ * No search finds a secret that was hashed, or a name as common as `main`, so a step that names such a variable is
+ * taken to store it. Its imports don't count: an app's settings name the secret whether or not a seed uses it.
+ */
+async function namedVariable(request: CopyRequest): Promise<string | undefined> {
+  const variables = request.environment({})
+  const secret = variables.HARNESS_SECRET
+  const holders = Object.keys(variables).filter((name) => secret && variables[name]?.includes(secret))
+  const { filesRunBy } = await import('../steps/imports.ts')
+  const { migrations, steps } = await request.recipe()
+  const texts = [...migrations, ...steps].filter(runsCode).flatMap((step) => {
+    return [step.name, ...filesRunBy(request.project.worktree.root, step).map((file) => readFileSync(file, 'utf8'))]
+  })
+  const words = new Set(texts.flatMap((text) => text.match(/\w+/g) ?? []))
+  return [...holders, 'HARNESS_HOST', 'HARNESS_WORKTREE'].find((name) => words.has(name))
 }
 
 /** Looks for a stack's own values in text that arrives in pieces. */

@@ -25,8 +25,8 @@ const directImportsOf = untilChanged(async (file) => {
 
 /** The files in the worktree that these programs and their inputs import, directly or through others. */
 export async function importsOf(root: string, programs: Step[], inputs: string[]): Promise<string[]> {
-  const named = programs.flatMap(({ kind, name }) => (kind === 'script' ? name : namedByStep(root, name)))
-  const files = new Set([...inputs, ...named].map((name) => resolve(root, name)).filter(isFile))
+  const named = programs.flatMap((step) => filesRunBy(root, step))
+  const files = new Set([...inputs.map((name) => resolve(root, name)), ...named])
   const isOurs = (file: string): boolean => file.startsWith(`${root}/`) && !INSTALLED.test(relative(root, file))
   // A Set's iterator also visits what is added on the way.
   for (const file of files) {
@@ -35,11 +35,13 @@ export async function importsOf(root: string, programs: Step[], inputs: string[]
   return [...files].filter(isOurs).map((file) => relative(root, file))
 }
 
-function namedByStep(root: string, command: string): string[] {
-  const texts = [{ text: command, cwd: '.' }, ...scriptsBehind(root, command)]
+/** A script's own file, or those that a command names, itself or in package.json's scripts. */
+export function filesRunBy(root: string, { kind, name }: Step): string[] {
+  if (kind === 'script') return [resolve(root, name)]
+  const texts = [{ text: name, cwd: '.' }, ...scriptsBehind(root, name)]
   return texts.flatMap(({ text, cwd }) => {
     const folders = ['.', ...captures(text, /\bcd +([\w./@-]+)/g)].map((folder) => join(root, cwd, folder))
-    return namedInCommand(text, folders)
+    return namedInCommand(text, folders).filter(isFile)
   })
 }
 

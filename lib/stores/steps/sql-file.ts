@@ -31,7 +31,9 @@ export function readSqlFile(root: string, name: string): SqlFile {
       hint: "Split it, or load it with a command step that runs the database's own client",
     })
   }
-  const text = readText(path)
+  const saved = readText(path)
+  // If lines end in a bare carriage return, the first `--` comment would swallow the whole file.
+  const text = saved.includes('\n') ? saved : saved.replaceAll('\r', '\n')
   return { name, text, isDump: isDump(text.slice(0, 65_536)) }
 }
 

@@ -193,6 +193,14 @@ test('a checkout that was restored from a backup is told where its old data is, 
   expect(existsSync(join(runtimeDir, 'database.sqlite'))).toBe(true)
 })
 
+test('a file whose lines end in a bare carriage return is not one long comment', async () => {
+  const main = sandbox().repository({
+    ...notes({ engine: 'sqlite' }),
+    'seeds/two.sql': `-- Two notes\r${NOTES['seeds/two.sql']}\r`,
+  })
+  expect(await bodies((await main.json('up')).databaseUrl)).toEqual(['one', 'two'])
+})
+
 test('a private cluster sorts by code point, and still knows upper from lower case', async () => {
   const { databaseUrl } = await sandbox()
     .repository(notes({ engine: 'postgres' }))

@@ -26,6 +26,7 @@ function scripted(box, database, script, files = {}) {
   const config = {
     seeds: { dev: { steps: 'seeds/dev.mjs', inputs: 'seeds/dev.mjs' } },
     services: { web: 'node server.js' },
+    env: { SIGNING_KEY: '${HARNESS_SECRET}' },
   }
   return box.repository({ ...notes(database, config), 'server.js': SERVER, 'seeds/dev.mjs': script, ...files })
 }
@@ -56,6 +57,13 @@ describe("a seed that stores its stack's own values", () => {
       await expectOwn({ engine: 'sqlite' }, name)
     },
   )
+
+  test('in a form that no search would find', async () => {
+    await expectOwn({ engine: 'sqlite' }, 'HARNESS_WORKTREE')
+    const main = scripted(sandbox(), { engine: 'sqlite' }, storing('btoa(env.SIGNING_KEY)'))
+    await main.worktree('feature').json('up')
+    expect(atob(await noteOf(main))).toBe((await main.json('env')).HARNESS_SECRET)
+  })
 
   test('in a value that Postgres compresses, after a reset, and in a test', async () => {
     const main = await expectOwn(
