@@ -34,7 +34,7 @@ export async function main(args: string[], spawned?: SupervisorProcess): Promise
       return
     }
     const command = program.commands.find((candidate) => candidate.name() === args[0])
-    const facts = error instanceof CommanderError ? usageFacts(error, command) : factsOf(error)
+    const facts = error instanceof CommanderError ? usageFacts(error, command) : await explained(error)
     printError(facts, error instanceof CommanderError ? args.includes('--json') : Boolean(command?.opts().json))
     if (process.env.HARNESS_DEBUG && error instanceof Error) narrate(error.stack ?? '')
     const notReady = args[0] === 'status' && facts.code === 'owner-unknown'
@@ -50,4 +50,8 @@ function usageFacts(error: CommanderError, command: Command | undefined): ErrorF
     message: fault.charAt(0).toUpperCase() + fault.slice(1),
     hint: suggestion?.slice(1, -1) ?? help,
   }
+}
+
+async function explained(error: unknown): Promise<ErrorFacts> {
+  return (await import('../ownership/sandbox.ts')).explainedBySandbox(factsOf(error))
 }

@@ -4,7 +4,8 @@ import { ignoredIn } from '../setup/ignored.ts'
 import type { Worktree } from '../worktree/worktree.ts'
 import { instructionChanges } from './agents/instructions.ts'
 import type { AgentName } from './agents/names.ts'
-import { settingsChange } from './agents/settings.ts'
+import { requireSandboxedAgent } from './agents/outside-sandbox.ts'
+import { settingsChanges } from './agents/settings.ts'
 import { create, template, type Change } from './changes.ts'
 import { configText } from './config-text.ts'
 import { draftConfig } from './draft.ts'
@@ -14,6 +15,8 @@ import { testCommandIn } from './test-command.ts'
 export interface InitOptions {
   example: boolean
   agents: AgentName[]
+  /** Also adds each agent's rule that runs harness outside its sandbox. */
+  outsideSandbox: boolean
 }
 
 export interface InitPlan {
@@ -29,7 +32,9 @@ type Start = InitPlan & { include: string[]; makes: string[] }
 const CONFIG_FILE = 'harness.config.yaml'
 
 /** All that init would do. It writes nothing, so a fault in any file leaves every file as it was. */
-export async function planInit(worktree: Worktree, { example, agents }: InitOptions): Promise<InitPlan> {
+export async function planInit(worktree: Worktree, options: InitOptions): Promise<InitPlan> {
+  const { example, agents, outsideSandbox } = options
+  if (outsideSandbox) requireSandboxedAgent(agents)
   const { root } = worktree
   const { include, makes, ...plan } = await (example ? exampleStart : projectStart)(worktree)
   const testCommand = testCommandIn(root)
@@ -38,8 +43,8 @@ export async function planInit(worktree: Worktree, { example, agents }: InitOpti
     create(root, 'bin/harness', template('harness.sh'), true),
     create(root, 'bin/test', template('test.sh'), true),
     create(root, INCLUDE_FILE, [template('worktreeinclude'), ...include.map((line) => `${line}\n`)].join('')),
-    ...instructionChanges(root, testCommand, agents.includes('claude')),
-    ...[...new Set(agents)].map((agent) => settingsChange(root, agent, plan.todo)),
+    ...instructionChanges(root, testCommand, agents),
+    ...[...new Set(agents)].flatMap((agent) => settingsChanges(root, agent, plan.todo, outsideSandbox)),
   ]
   return withIgnores(worktree, { ...plan, changes: [...plan.changes, ...common] }, makes)
 }

@@ -5,17 +5,17 @@ import { MISSING, unless } from '../errors/expected.ts'
 export interface Sandbox {
   /** Such as `Codex's sandbox`. */
   name: string
-  /** The `init --agent` that can exempt harness from it. */
-  agent?: 'codex' | 'claude' | 'cursor'
+  /** Whether `init --outside-sandbox` can exempt harness from it. */
+  hasRules?: boolean
 }
 
-const CODEX: Sandbox = { name: "Codex's sandbox", agent: 'codex' }
+const CODEX: Sandbox = { name: "Codex's sandbox", hasRules: true }
 
 /** The variables with which each tool announces its sandbox. */
 const ANNOUNCED: [RegExp, Sandbox][] = [
   [/^CODEX_SANDBOX(_NETWORK_DISABLED)?$/, CODEX],
-  [/^SANDBOX_RUNTIME$/, { name: "Claude Code's sandbox (sandbox-runtime)", agent: 'claude' }],
-  [/^CURSOR_SANDBOX$/, { name: "Cursor's sandbox", agent: 'cursor' }],
+  [/^SANDBOX_RUNTIME$/, { name: "Claude Code's sandbox-runtime", hasRules: true }],
+  [/^CURSOR_SANDBOX$/, { name: "Cursor's sandbox", hasRules: true }],
 ]
 
 /** Programs that are pid 1 in a pid namespace made for one command. */
@@ -28,12 +28,11 @@ export function currentSandbox(): Sandbox | undefined {
 }
 
 /** What to do about a command that can't work in the sandbox. harness never works round one. */
-export function remedyFor({ agent }: Sandbox): string {
+export function remedyFor({ hasRules }: Sandbox): string {
   const approve = 'Ask the user to approve running this command outside the sandbox'
-  return agent ? `${approve}. To allow that for good, see ${DOCS}` : approve
+  // It names no command, since an agent would run it.
+  return hasRules ? `${approve}. They can allow that for good: see docs/sandboxes.md in worktree-harness` : approve
 }
-
-const DOCS = 'docs/sandboxes.md in the worktree-harness package'
 
 function announced(): Sandbox | undefined {
   const names = Object.keys(process.env).filter((name) => name.includes('SANDBOX') && process.env[name])

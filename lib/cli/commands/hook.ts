@@ -4,15 +4,19 @@ import { factsOf, HarnessError } from '../../errors/error.ts'
 import { offenceIn } from '../../init/agents/guard.ts'
 import { answer, narrate } from '../print.ts'
 
-/** Claude Code's payload. Only its `cwd` follows the agent into a worktree. */
+/** The payload of Claude Code and Codex. Only its `cwd` follows the agent into a worktree. */
 interface Payload {
   cwd?: string
   tool_input?: { command?: unknown }
 }
 
 const DENIED = 2
-const APPROVAL_REFUSAL =
-  'Only a person approves tests. If an approved test is wrong, say which and why, and leave harness approve to them.'
+const REFUSALS = {
+  approve:
+    'Only a person approves tests. If an approved test is wrong, say which and why, and leave harness approve to them.',
+  'outside-sandbox':
+    'Only a person lets commands leave the sandbox for good. Ask them to approve the one that you need.',
+}
 
 export async function run(event: string): Promise<void> {
   try {
@@ -38,7 +42,7 @@ async function guard({ cwd, tool_input: { command } = {} }: Payload): Promise<vo
   const offence = typeof command === 'string' ? offenceIn(command) : undefined
   if (!offence) return
   const refusal =
-    offence === 'approve' ? APPROVAL_REFUSAL : await (await import('../../init/agents/hooks.ts')).rawTestRefusal(cwd)
+    offence === 'raw-test' ? await (await import('../../init/agents/hooks.ts')).rawTestRefusal(cwd) : REFUSALS[offence]
   if (!refusal) return
   narrate(refusal)
   process.exitCode = DENIED

@@ -1,22 +1,25 @@
 import type { AgentName } from '../../init/agents/names.ts'
+import { OUTSIDE_WARNING } from '../../init/agents/outside-sandbox.ts'
 import { apply } from '../../init/changes.ts'
 import { planInit, type InitPlan } from '../../init/plan.ts'
 import { findWorktree } from '../../worktree/worktree.ts'
 import type { JsonFlag } from '../define.ts'
-import { answer, answerJson, out, table } from '../print.ts'
+import { answer, answerJson, out, table, warn } from '../print.ts'
 
-type Flags = JsonFlag & { dryRun?: boolean; example?: boolean; agent?: AgentName[] }
+type Flags = JsonFlag & { dryRun?: boolean; example?: boolean; agent?: AgentName[]; outsideSandbox?: boolean }
 
 const WOULD = { created: 'would create', updated: 'would update', unchanged: 'unchanged', kept: 'kept' }
 
-export async function run({ json, dryRun = false, example = false, agent: agents = [] }: Flags): Promise<void> {
+export async function run(flags: Flags): Promise<void> {
+  const { json, dryRun = false, example = false, agent: agents = [], outsideSandbox = false } = flags
   const worktree = findWorktree()
-  const plan = await planInit(worktree, { example, agents })
+  const plan = await planInit(worktree, { example, agents, outsideSandbox })
   if (!dryRun) for (const change of plan.changes) apply(worktree.root, change)
   const { changes, guessed, todo, config = null } = plan
   const files = changes.map(({ path, action }) => ({ path, action }))
   if (json) answerJson({ path: worktree.root, dryRun, files, guessed, todo, config })
   else answer(...report(plan, worktree.root, dryRun))
+  if (outsideSandbox) warn(`With ${dryRun ? 'those' : 'these'} settings, ${OUTSIDE_WARNING}`)
 }
 
 function report({ changes, guessed, todo, config }: InitPlan, root: string, dryRun: boolean): string[] {

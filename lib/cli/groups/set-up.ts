@@ -13,6 +13,7 @@ export function addSetupCommands(program: Command): void {
     .option('--dry-run', 'only say what would be written')
     .option('--example', 'lay out the example app')
     .addOption(new Option('--agent <name...>', "also add to these tools' settings").choices(AGENT_NAMES))
+    .option('--outside-sandbox', 'with --agent: let bin/harness and bin/test, and so anything, leave its sandbox')
     .action(async (flags) => (await import('../commands/init.ts')).run(flags))
 
   reporting(program, 'setup', "copy a new worktree's ignored files and run setup, starting nothing", ['harness setup'])
@@ -21,7 +22,7 @@ export function addSetupCommands(program: Command): void {
 
   program
     .command('hook', { hidden: true })
-    .description("answer one of Claude Code's hooks, whose payload is on stdin")
+    .description('answer a hook of Claude Code or Codex, whose payload is on stdin')
     .addArgument(new Argument('<event>').choices(['session-start', 'pre-tool-use']))
     .action(async (event) => (await import('../commands/hook.ts')).run(event))
 

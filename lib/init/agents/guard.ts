@@ -20,11 +20,13 @@ const TEST_COMMAND = new RegExp(
   ].join('|')})(?: |$)`,
 )
 
-const APPROVE = /^(?:(?:pnpm|yarn|bun) )?(?:worktree-)?harness(?:@\S+)? approve(?: |$)/
+const HARNESS = String.raw`^(?:(?:pnpm|yarn|bun) )?(?:worktree-)?harness(?:@\S+)? `
+const APPROVE = new RegExp(`${HARNESS}approve(?: |$)`)
+const OUTSIDE_SANDBOX = new RegExp(`${HARNESS}init(?: \\S+)* --outside-sandbox(?: |$)`)
 const HARMLESS = /^(--help|-h|--version|--check|--list|--listTests|--collect-only)$/
 
 /** What an agent's shell line does that it shouldn't. It steers an agent that means well, and is no sandbox. */
-export function offenceIn(line: string): 'approve' | 'raw-test' | undefined {
+export function offenceIn(line: string): 'approve' | 'outside-sandbox' | 'raw-test' | undefined {
   const offences = simpleCommands(line).map(({ words }) => {
     const shell = words.findIndex(
       (word, index) => /^-\w*c$/.test(word) && /^(ba|z|da)?sh$/.test(basename(words[index - 1] ?? '')),
@@ -33,11 +35,12 @@ export function offenceIn(line: string): 'approve' | 'raw-test' | undefined {
     if (words.some((word) => HARMLESS.test(word))) return undefined
     return offenceOf(words.map((word) => (/^\w+=/.test(word) ? 'NAME=' : basename(word).replace(/\s/g, '_'))).join(' '))
   })
-  return offences.includes('approve') ? 'approve' : offences.find(Boolean)
+  return offences.find((offence) => offence && offence !== 'raw-test') ?? offences.find(Boolean)
 }
 
 function offenceOf(command: string): ReturnType<typeof offenceIn> {
   if (APPROVE.test(command)) return 'approve'
+  if (OUTSIDE_SANDBOX.test(command)) return 'outside-sandbox'
   if (TEST_COMMAND.test(command)) return 'raw-test'
   return WRAPPER.test(command) ? offenceOf(command.replace(WRAPPER, '')) : undefined
 }

@@ -1,3 +1,3 @@
-export const AGENT_NAMES = ['claude', 'cursor', 'conductor'] as const
+export const AGENT_NAMES = ['claude', 'codex', 'cursor', 'conductor'] as const
 
 export type AgentName = (typeof AGENT_NAMES)[number]

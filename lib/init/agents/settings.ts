@@ -1,17 +1,19 @@
 import { extend, type Change } from '../changes.ts'
 import { JsonSettings } from '../json-settings.ts'
 import type { AgentName } from './names.ts'
+import { exemptInClaude, exemptionChanges } from './outside-sandbox.ts'
 import { withScript } from './toml-scripts.ts'
 
 interface Agent {
   file: string
   /** Adds what is missing. What the user has set is left, and `todo` hears what that costs. */
-  merge(this: Agent, text: string, eol: string, todo: string[]): string
+  merge(this: Agent, text: string, eol: string, todo: string[], outsideSandbox: boolean): string
 }
 
 const SETUP = 'bin/harness setup'
 
-const CLAUDE_HOOKS = [
+/** Claude Code and Codex have the same hooks, in the same format. */
+const HOOKS = [
   { event: 'SessionStart', hook: 'session-start' },
   { event: 'PreToolUse', hook: 'pre-tool-use', matcher: 'Bash' },
 ]
@@ -23,14 +25,21 @@ const CONDUCTOR_SCRIPTS = { setup: SETUP, run: 'bin/harness up --attach', archiv
 const AGENTS: Record<AgentName, Agent> = {
   claude: {
     file: '.claude/settings.json',
-    merge(text, eol) {
+    merge(text, eol, _todo, outsideSandbox) {
       const settings = new JsonSettings(this.file, text, eol)
       for (const [name, value] of Object.entries(CLAUDE_TIMEOUTS)) settings.ensure(['env', name], value)
-      for (const { event, hook, matcher } of CLAUDE_HOOKS) {
-        if (JSON.stringify(settings.get('hooks', event) ?? []).includes(`harness hook ${hook}`)) continue
-        const command = `"$CLAUDE_PROJECT_DIR"/bin/harness hook ${hook}`
-        settings.append(['hooks', event], { matcher, hooks: [{ type: 'command', command }] })
-      }
+      addHooks(settings, '"$CLAUDE_PROJECT_DIR"')
+      if (outsideSandbox) exemptInClaude(settings)
+      return settings.text
+    },
+  },
+  codex: {
+    file: '.codex/hooks.json',
+    merge(text, eol, todo) {
+      const settings = new JsonSettings(this.file, text, eol)
+      addHooks(settings, '"$(git rev-parse --show-toplevel)"')
+      if (settings.text !== text)
+        todo.push('Codex reads .codex/ only once you have trusted this project, and its hooks')
       return settings.text
     },
   },
@@ -57,8 +66,18 @@ const AGENTS: Record<AgentName, Agent> = {
   },
 }
 
-/** The change to an agent's own settings file. */
-export function settingsChange(root: string, name: AgentName, todo: string[]): Change {
+/** The changes to an agent's own settings. */
+export function settingsChanges(root: string, name: AgentName, todo: string[], outsideSandbox: boolean): Change[] {
   const agent = AGENTS[name]
-  return extend(root, agent.file, (text, eol) => agent.merge(text, eol, todo))
+  const change = extend(root, agent.file, (text, eol) => agent.merge(text, eol, todo, outsideSandbox))
+  return [change, ...(outsideSandbox ? exemptionChanges(root, name, todo) : [])]
+}
+
+/** `root` is the shell's way to the project's folder. */
+function addHooks(settings: JsonSettings, root: string): void {
+  for (const { event, hook, matcher } of HOOKS) {
+    if (JSON.stringify(settings.get('hooks', event) ?? []).includes(`harness hook ${hook}`)) continue
+    const command = `${root}/bin/harness hook ${hook}`
+    settings.append(['hooks', event], { matcher, hooks: [{ type: 'command', command }] })
+  }
 }
