@@ -5,7 +5,7 @@ import type { SupervisorProcess } from '../stack/spawn.ts'
 import { addSetupCommands } from './groups/set-up.ts'
 import { addStackCommands } from './groups/stacks.ts'
 import { addTestCommands } from './groups/tests.ts'
-import { narrate, printError } from './print.ts'
+import { keepOutput, narrate, printError } from './print.ts'
 
 /** A file in groups/ defines each group in the help. A command's code is loaded only when it runs. */
 export function createProgram(spawned?: SupervisorProcess): Command {
@@ -23,6 +23,7 @@ export function createProgram(spawned?: SupervisorProcess): Command {
 }
 
 export async function main(args: string[], spawned?: SupervisorProcess): Promise<void> {
+  keepOutput()
   // As in `harness logs | head`. Whatever this process owns ends with it, by lifeline or guardian.
   process.stdout.on('error', (error) => process.exit(codeOf(error) === 'EPIPE' ? process.exitCode : 1))
   const program = createProgram(spawned)

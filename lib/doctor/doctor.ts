@@ -18,6 +18,7 @@ export interface Diagnosis extends Finding {
 function checksFor({ database }: Project): Record<string, Check> {
   return {
     config: checkConfig,
+    sandbox: checkSandbox,
     tools: checkTools,
     ...(database && { [database.engine]: checkDatabase }),
     docker: checkDocker,

@@ -2,6 +2,7 @@ import { rmSync } from 'node:fs'
 import { join } from 'node:path'
 import { MISSING, unless } from '../errors/expected.ts'
 import { readRecord, UNREADABLE, writeRecord } from '../home/records.ts'
+import type { Variables } from '../process/shell.ts'
 import { system } from '../process/system/system.ts'
 import type { ProcessEntry } from '../process/system/types.ts'
 import { MARK_VARIABLE } from './marks.ts'
@@ -36,8 +37,15 @@ const SHARED_DAEMONS: Record<string, RegExp> = {
   "Turborepo's daemon": program(String.raw`turbo( -\S+)* daemon`),
 }
 
-/** In what runs inside a session, these hold the pid of the session's server. */
+/** Inside a session of tmux or screen, these hold the pid of the session's server. */
 const SESSION_VARIABLES = { TMUX: /,(\d+),\d+$/, STY: /^(\d+)\./ }
+/** Lists the servers of the sessions that a program was started in. Any other session was opened from within it. */
+const OUTER_SESSIONS = 'HARNESS_SESSIONS'
+
+export function outerSessions(env: Variables): Variables {
+  const servers = Object.entries(SESSION_VARIABLES).map(([name, pattern]) => pattern.exec(env[name] ?? '')?.[1])
+  return { [OUTER_SESSIONS]: servers.join() }
+}
 
 export function sharedDaemonName(command: string): string | undefined {
   return Object.entries(SHARED_DAEMONS).find(([, pattern]) => pattern.test(command))?.[0]
@@ -55,10 +63,17 @@ export function sparedNotice({ name, pid }: SparedDaemon): string {
 /** Those of `entries` that serve the user through one of `daemons`: its descendants, and what its sessions started. */
 export function servedBy(daemons: SparedDaemon[], entries: ProcessEntry[], nonce: string): Set<number> {
   const served = new Set(daemons.map(({ pid }) => pid))
-  if (served.size === 0) return served
+  // The server itself may be out of sight, as on macOS, and what the user started there may have lost its parent.
+  const isEnding = (server: number): boolean => !served.has(server) && entries.some(({ pid }) => pid === server)
   for (const [name, pattern] of Object.entries(SESSION_VARIABLES)) {
-    for (const [pid, value] of system.variables(entries, name)) {
-      if (daemons.some((daemon) => String(daemon.pid) === pattern.exec(value)?.[1])) served.add(pid)
+    const values = system.variables(entries, name)
+    const outer = system.variables(
+      entries.filter(({ pid }) => values.has(pid)),
+      OUTER_SESSIONS,
+    )
+    for (const [pid, value] of values) {
+      const server = pattern.exec(value)?.[1]
+      if (server && outer.get(pid)?.split(',').includes(server) === false && !isEnding(Number(server))) served.add(pid)
     }
   }
   // Gradle's daemon runs each build's programs with that build's variables, so those with our mark are ours.

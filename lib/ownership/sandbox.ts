@@ -3,7 +3,18 @@ import { expecting } from '../errors/expected.ts'
 import { listen } from '../ports/probe.ts'
 import { currentSandbox, remedyFor } from '../process/sandbox.ts'
 import { system } from '../process/system/system.ts'
-import type { Owner } from './owner.ts'
+import { isWithinReach } from './holder.ts'
+import { liveOwner, type Owner } from './owner.ts'
+import { outOfReachError } from './reach.ts'
+
+/** Refuses a change to the worktree's stack that a sandbox rules out. An `attached` stack is known to end with its command. */
+export async function requireChangeable(dir: string, attached: boolean): Promise<void> {
+  if (!currentSandbox()) return
+  const owner = liveOwner(dir)
+  if (owner && !isWithinReach(owner)) throw outOfReachError(owner)
+  if (!owner && !attached) requireLastingStack()
+  await requireLoopback()
+}
 
 /** Refuses to start a stack that would be called ready, and then end with the command. */
 export function requireLastingStack(): void {
@@ -33,15 +44,17 @@ export async function allowsLoopback(): Promise<boolean> {
   return server !== undefined
 }
 
-/** Why a running stack's addresses lead nowhere from this process, if they don't. */
-export async function whyUnreachable({ network }: Owner): Promise<ErrorFacts | undefined> {
+/** Why a running stack's addresses lead nowhere from this process, if they don't. `user` is what needs them. */
+export async function whyUnreachable({ network }: Owner, user?: string): Promise<ErrorFacts | undefined> {
   const sandbox = currentSandbox()
   const isElsewhere = network !== undefined && network !== system.namespace('net')
   if (!isElsewhere && (!sandbox || (await allowsLoopback()))) return undefined
   return {
     code: sandbox ? 'sandbox' : 'out-of-reach',
     message: `This stack is running, but its addresses can't be reached from ${sandbox?.name ?? 'here: it has a network of its own'}`,
-    hint: sandbox ? remedyFor(sandbox) : 'Run this command in the container or sandbox that started it',
+    hint: sandbox
+      ? remedyFor(sandbox, user)
+      : `Run ${user ?? 'this command'} in the container or sandbox that started it`,
   }
 }
 

@@ -5,7 +5,7 @@ import { privateDir } from '../home/paths.ts'
 import type { Variables } from '../process/shell.ts'
 import { allReaped, groupExists } from '../process/signal.ts'
 import { hasProc, system } from '../process/system/system.ts'
-import type { SparedDaemon } from './daemons.ts'
+import { outerSessions, type SparedDaemon } from './daemons.ts'
 import { endMembers, REAP_TIMEOUT } from './end.ts'
 import { findMembers, type Found, type Member, type Search } from './find.ts'
 import { DEFAULT_STOP, markPath, recordedGroups, recordGroup, type Group, type Stop } from './groups.ts'
@@ -67,7 +67,7 @@ export class Scope {
     privateDir(dirname(path))
     const inherited = [openSync(path, 'a', 0o600), joinLifeline(processesLifeline(this.dir, this.owner)) ?? []].flat()
     const unused = Array<Stream>(MARK_DESCRIPTOR - stdio.length).fill('ignore')
-    const env = { ...launch.env, ...this.markFor(name) }
+    const env = { ...launch.env, ...this.markFor(name), ...outerSessions(launch.env) }
     try {
       const child = start(file, args, {
         cwd,

@@ -28,8 +28,8 @@ export function currentSandbox(): Sandbox | undefined {
 }
 
 /** What to do about a command that can't work in the sandbox. harness never works round one. */
-export function remedyFor({ hasRules }: Sandbox): string {
-  const approve = 'Ask the user to approve running this command outside the sandbox'
+export function remedyFor({ hasRules }: Sandbox, what: string = 'this command'): string {
+  const approve = `Ask the user to approve running ${what} outside the sandbox`
   // It names no command, since an agent would run it.
   return hasRules ? `${approve}. They can allow that for good: see docs/sandboxes.md in worktree-harness` : approve
 }

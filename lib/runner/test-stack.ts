@@ -5,6 +5,7 @@ import { inheritedVariables } from '../env/inherited.ts'
 import { environmentOf, type OwnEnv } from '../env/variables.ts'
 import { HarnessError } from '../errors/error.ts'
 import type { Progress } from '../errors/progress.ts'
+import { requireReachable } from '../ownership/sandbox.ts'
 import type { Scope } from '../ownership/scope.ts'
 import { useStack } from '../ownership/users.ts'
 import type { Variables } from '../process/shell.ts'
@@ -43,6 +44,7 @@ async function provide<T>(options: TestStackOptions, own: OwnEnv, work: (env: Va
       const message = `${key}.stack is worktree, but this worktree's stack is not ready`
       throw new HarnessError({ code: 'not-running', message, hint: 'To start it, run harness up' })
     }
+    await requireReachable(running.owner)
     return useStack(running.dir, 'harness test', () => work(environmentOf(running.live.variables, inherited, own)))
   }
   const { database } = project

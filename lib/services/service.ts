@@ -7,6 +7,8 @@ export interface InternalService {
   kind: 'internal'
   name: string
   launch: Launch
+  /** The next step after a failed start whose output has that sign. */
+  hints?: [sign: string, hint: string][]
   ready: Readiness
   readyTimeout?: number
   needs: string[]

@@ -61,7 +61,10 @@ export class Supervised {
       const facts = factsOf(error)
       const ending = facts.message.replace(`${name} `, '')
       this.#report({ state: 'failed', ending }, ending)
-      throw new HarnessError({ ...facts, detail: running?.output.tail() ?? facts.detail })
+      const detail = running?.output.tail() ?? facts.detail
+      const hints = (this.#service.kind === 'internal' && this.#service.hints) || []
+      const hint = hints.find(([sign]) => detail?.some((line) => line.includes(sign)))?.[1] ?? facts.hint
+      throw new HarnessError({ ...facts, detail, hint })
     }
   }
 

@@ -8,7 +8,7 @@ import { runToEnd } from '../ownership/command.ts'
 import { worktreeDir } from '../ownership/folders.ts'
 import { withRun } from '../ownership/run.ts'
 import { sweepDeadOwners } from '../ownership/sweep/sweep.ts'
-import { currentSandbox } from '../process/sandbox.ts'
+import { currentSandbox, remedyFor } from '../process/sandbox.ts'
 import { withLocalBin, type Variables } from '../process/shell.ts'
 import { engineOf } from '../stores/choose.ts'
 
@@ -33,7 +33,7 @@ export async function runStep(
     message: `The setup command ${run} ${failure}`,
     detail: tail,
     hint: sandbox
-      ? `It may need what ${sandbox.name} denies. Ask the user to approve running harness setup outside it`
+      ? `It may need what ${sandbox.name} denies. ${remedyFor(sandbox, 'harness setup')}`
       : `${timedOut ? 'If it is only slow, raise its timeout' : 'Fix the cause, or change setup'} in ${project.file}; it runs again with the next command`,
   })
 }

@@ -4,7 +4,7 @@ import type { Project, Setup } from '../config/project.ts'
 import { HarnessError } from '../errors/error.ts'
 import type { Progress } from '../errors/progress.ts'
 import { SETTING_UP } from '../ownership/stack-lock.ts'
-import { currentSandbox } from '../process/sandbox.ts'
+import { currentSandbox, remedyFor } from '../process/sandbox.ts'
 import { stampOf } from '../worktree/digests.ts'
 import { changeSetup, readSetup, type DoneStep, type SetupRecord } from './record.ts'
 
@@ -56,7 +56,7 @@ function trustedInSandbox(root: string): (step: Setup, done: DoneStep | undefine
     throw new HarnessError({
       code: 'setup-failed',
       message: `The setup command ${run} is due, and in ${sandbox.name} it could leave no packages installed`,
-      hint: 'Ask the user to approve running harness setup outside the sandbox',
+      hint: remedyFor(sandbox, 'harness setup'),
     })
   }
 }

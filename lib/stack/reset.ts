@@ -7,6 +7,7 @@ import { discardData, runtimeDirs, worktreeDir } from '../ownership/folders.ts'
 import { attachedOwner } from '../ownership/owner.ts'
 import { releaseResources } from '../ownership/release.ts'
 import { recordedResources, type Lifetime } from '../ownership/resources.ts'
+import { requireChangeable } from '../ownership/sandbox.ts'
 import { changeStack } from '../ownership/stack-lock.ts'
 import { preferredPorts } from '../ports/blocks.ts'
 import { storeFor } from '../stores/choose.ts'
@@ -20,8 +21,13 @@ import { TemporaryStack } from './temporary.ts'
 import { projectInMode, requireSomethingToRun, upWithLock, type Up, type UpOptions } from './up.ts'
 
 /** Replaces one mode's data with a fresh copy of a seed, by default the one that it came from, and starts the stack. */
-export function reset(worktree: Worktree, options: Pick<UpOptions, 'seed' | 'mode'>, progress: Progress): Promise<Up> {
+export async function reset(
+  worktree: Worktree,
+  options: Pick<UpOptions, 'seed' | 'mode'>,
+  progress: Progress,
+): Promise<Up> {
   const dir = worktreeDir(worktree)
+  await requireChangeable(dir, false)
   return changeStack(dir, progress, async () => {
     const project = await projectInMode(worktree, options.mode, progress)
     requireSomethingToRun(project)

@@ -7,6 +7,7 @@ import { silent, type Progress } from '../errors/progress.ts'
 import { newTemporaryDir } from '../ownership/folders.ts'
 import { thisProcess } from '../ownership/holder.ts'
 import { liveOwner } from '../ownership/owner.ts'
+import { requireLastingStack, requireLoopback } from '../ownership/sandbox.ts'
 import { newQueue } from '../process/queue.ts'
 import type { Variables } from '../process/shell.ts'
 import { signalAll } from '../process/signal.ts'
@@ -58,6 +59,8 @@ export class TemporaryStack {
       })
     requireKnown('service', services, all)
     const seed = chooseSeed(project, options.seed)
+    if (keep) requireLastingStack()
+    await requireLoopback()
     const draft = temporaryDraft(project, seed, newTemporaryDir())
     const link = Link.launch(draft, keep ? undefined : thisProcess(), options.spawned)
     const giveUp = (): void => signalAll([link.owner.supervisor], 'SIGTERM')

@@ -8,9 +8,11 @@ import { endOwner } from '../ownership/cleanup.ts'
 import { makeWorktreeDir, runtimeDirs, worktreeDir } from '../ownership/folders.ts'
 import { thisProcess } from '../ownership/holder.ts'
 import { attachedOwner } from '../ownership/owner.ts'
+import { requireChangeable } from '../ownership/sandbox.ts'
 import { settleOwner } from '../ownership/settle.ts'
 import { changeStack } from '../ownership/stack-lock.ts'
 import type { ProcessId } from '../process/system/types.ts'
+import { engineId, engineOf } from '../services/compose/docker.ts'
 import { openProject } from '../setup/open-project.ts'
 import { seedOfData } from '../stores/kept/seed.ts'
 import { readLive, rememberedStack } from '../supervisor/record.ts'
@@ -46,7 +48,8 @@ export interface Up {
 }
 
 /** Brings the worktree's stack to what its config says, starting only what is missing, dead or changed. */
-export function up(worktree: Worktree, options: UpOptions, progress: Progress): Promise<Up> {
+export async function up(worktree: Worktree, options: UpOptions, progress: Progress): Promise<Up> {
+  await requireChangeable(worktreeDir(worktree), options.attach ?? false)
   return changeStack(worktreeDir(worktree), progress, async () => {
     const project = await projectInMode(worktree, options.mode, progress)
     try {
@@ -118,7 +121,8 @@ function canGoOn(stack: RunningStack, { mode, leave, worktree }: Project): boole
     [live.version, record.mode, owner.leave, owner.root],
     [version, mode, leave, worktree.root],
   )
-  return isSame && isEstablished(stack)
+  const engine = owner.engine && engineId(owner.engine)
+  return isSame && (!engine || engine === engineId(engineOf(process.env))) && isEstablished(stack)
 }
 
 function selectionOf(

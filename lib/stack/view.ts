@@ -43,6 +43,8 @@ export interface StackView {
   dataDifferences: Differences | null
   browserUrl: string | null
   services: Record<string, ServiceView>
+  /** From `status`, for a running stack whose addresses lead nowhere from where it was asked. */
+  reachable?: false
 }
 
 export interface ServiceView {

@@ -137,7 +137,7 @@ export interface Keeper<A extends Address = Address, Details extends object = ob
 export interface Location<A extends Address = Address> {
   address: A
   /** The stack's own server, for the supervisor to run. It is ready once it has logged `readyLine`. */
-  server?: { launch: Launch; readyLine: string }
+  server?: { launch: Launch; readyLine: string; hints?: [sign: string, hint: string][] }
 }
 
 /** A table, column, index or the like. */

@@ -128,7 +128,10 @@ export class ServiceSet {
   async #launch(service: AnyService, { plan, place }: PlacedPlan): Promise<Launch> {
     if (service.kind === 'internal') return service.launch
     const { project, internal, compose, inherited } = plan
-    const env = serviceEnvironment(this.#publisher.inputsFor(plan, place), inherited, service)
+    const own = serviceEnvironment(this.#publisher.inputsFor(plan, place), inherited, service)
+    // Its containers stay in the engine that it started with, whatever Docker's context has become.
+    const context = service.kind === 'compose' && this.#scope.owner.engine?.DOCKER_CONTEXT
+    const env = context ? { DOCKER_CONTEXT: context, ...own } : own
     const launch = launchOf(service, { project, ports: place.ports.numbers, env, compose })
     if (service.kind === 'compose' && compose) {
       await this.#containers.start(service, compose, { ...env, ...this.#scope.markFor('compose+up') })

@@ -77,6 +77,25 @@ describe('init', () => {
     expect(repo.git('status', '--porcelain')).toBe('')
   })
 
+  test("--outside-sandbox adds each tool's own rule once, says what that means, and is never the default", async () => {
+    const repo = sandbox().repository({
+      ...APP,
+      '.claude/settings.json': { sandbox: { excludedCommands: ['docker *'] } },
+    })
+    const agents = ['init', '--agent', 'claude', 'codex', 'cursor']
+    const excluded = () => JSON.parse(read(repo, '.claude/settings.json')).sandbox.excludedCommands
+    const paths = Object.keys(actions(await repo.json(...agents)))
+    expect([excluded(), paths.filter((path) => /rules|permissions/.test(path))]).toEqual([['docker *'], []])
+    expect(read(repo, '.codex/hooks.json')).toContain('harness hook pre-tool-use')
+
+    expect((await repo.harness(...agents, '--outside-sandbox')).stderr).toContain('can run anything on this machine')
+    expect(excluded()).toEqual(expect.arrayContaining(['docker *', 'bin/harness *', 'bin/test', 'bin/test *']))
+    expect(read(repo, '.codex/rules/harness.rules')).toContain('prefix_rule')
+    expect(JSON.parse(read(repo, '.cursor/permissions.json')).terminalAllowlist).toContain('bin/test')
+    expect((await repo.harness(...agents, '--outside-sandbox')).stdout).toContain('Nothing to change')
+    expect((await repo.harness('init', '--outside-sandbox')).exitCode).toBe(2)
+  })
+
   test("keeps the user's files, and adds to others without touching a byte", async () => {
     const mine = { '.harnessrc': 'test: make', 'bin/test': 'make test', '.worktreeinclude': 'a' }
     const notes = '\uFEFF# Notes\r\n\r\nBe  brief.'

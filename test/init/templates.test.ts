@@ -18,7 +18,9 @@ test('every job that runs tests ends with a sweep that always runs', () => {
 describe('actionlint', () => {
   needs('actionlint', 'command -v actionlint')
 
-  test('accepts the workflow', async () => {
-    expect(await execa('actionlint', [workflow], { reject: false })).toMatchObject({ exitCode: 0, stdout: '' })
+  test('accepts the template, and our own workflow', async () => {
+    expect(
+      await execa('actionlint', [workflow, join(root, '.github/workflows/ci.yml')], { reject: false }),
+    ).toMatchObject({ exitCode: 0, stdout: '' })
   })
 })

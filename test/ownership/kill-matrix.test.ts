@@ -2,6 +2,7 @@ import { spawn } from 'node:child_process'
 import { cpSync, readdirSync, readFileSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
 import { test } from 'vitest'
+import { hasProc } from '../support/macos.ts'
 import { eventually, isAlive, killKeepers, survivors } from '../support/processes.ts'
 import { root, sandbox } from '../support/sandbox.ts'
 
@@ -15,7 +16,12 @@ setInterval(() => {}, 1000)
 `
 const DAEMONISE = `
 const env = process.argv[2] === 'wipe' ? {} : process.env
-require('node:child_process').spawn(process.execPath, ['idle.js', ...process.argv.slice(3)], { detached: true, stdio: 'ignore', env }).unref()
+const child = require('node:child_process').spawn(process.execPath, ['idle.js', ...process.argv.slice(3)], { detached: true, stdio: 'ignore', env })
+child.unref()
+const { pid } = child
+// Without /proc, a child that shows no mark can be told only while its parent lives.
+const remembered = () => require('node:child_process').execSync('cat "$HARNESS_RUNTIME_DIR"/../../groups/*.json').includes('"pid": ' + pid + ',')
+if (process.env.NO_PROC && process.argv[2] === 'wipe') (function wait() { remembered() || setTimeout(wait, 100) })()
 `
 const ROWS = {
   plain: 'exec node idle.js $PIDS plain',
@@ -25,7 +31,11 @@ const ROWS = {
   daemon: 'node daemonise.js keep $PIDS daemon; sleep 600',
   wiped: 'node daemonise.js wipe $PIDS wiped; sleep 600',
 }
-const PROCESSES = Object.keys(ROWS).length + 2
+/** Python closes every descriptor for its children, so this one has no environment, descriptor, session or parent. */
+const LINUX_ROWS = {
+  bare: `python3 -c 'import subprocess, sys; subprocess.Popen(sys.argv[1:], env={}, start_new_session=True)' ${process.execPath} idle.js $PIDS bare; sleep 600`,
+}
+const WORKERS = 2
 
 const OWNER = `require(process.argv[2]).startStack().then(() => setInterval(() => {}, 1000))`
 
@@ -70,15 +80,19 @@ const COLUMNS = {
 
 test.for(Object.keys(COLUMNS))('no kind of service survives %s', async (column, { expect, onTestFinished }) => {
   const box = sandbox(onTestFinished)
+  const rows = { ...ROWS, ...(hasProc && LINUX_ROWS) }
   const pids = box.at(join(box.dir, 'pids')).write({ '.keep': '' }).path
-  const services = Object.entries(ROWS).map(([name, run]) => [name, { run, port: false, stop: { timeout: 0.5 } }])
+  const services = Object.entries(rows).map(([name, run]) => [name, { run, port: false, stop: { timeout: 0.5 } }])
   const fix = box
     .repository({
       'idle.js': IDLE,
       'daemonise.js': DAEMONISE,
       'owner.js': OWNER,
       'package.json': { scripts: { idle: 'node idle.js $PIDS npm' } },
-      'harness.config.yaml': { env: { PIDS: pids }, services: Object.fromEntries(services) },
+      'harness.config.yaml': {
+        env: { PIDS: pids, NO_PROC: hasProc ? '' : '1' },
+        services: Object.fromEntries(services),
+      },
     })
     .worktree('fix')
   const installed = join(fix.path, 'node_modules/worktree-harness')
@@ -89,7 +103,8 @@ test.for(Object.keys(COLUMNS))('no kind of service survives %s', async (column, 
 
   const handle = await COLUMNS[column].start(context)
   const named = () => readdirSync(pids).flatMap((file) => Number(readFileSync(join(pids, file), 'utf8')) || [])
-  await eventually(() => expect(named()).toHaveLength(PROCESSES), 30)
+  await eventually(() => expect(named()).toHaveLength(Object.keys(rows).length + WORKERS), 30)
+  await eventually(() => expect(survivors(box).filter(({ command }) => /^\S*node daemonise/.test(command))).toEqual([]))
 
   // It looks like a service: the same folder and variables, and younger than the supervisor. Any signal would end it.
   const bystander = spawn('sleep', ['600'], {

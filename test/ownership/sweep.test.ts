@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readdirSync, rmSync } from 'node:fs'
+import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, utimesSync, writeFileSync } from 'node:fs'
 import { expect, test } from 'vitest'
 import { eventually, isAlive, killKeepers } from '../support/processes.ts'
 import { sandbox } from '../support/sandbox.ts'
@@ -66,3 +66,60 @@ test("any up cleans up after another project's dead owner", async () => {
   await box.repository(project()).json('up')
   expect([running([dead]), existsSync(dead.runtimeDir)]).toEqual([[false], true])
 })
+
+test("the user's own folders and copies under HARNESS_HOME are left alone", async () => {
+  const box = sandbox()
+  const fix = box.repository(project()).worktree('fix')
+  const { id } = await fix.json('up')
+  await fix.json('down')
+  const home = box
+    .at(box.home)
+    .write({ 'stacks/notes/a': '', 'stacks/old-0123456789ab/a': '', 'temporary/1-scratch/a': '' })
+  for (const copy of ['backup', 'fix-0123456789ab']) await home.run('cp', ['-a', `stacks/${id}`, `stacks/${copy}`])
+  fix.git('worktree', 'remove', '.')
+
+  expect((await home.json('sweep', '--all', '--global', '--purge')).swept).toMatchObject([{ id }])
+  expect(readdirSync(`${box.home}/stacks`)).toEqual(['backup', 'fix-0123456789ab', 'notes', 'old-0123456789ab'])
+  expect(existsSync(`${box.home}/temporary/1-scratch/a`)).toBe(true)
+})
+
+test("a missing repository's data is listed with its size, and deleted only on request", async () => {
+  const box = sandbox()
+  const [main, clone, moved] = ['shop', 'clone', 'moved'].map((name) => box.repository(project(), name))
+  const stacks = []
+  for (const checkout of [main, clone, moved]) {
+    stacks.push(await checkout.json('up'))
+    await checkout.json('down')
+  }
+  writeFileSync(`${stacks[1].runtimeDir}/data/rows`, Buffer.alloc(3 * 2 ** 20, 1))
+  rmSync(clone.path, { recursive: true })
+  renameSync(moved.path, `${moved.path}-now`)
+  const here = box.at(`${moved.path}-now`)
+
+  const listed = new RegExp(`clone/main.* is missing \\(${clone.path}, 3 MB\\)\\n.*harness sweep --purge --missing`)
+  for (const command of ['sweep', 'doctor']) expect((await here.harness(command)).stdout).toMatch(listed)
+  expect((await here.harness('sweep', '--missing')).exitCode).toBe(2)
+  await here.json('sweep', '--purge', '--missing')
+  expect(stacks.map(({ runtimeDir }) => existsSync(runtimeDir))).toEqual([true, false, true])
+})
+
+test.each([['up'], ['test', '--run', 'true']])(
+  '%s collects a worktree that git has not listed for a day',
+  async (...words) => {
+    const box = sandbox()
+    const main = box.repository(project())
+    const fix = main.worktree('fix')
+    const { runtimeDir } = await fix.json('up')
+    await fix.json('down')
+    main.git('worktree', 'remove', fix.path)
+    await main.json(...words)
+    expect(existsSync(runtimeDir)).toBe(true)
+
+    // Other worktrees come and go, which must not put it off.
+    main.worktree('next')
+    const yesterday = new Date(Date.now() - 25 * 3600_000)
+    utimesSync(`${runtimeDir}/../../unlisted`, yesterday, yesterday)
+    await main.json(...words)
+    expect(existsSync(runtimeDir)).toBe(false)
+  },
+)

@@ -5,7 +5,7 @@ import { join } from 'node:path'
 import { describe, expect, onTestFinished, test } from 'vitest'
 import { psSystem } from '../../lib/process/system/ps.ts'
 import { system as native } from '../../lib/process/system/system.ts'
-import { SYSTEMS, useMacTools } from '../support/macos.ts'
+import { useMacTools } from '../support/macos.ts'
 import { needs } from '../support/needs.ts'
 import { eventually } from '../support/processes.ts'
 import { sandbox } from '../support/sandbox.ts'
@@ -23,7 +23,7 @@ async function listener(file = '/dev/null') {
 
 needs('ps and lsof', 'command -v ps && command -v lsof')
 
-describe.each(SYSTEMS)('%s', (name) => {
+describe.each(process.platform === 'linux' ? ['/proc', 'ps'] : ['native'])('%s', (name) => {
   const systemIn = (box) => (name === 'ps' ? psSystem(useMacTools(box).dir) : native)
 
   test('tells all about a process', async () => {

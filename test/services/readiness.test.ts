@@ -95,3 +95,31 @@ test('a service may put itself in the background', async () => {
   process.kill(pid)
   await expect.poll(async () => (await main.json('status')).state, { timeout: 10_000 }).toBe('degraded')
 })
+
+const TRIALS = {
+  'takes a connection first':
+    'const trial = net.createServer((socket) => { socket.destroy(); end() }).listen(port, host)',
+  'is held up while it is open':
+    'const trial = net.createServer().listen(port, host, () => { Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 20); end() })',
+}
+
+test.each(Object.keys(TRIALS))("a port's trial opening that %s is neither a stranger nor ready", async (trial) => {
+  const script = `const net = require('node:net'), port = process.env.PORT, host = '127.0.0.1'
+const end = () => { trial.close(); setTimeout(() => require('./server.js'), Number(process.env.GAP)) }
+${TRIALS[trial]}`
+  const files = { ...project({ services: { api: 'node trial.js' } }), 'trial.js': script }
+  const main = sandbox().repository(files)
+  for (const GAP of ['0', '5', '600']) {
+    const { stdout } = await main.harness('up', '--json', { env: { GAP }, reject: true })
+    expect((await ask(JSON.parse(stdout).services.api.url)).cwd).toBe(main.path)
+    await main.json('down')
+  }
+})
+
+test('every restart of a service is heard by one reader', async () => {
+  const api = { run: 'echo ready-line; sleep 600', port: false, ready: { log: 'ready-line', timeout: 10 } }
+  const main = sandbox().repository(project({ services: { api } }))
+  await main.json('up')
+  for (const _ of [1, 2, 3, 4]) await main.json('restart')
+  expect((await main.harness('logs')).stdout.match(/ready-line/g)).toHaveLength(5)
+})

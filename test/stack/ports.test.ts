@@ -41,7 +41,10 @@ test.each(['127.0.0.1', '::1', '::'])('a stack moves off a port that another pro
 })
 
 test('a program that takes the port while the service boots is never counted as ready', async () => {
-  const main = sandbox().repository(shop({ services: { api: 'echo booting; sleep 60' } }))
+  // The folder's name is that of a container client, whose engine would listen on its behalf.
+  const files = shop({ services: { api: 'echo booting; "$PWD/nap" 60' } })
+  const main = sandbox().repository(files).worktree('fix-docker')
+  await main.run('sh', ['-c', 'ln -s "$(command -v sleep)" nap'])
   const up = main.harness('up')
   await eventually(async () => expect((await main.harness('logs')).stdout).toContain('booting'))
   await stranger((await main.json('ports')).services.api)

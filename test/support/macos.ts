@@ -1,8 +1,8 @@
 import { cpSync, existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 
-/** The ways of reading the process table that can run here. Linux runs macOS's too, behind stand-ins for its tools. */
-export const SYSTEMS = process.platform === 'linux' ? ['/proc', 'ps'] : ['native']
+/** On Linux, the lifecycle tests run a second time, on macOS's code behind stand-ins for its tools. */
+export const hasProc = process.platform === 'linux' && process.env.TEST_SYSTEM !== 'ps'
 
 /** Makes a playground's commands use the stand-ins, from a copy of its own. */
 export function useMacTools(box, name = 'tools') {
@@ -20,9 +20,4 @@ export function useMacTools(box, name = 'tools') {
       return existsSync(log) ? (readFileSync(log, 'utf8').match(/^(ps|lsof) .*/gm) ?? []) : []
     },
   }
-}
-
-export function onSystem(system, box) {
-  if (system === 'ps') useMacTools(box)
-  return box
 }

@@ -3,13 +3,14 @@ import { mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync, writeFileSyn
 import { tmpdir } from 'node:os'
 import { dirname, join } from 'node:path'
 import { execa } from 'execa'
+import { useMacTools } from './macos.ts'
 
 export const root = join(__dirname, '../..')
 
 /** A folder with a `HARNESS_HOME` of its own, using the harness in `packageDir`. `close` sweeps and deletes it. */
-export function playground(packageDir = root) {
+export function playground(packageDir = root, parent = tmpdir()) {
   const bin = join(packageDir, 'bin/harness')
-  const dir = realpathSync(mkdtempSync(join(tmpdir(), 'harness-test-')))
+  const dir = realpathSync(mkdtempSync(join(parent, 'harness-test-')))
   const home = join(dir, 'home')
   const env = {
     ...process.env,
@@ -94,5 +95,6 @@ export function playground(packageDir = root) {
     rmSync(dir, { recursive: true, force: true, maxRetries: 5 })
   }
 
+  if (process.env.TEST_SYSTEM === 'ps') useMacTools({ dir, env })
   return { dir, home, env, at, repository, linkPackages, bin, close }
 }

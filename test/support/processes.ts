@@ -14,3 +14,7 @@ export async function killKeepers(supervisorPid) {
   for (const pid of pids) process.kill(pid, 'SIGKILL')
   await eventually(() => expect(pids.filter(isAlive)).toEqual([]))
 }
+
+export function killIfAlive(pid) {
+  if (isAlive(pid)) process.kill(pid, 'SIGKILL')
+}

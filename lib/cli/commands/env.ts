@@ -5,14 +5,16 @@ import { establishedStack, isInsideStackOf } from '../../stack/status.ts'
 import { findWorktree } from '../../worktree/worktree.ts'
 import type { JsonFlag } from '../define.ts'
 import { answer, answerJson } from '../print.ts'
+import { warnIfUnreachable } from '../unreachable.ts'
 
 /** A dotenv file allows names that a shell doesn't. */
 const SHELL_NAME = /^[A-Za-z_]\w*$/
 
-export function run({ json }: JsonFlag): void {
+export async function run({ json }: JsonFlag): Promise<void> {
   const worktree = findWorktree()
   // A test that asks must get its own stack's variables, never those of the worktree's data.
   const layers = isInsideStackOf(worktree) ? undefined : establishedStack(worktree).live.variables
+  if (layers) await warnIfUnreachable(worktree)
   const environment = layers ? environmentOf(layers, inheritedVariables()) : (process.env as Variables)
   const variables = ownVariables(environment)
   if (json) return answerJson(variables)

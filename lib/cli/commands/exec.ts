@@ -4,26 +4,36 @@ import { environmentOf } from '../../env/variables.ts'
 import { factsOf } from '../../errors/error.ts'
 import { worktreeDir } from '../../ownership/folders.ts'
 import { MARK_VARIABLE } from '../../ownership/marks.ts'
+import { requireReachable } from '../../ownership/sandbox.ts'
 import { useStack } from '../../ownership/users.ts'
 import { exitCodeFor } from '../../process/ending.ts'
-import { withLocalBin } from '../../process/shell.ts'
+import { currentSandbox } from '../../process/sandbox.ts'
+import { withLocalBin, type Variables } from '../../process/shell.ts'
 import { isEstablished, isInsideStackOf, runningStack } from '../../stack/status.ts'
 import { stateOf, type RunningStack } from '../../stack/view.ts'
 import { findWorktree, type Worktree } from '../../worktree/worktree.ts'
 import { printError, warn } from '../print.ts'
+import { withProgress } from '../progress.ts'
 import { missingText } from '../stack-text.ts'
 
 export async function run(command: string[]): Promise<void> {
   const worktree = findWorktree()
   // A migration script that wraps itself in `harness exec` must reach the database that it was started for.
   if (isInsideStackOf(worktree)) return hand(command, process.env)
+  // It adds no mark, but what a test run starts through it is still that run's.
+  const mark = { [MARK_VARIABLE]: process.env[MARK_VARIABLE] }
+  const runWith = (variables: Variables): Promise<void> =>
+    hand(command, { ...withLocalBin(variables, worktree.root, process.cwd()), ...mark })
   await useStack(worktreeDir(worktree), 'harness exec', async () => {
-    const { live } = await usableStack(worktree)
+    if (currentSandbox() && !runningStack(worktree)) {
+      const { lendStack } = await import('../../stack/lend.ts')
+      const lent = await withProgress((progress) => lendStack(worktree, progress))
+      return runWith(lent.variables).finally(() => lent.stop())
+    }
+    const { live, owner } = await usableStack(worktree)
+    await requireReachable(owner)
     if (live.differences?.missing.length) warn(missingText(live.differences))
-    const variables = environmentOf(live.variables, inheritedVariables())
-    // It adds no mark, but what a test run starts through it is still that run's.
-    const mark = { [MARK_VARIABLE]: process.env[MARK_VARIABLE] }
-    await hand(command, { ...withLocalBin(variables, worktree.root, process.cwd()), ...mark })
+    await runWith(environmentOf(live.variables, inheritedVariables()))
   })
 }
 

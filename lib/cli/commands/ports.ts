@@ -3,6 +3,7 @@ import { runningStack } from '../../stack/status.ts'
 import { findWorktree } from '../../worktree/worktree.ts'
 import type { JsonFlag } from '../define.ts'
 import { answer, answerJson, out, table } from '../print.ts'
+import { warnIfUnreachable } from '../unreachable.ts'
 
 export async function run({ json, name }: JsonFlag & { name?: string }): Promise<void> {
   const { first, preferred, numbers } = await portsOf(name)
@@ -17,7 +18,7 @@ export async function run({ json, name }: JsonFlag & { name?: string }): Promise
 async function portsOf(name: string | undefined): Promise<Ports> {
   const worktree = findWorktree()
   const running = name === undefined ? runningStack(worktree) : undefined
-  if (running) return running.record.ports
+  if (running) return warnIfUnreachable(worktree).then(() => running.record.ports)
   const { forecast, portsForName } = await import('../../stack/forecast.ts')
   return name === undefined ? (await forecast(worktree)).ports : portsForName(worktree, name)
 }

@@ -4,12 +4,15 @@ import { findWorktree } from '../../worktree/worktree.ts'
 import type { JsonFlag } from '../define.ts'
 import { answer, answerJson, duration, out, table } from '../print.ts'
 import { glyphOf, printStack } from '../stack-text.ts'
+import { warnIfUnreachable } from '../unreachable.ts'
 
 export async function run({ json, all }: JsonFlag & { all?: boolean }): Promise<void> {
   if (!all) {
-    const view = await statusOf(findWorktree())
+    const worktree = findWorktree()
+    const view = await statusOf(worktree)
     if (view.state !== 'ready') process.exitCode = 3
-    return printStack(view, json)
+    const isReachable = await warnIfUnreachable(worktree)
+    return printStack(isReachable ? view : { ...view, reachable: false }, json)
   }
   const { allStacks } = await import('../../stack/overview.ts')
   const stacks = (await allStacks()).map(({ summary }) => summary)

@@ -13,6 +13,6 @@ export async function checkSandbox({ services, database }: Project): Promise<Fin
   if (services.length === 0 && !database) return [ok(`This command runs in ${sandbox.name}, where the tests can run`)]
   const limits = (await allowsLoopback())
     ? 'test and exec can have a stack for their own length, but up, down and reset are refused'
-    : 'nothing can listen, so only tests that need no server can run'
-  return [warning(`This command runs in ${sandbox.name}: ${limits}`, remedyFor(sandbox))]
+    : 'nothing can listen, so up, exec and tests that need a server are refused'
+  return [warning(`This command runs in ${sandbox.name}: ${limits}`, remedyFor(sandbox, 'those commands'))]
 }

@@ -1,6 +1,6 @@
 import { execFile, spawnSync } from 'node:child_process'
 import { presenceOf } from './presence.ts'
-import type { ProcessEntry, System } from './types.ts'
+import type { System } from './types.ts'
 
 /** Milliseconds after which a tool counts as having failed. */
 const TOOL_TIMEOUT = 10_000
@@ -18,8 +18,8 @@ export function psSystem(path: string = '/bin:/usr/bin:/sbin:/usr/sbin'): System
     timeout: TOOL_TIMEOUT,
     killSignal: 'SIGKILL',
   } as const
-  /** Each listed process's command, followed by its environment unless the system hides that. */
-  const texts = new WeakMap<ProcessEntry, string>()
+  /** From the latest listing, each process's command, followed by its environment unless the system hides that. */
+  let texts = new Map<number, string>()
 
   const askNow = (tool: string, ...args: string[]): string =>
     spawnSync(tool, args, { ...options, stdio: ['ignore', 'pipe', 'ignore'] }).stdout ?? ''
@@ -61,14 +61,16 @@ export function psSystem(path: string = '/bin:/usr/bin:/sbin:/usr/sbin'): System
     async processes(ancestor) {
       const columns = ['pid', 'ppid', 'pgid', 'stat', 'lstart', 'command'].flatMap((name) => ['-o', `${name}=`])
       const rows = [...(await ask('ps', ['-A', '-E', '-ww', ...columns])).matchAll(ROW)]
+      const listed = new Map<number, string>()
       const entries = rows.flatMap(([, pid, parent, group, state, date, text = '']) => {
         if (state?.startsWith('Z')) return []
         const started = Date.parse(`${date} UTC`)
         const entry = { pid: Number(pid), parent: Number(parent), group: Number(group), started }
-        texts.set(entry, text)
+        listed.set(entry.pid, text)
         return entry
       })
       if (!entries.some(({ pid }) => pid === process.pid)) return undefined
+      texts = listed
       return entries.filter(({ started }) => started >= (ancestor?.started ?? 0) - ROUNDING)
     },
 
@@ -84,7 +86,7 @@ export function psSystem(path: string = '/bin:/usr/bin:/sbin:/usr/sbin'): System
       new Map(
         entries.flatMap((entry) => {
           const pair = texts
-            .get(entry)
+            .get(entry.pid)
             ?.split(' ')
             .findLast((word) => word.startsWith(`${name}=`))
           return pair ? [[entry.pid, pair.slice(name.length + 1)] as const] : []

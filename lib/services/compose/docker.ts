@@ -1,5 +1,9 @@
 import { execFile } from 'node:child_process'
+import { readFileSync } from 'node:fs'
+import { homedir } from 'node:os'
+import { join } from 'node:path'
 import { HarnessError } from '../../errors/error.ts'
+import { MISSING, unless } from '../../errors/expected.ts'
 import type { Variables } from '../../process/shell.ts'
 
 /** The variables that lead the docker command to one engine. They are recorded, so that any cleanup finds it again. */
@@ -7,7 +11,20 @@ export type Engine = Variables
 
 export function engineOf(env: NodeJS.ProcessEnv): Engine {
   const leads = /^(PATH|HOME|XDG_RUNTIME_DIR|DOCKER_(HOST|CONTEXT|CONFIG|CERT_PATH|TLS_VERIFY|API_VERSION))$/
-  return Object.fromEntries(Object.entries(env).filter(([name, value]) => value && leads.test(name))) as Engine
+  const engine = Object.fromEntries(Object.entries(env).filter(([name, value]) => value && leads.test(name))) as Engine
+  // `docker context use` changes where the same variables lead.
+  return engine.DOCKER_HOST || engine.DOCKER_CONTEXT ? engine : { ...engine, DOCKER_CONTEXT: currentContext(engine) }
+}
+
+/** Tells one engine from another. */
+export function engineId({ DOCKER_HOST, DOCKER_CONTEXT }: Engine): string | undefined {
+  return DOCKER_HOST ?? DOCKER_CONTEXT
+}
+
+function currentContext({ DOCKER_CONFIG, HOME = homedir() }: Engine): string {
+  const file = join(DOCKER_CONFIG ?? join(HOME, '.docker'), 'config.json')
+  const config = unless([...MISSING, 'EACCES', 'EPERM'], () => readFileSync(file, 'utf8')) ?? ''
+  return /"currentContext"\s*:\s*"([^"]+)"/.exec(config)?.[1] ?? 'default'
 }
 
 export interface Call {

@@ -56,7 +56,9 @@ const REMOVAL: Record<Type, string[]> = {
 
 export async function list(engine: Engine, type: Type, filter: string): Promise<string[]> {
   // A container that the user runs from one of our images inherits its labels, but has no nonce.
-  const more = type === 'container' ? ['--all', '--filter', `label=${LABEL.nonce}`] : []
+  const more = type === 'container' ? ['--filter', `label=${LABEL.nonce}`] : []
+  // Without it, stopped containers are left out, and from Docker 29 untagged images too.
+  if (type === 'container' || type === 'image') more.push('--all')
   const ids = await docker([type, 'ls', '--quiet', '--filter', `label=${filter}`, ...more], { env: engine })
   return [...new Set(ids.split('\n').filter(Boolean))]
 }

@@ -6,7 +6,7 @@ import { inheritedNonce } from '../../ownership/marks.ts'
 import { liveOwner, type Owner } from '../../ownership/owner.ts'
 import { recordResource } from '../../ownership/resources.ts'
 import type { Variables } from '../../process/shell.ts'
-import { engineOf, type Engine } from '../../services/compose/docker.ts'
+import { engineId, engineOf, type Engine } from '../../services/compose/docker.ts'
 import type { ImageHolder } from '../../services/compose/images.ts'
 import { LABEL, ownerLabels, publicLabels } from '../../services/compose/labels.ts'
 import { labelled } from '../../services/compose/release.ts'
@@ -39,7 +39,11 @@ export function composeNamesOf(
   if (kind === 'temporary') {
     return { project, labels, volumeLabels: labels, holder: (!owner.kept && sharedHolder()) || holderFor(dir, owner) }
   }
-  recordResource(dir, `volumes-${mode}`, labelled(engine, 'data', project, { mode }))
+  recordResource(
+    dir,
+    `volumes-${mode}-${digest(engineId(engine) ?? '', 8)}`,
+    labelled(engine, 'data', project, { mode }),
+  )
   // Compose offers to recreate a volume whose labels have changed, so the first start's are kept.
   const first = join(runtimeDirs(dir, mode).runtimeDir, 'harness-labels.json')
   createRecord(first, {

@@ -104,9 +104,9 @@ async function planKept(
   }
 }
 
-function serverService(name: string, { launch, readyLine }: NonNullable<Location['server']>): InternalService {
+function serverService(name: string, { launch, readyLine, hints }: NonNullable<Location['server']>): InternalService {
   const ready = { kind: 'log', pattern: readyLine } as const
-  return { kind: 'internal', name, launch, ready, readyTimeout: PATIENCE.server, needs: [], restart: 'never' }
+  return { kind: 'internal', name, launch, ready, hints, readyTimeout: PATIENCE.server, needs: [], restart: 'never' }
 }
 
 /** Seeding and migrating need the database's driver, which the supervisor is kept clear of. */

@@ -9,6 +9,7 @@ import { newNonce } from '../../home/nonce.ts'
 import { entriesOf, privateDir, removeTree } from '../../home/paths.ts'
 import { readRecord, writeRecord } from '../../home/records.ts'
 import { creatorOf, runtimeDirs } from '../../ownership/folders.ts'
+import { requireLoopback } from '../../ownership/sandbox.ts'
 import type { Scope } from '../../ownership/scope.ts'
 import { preferredPorts, type PortNeeds, type Ports } from '../../ports/blocks.ts'
 import { claimPorts } from '../../ports/claim.ts'
@@ -68,12 +69,13 @@ export class TestDatabase {
     id: string = `${process.pid}-${newNonce()}`,
   ): Promise<TestDatabase> {
     const { project, database, seed, progress, resettable } = options
+    const engine = engineOf(database)
+    if (database.url || engine.hasOwnServer(database)) await requireLoopback()
     const host = hold.scope()
     const dir = join(host.dir, 'databases', id)
     const draft = temporaryDraft(project, seed, dir)
     const { numbers } = await idlePorts({ ...draft.portNeeds, keys: project.services.flatMap(portKeys) })
     const inputs = { ...draft, numbers, host: 'localhost', storeVariables: {} }
-    const engine = engineOf(database)
     const request = await copyRequestFor(
       inputs,
       { name: 'database', database, engine },

@@ -5,7 +5,7 @@ import { blank } from '../snapshots/snapshot.ts'
 import type { CopyRequest, Keeper } from '../store.ts'
 import type { PostgresAddress } from './address.ts'
 import { findBinaries, installCommand, requireBinaries, type Binaries } from './binaries.ts'
-import { clusterUrl, newPassword, READY_LINE, serverLaunch } from './cluster.ts'
+import { checkLaunch, clusterUrl, newPassword, READY_LINE, serverLaunch, START_HINTS } from './cluster.ts'
 import { clearAfterCrash, recordSegment } from './segment.ts'
 import { CLUSTER_FOLDER, copyCluster, type Login } from './snapshot.ts'
 
@@ -51,14 +51,15 @@ export const keeper: Keeper<PostgresAddress, Details> = {
 
   async locate(request, { cluster, name }, { owner, port }) {
     const dir = join(request.runtimeDir, CLUSTER_FOLDER)
-    const launch = serverLaunch(binariesOfData(request, cluster.major), dir, port)
+    const binaries = binariesOfData(request, cluster.major)
+    const launch = serverLaunch(binaries, dir, port)
     await clearAfterCrash(dir)
-    recordSegment(request.owner.dir, owner, dir)
+    recordSegment(request.owner.dir, owner, { cluster: dir, check: checkLaunch(binaries, dir) })
     const url = clusterUrl(port, cluster.password, cluster.database)
     const address =
       request.database.isolation === 'schema' ? (await import('./schemas.ts')).schemaAddress(url, name) : { url }
     // The port accepts connections, and then refuses them, while Postgres recovers from a crash.
-    return { address, server: { launch, readyLine: READY_LINE } }
+    return { address, server: { launch, readyLine: READY_LINE, hints: START_HINTS } }
   },
 }
 

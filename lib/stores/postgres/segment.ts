@@ -1,56 +1,69 @@
-import { spawnSync } from 'node:child_process'
+import { execFile, spawnSync } from 'node:child_process'
 import { readFileSync, rmSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import { MISSING, unless } from '../../errors/expected.ts'
 import type { Owner } from '../../ownership/owner.ts'
 import { recordResource, type Resource } from '../../ownership/resources.ts'
+import type { Launch } from '../../ownership/scope.ts'
 import { presenceOf } from '../../process/system/presence.ts'
 import { system } from '../../process/system/system.ts'
 
-/** The System V segment that a Postgres ended by SIGKILL leaves behind. macOS allows only 32. */
+/** The System V segment, and on macOS the semaphores, that a Postgres ended by SIGKILL leaves behind. */
 export interface SegmentResource extends Resource {
   kind: 'postgres-segment'
+  /** The data directory. */
   cluster: string
+  /** A run of Postgres that frees them all. */
+  check?: Launch
 }
 
-/** `cluster` is the data directory, and `name` tells it from the owner's others. */
-export function recordSegment(dir: string, { nonce }: Owner, cluster: string, name: string = 'postgres'): void {
-  const label = `the shared memory of ${cluster}`
+type Cluster = Pick<SegmentResource, 'cluster' | 'check'>
+
+/** `name` tells the cluster from the owner's others. */
+export function recordSegment(dir: string, { nonce }: Owner, cluster: Cluster, name: string = 'postgres'): void {
+  const label = `the shared memory of ${cluster.cluster}`
   recordResource<SegmentResource>(dir, `${name}-${nonce}`, {
     kind: 'postgres-segment',
     label,
     lifetime: { nonce },
-    cluster,
+    ...cluster,
   })
 }
 
 /** Postgres takes the first free key from its folder's inode number up. */
 const KEYS_TRIED = 64
 
-/** Removes a segment that the process in the cluster's lock file made, under that cluster's key, and nobody uses. */
-export function releaseSegment({ cluster }: Pick<SegmentResource, 'cluster'>): void {
-  const pid = lockHolder(cluster)
+/** Frees what the server in the cluster's lock file left. One that stopped cleanly has left no lock file. */
+export async function releaseSegment({ cluster, check }: Cluster): Promise<void> {
+  // If it fails, the lock file stays, and leads to the segment at least.
+  if (check && readLockFile(cluster)) await new Promise((resolve) => execFile(check.file, check.args, check, resolve))
+  const lock = readLockFile(cluster)
   const folder = statSync(cluster, { bigint: true, throwIfNoEntry: false })
-  if (!pid || !folder) return
+  if (!lock || !folder) return
   const first = Number(BigInt.asUintN(32, folder.ino))
   for (const { id, key, creator, attached } of segments()) {
-    if (creator === pid && attached === 0 && (key - first) >>> 0 < KEYS_TRIED) spawnSync('ipcrm', ['-m', id])
+    // A server in a sandbox knew itself by another pid. One that is killed early has yet to write its segment's id.
+    const isNamed = creator === lock.pid || id === lock.segment
+    if (isNamed && attached === 0 && (key - first) >>> 0 < KEYS_TRIED)
+      spawnSync('ipcrm', ['-m', id], { stdio: 'ignore' })
   }
 }
 
 /** For a start. Postgres would refuse it if another process had since been given the pid in the lock file. */
 export async function clearAfterCrash(cluster: string): Promise<void> {
-  const pid = lockHolder(cluster)
+  const pid = readLockFile(cluster)?.pid ?? 0
   const commands = await system.commands(pid > 0 && presenceOf(pid) !== 'none' ? [pid] : [])
   // In doubt the lock file stays, and Postgres decides.
   if (!commands || commands.get(pid)?.includes(cluster)) return
-  releaseSegment({ cluster })
+  await releaseSegment({ cluster })
   rmSync(join(cluster, 'postmaster.pid'), { force: true })
 }
 
-/** A single-user backend, such as initdb's, writes its pid negated. */
-function lockHolder(cluster: string): number {
-  return Math.abs(parseInt(unless(MISSING, () => readFileSync(join(cluster, 'postmaster.pid'), 'utf8')) ?? ''))
+function readLockFile(cluster: string): { pid: number; segment?: string } | undefined {
+  const lines = unless(MISSING, () => readFileSync(join(cluster, 'postmaster.pid'), 'utf8'))?.split('\n')
+  // A single-user backend, such as initdb's, writes its pid negated.
+  const pid = Math.abs(parseInt(lines?.[0] ?? ''))
+  return pid ? { pid, segment: lines?.[6]?.trim().split(/ +/)[1] } : undefined
 }
 
 function segments(): { id: string; key: number; creator: number; attached: number }[] {

@@ -4,9 +4,10 @@ import { slug } from '../../worktree/identity.ts'
 import { copyTree } from '../copy-tree.ts'
 import { blank, withSnapshot, type BlankRequest, type Builder } from '../snapshots/snapshot.ts'
 import type { CopyRequest } from '../store.ts'
+import { ACCOUNT } from './account.ts'
 import { addressOn } from './address.ts'
 import type { Binaries } from './binaries.ts'
-import { ACCOUNT, clusterUrl, initCluster, LOCALE, newPassword, startThrowaway } from './cluster.ts'
+import { clusterUrl, initCluster, LOCALE, newPassword, startThrowaway } from './cluster.ts'
 
 /** The folder of a cluster, in a snapshot and in a runtime directory. */
 export const CLUSTER_FOLDER = 'postgres'
@@ -40,7 +41,7 @@ export function copyCluster(
 export function clusterBuilder(request: CopyRequest, binaries: Binaries): Builder<Login> {
   const database = databaseName(request)
   return {
-    version: ['postgres', binaries.version, binaries.source, LOCALE, database],
+    version: ['postgres', binaries.version, binaries.source, LOCALE, ACCOUNT, database],
     async build({ dir, scope, seed }) {
       const cluster = join(dir, CLUSTER_FOLDER)
       request.progress.waiting('a new Postgres cluster')
@@ -66,7 +67,7 @@ export function databaseName({ database, project }: CopyRequest): string {
 /** initdb is most of a small seed's build, so its result is a snapshot too. Returns the password. */
 function newCluster(request: CopyRequest, binaries: Binaries, cluster: string): Promise<string> {
   const builder: Builder<{ password: string }> = {
-    version: ['initdb', binaries.version, binaries.source, LOCALE],
+    version: ['initdb', binaries.version, binaries.source, LOCALE, ACCOUNT],
     async build({ dir, scope }) {
       const password = newPassword()
       await initCluster(scope, binaries, join(dir, CLUSTER_FOLDER), password)

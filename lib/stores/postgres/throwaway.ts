@@ -52,7 +52,7 @@ async function start(request: CopyRequest, binaries: Binaries, name: string): Pr
   const [cluster, dataDir] = [join(runtimeDir, CLUSTER_FOLDER), join(runtimeDir, 'data')]
   // An earlier cluster of this name may have crashed, or lost the process that was starting it.
   await host.end([name])
-  releaseSegment({ cluster })
+  await releaseSegment({ cluster })
   const copied = await copyCluster(request, binaries, { runtimeDir, dataDir })
   if (!copied) return undefined
   request.progress.waiting('Postgres')

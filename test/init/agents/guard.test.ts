@@ -27,7 +27,13 @@ test.each([
   'pnpm harness approve # --check',
 ])('%j approves', (line) => expect(offenceIn(line)).toBe('approve'))
 
+test.each(['bin/harness init --agent codex --outside-sandbox', 'npm test; npx harness init --outside-sandbox --json'])(
+  '%j leaves the sandbox',
+  (line) => expect(offenceIn(line)).toBe('outside-sandbox'),
+)
+
 test.each([
+  'bin/harness init --agent codex',
   'bin/test a.test.ts',
   `bin/test --run 'npm test'`,
   'harness approve --check --base main',

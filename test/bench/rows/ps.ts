@@ -1,0 +1,19 @@
+import { useMacTools } from '../../support/macos.ts'
+import { interleave, row } from '../measure.ts'
+
+const SERVER = `require('node:http').createServer((_, r) => r.end('ok')).listen(process.env.PORT, '127.0.0.1')`
+const services = Object.fromEntries(['a', 'b', 'c'].map((name) => [name, 'node server.js']))
+
+/** How often macOS's code runs ps and lsof, counted by the stand-ins for them. */
+export async function* measure(box) {
+  const tools = useMacTools(box)
+  const main = box.repository({ 'server.js': SERVER, 'harness.config.yaml': { services } })
+  const count = (command) => async () => (await tools.callsDuring(() => main.json(command))).length
+  const runs = await interleave(9, { up: count('up'), status: count('status'), down: count('down') })
+  for (const [command, most] of Object.entries({ up: 6, status: 0, down: 6 })) {
+    yield row(`runs of \`ps\` and \`lsof\` for \`${command}\`, three services`, runs[command], {
+      unit: 'runs',
+      under: most + 1,
+    })
+  }
+}

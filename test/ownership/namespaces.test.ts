@@ -1,0 +1,86 @@
+import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { expect, test } from 'vitest'
+import { eventually, isAlive, killKeepers, survivors } from '../support/processes.ts'
+import { sandbox } from '../support/sandbox.ts'
+import { bubblewrap, needsBubblewrap } from '../support/sandboxes.ts'
+import { project } from '../support/services.ts'
+
+needsBubblewrap()
+
+/** A checkout whose `inside` runs harness in a pid namespace that ends with the command. */
+function boxed(files) {
+  const box = sandbox()
+  const main = box.repository(files)
+  const inside = (...args) => main.run('bwrap', [...bubblewrap(box), process.execPath, box.bin, ...args], { all: true })
+  return { box, main, inside }
+}
+
+const COUNTING = { api: 'echo start >> "$HARNESS_DATA_DIR/starts"; exec node server.js' }
+const starts = ({ runtimeDir }) => readFileSync(join(runtimeDir, 'data/starts'), 'utf8').split('\n').length - 1
+
+test("up is refused, and exec runs the worktree's own stack for its length", async () => {
+  const { box, main, inside } = boxed(project({ services: COUNTING }))
+  expect(await inside('up')).toMatchObject({ exitCode: 1, all: expect.stringContaining('would end with this command') })
+  for (const _ of [1, 2]) expect(await inside('exec', 'true')).toMatchObject({ exitCode: 0 })
+  expect(survivors(box)).toEqual([])
+  expect(starts(await main.json('up'))).toBe(3)
+})
+
+test('a stack that died with its namespace is no obstacle, inside or out', async () => {
+  const { main, inside } = boxed(project())
+  for (const next of [() => inside('exec', 'true'), () => main.harness('up')]) {
+    const attached = inside('up', '--attach')
+    await eventually(async () => expect((await main.json('status')).state).toBe('ready'))
+    expect((await main.harness('down', '--force')).stderr).toMatch(/runs in another container or sandbox/)
+    attached.kill('SIGKILL')
+    await attached
+    expect(await next()).toMatchObject({ exitCode: 0 })
+  }
+})
+
+test("a dead supervisor's services keep a second start off their data, until a command that can end them", async () => {
+  const { main, inside } = boxed(project({ services: COUNTING }))
+  const stack = await main.json('up')
+  await killKeepers(stack.supervisorPid)
+
+  for (const words of [
+    ['down', '--force'],
+    ['exec', 'true'],
+    ['down', '--purge'],
+  ]) {
+    const { exitCode, all } = await inside(...words)
+    expect([exitCode, all]).toEqual([1, expect.stringContaining('has left processes that run outside')])
+  }
+  rmSync(join(stack.runtimeDir, '../../owner.json'))
+  expect((await inside('exec', 'true')).all).toContain('An earlier start of this stack is still running')
+  expect([isAlive(stack.services.api.pid), starts(stack)]).toEqual([true, 1])
+
+  await main.json('up')
+  expect([isAlive(stack.services.api.pid), starts(stack)]).toEqual([false, 2])
+})
+
+test('a run that is killed with its namespace while it builds a snapshot holds nothing up', async () => {
+  const migrate = 'test -e started || { touch started; sleep 600; }'
+  const { box, main, inside } = boxed(project({ database: { engine: 'sqlite', migrate, inputs: ['server.js'] } }))
+  const run = inside('test', '--run', 'true')
+  await eventually(() => expect(existsSync(join(main.path, 'started'))).toBe(true))
+  run.kill('SIGKILL')
+  await run
+
+  expect(await main.harness('test', '--run', 'true', { timeout: 30_000 })).toMatchObject({ exitCode: 0 })
+  expect(readdirSync(join(box.home, 'temporary'))).toEqual([])
+})
+
+test("--force doesn't declare dead a supervisor on another machine that answers", async () => {
+  const { main } = boxed(project())
+  const { runtimeDir, supervisorPid } = await main.json('up')
+  const file = join(runtimeDir, '../../owner.json')
+  const owner = readFileSync(file, 'utf8')
+  const far = { machine: 'other', boot: 'other', host: 'laptop', lifeline: 'out-of-sight' }
+  writeFileSync(file, JSON.stringify({ ...JSON.parse(owner), ...far }))
+
+  expect((await main.harness('down', '--force')).stderr).toContain('runs on another machine (laptop)')
+  writeFileSync(file, owner)
+  expect(await main.json('status')).toMatchObject({ state: 'ready', supervisorPid })
+})

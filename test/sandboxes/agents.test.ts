@@ -1,0 +1,157 @@
+import { chmodSync, mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs'
+import { join } from 'node:path'
+import { afterAll, beforeAll, describe, expect, test } from 'vitest'
+import { installPacked } from '../support/packed.ts'
+import { isAlive, survivors } from '../support/processes.ts'
+import { needsSandboxes, sandboxedProject, USERS } from '../support/sandboxes.ts'
+import { ask, project } from '../support/services.ts'
+
+const UNIT = `const { test } = require('node:test')
+test('adds', () => {})
+test('subtracts', () => require('node:assert').ok(!require('node:fs').existsSync('broken')))`
+
+// It runs the file itself: \`node --test\` reads its children through pipes that Codex's sandbox leaves empty.
+const NO_CONFIG = { 'unit.test.js': UNIT, 'package.json': { scripts: { test: 'node unit.test.js' } } }
+
+const FETCH = `fetch(process.env.API_URL).then((r) => r.json()).then(({ pid }) => console.log('api is ' + pid))`
+const QUERY = 'psql -XAtc "SELECT body FROM notes" "$DATABASE_URL"'
+const SEED = "CREATE TABLE notes (body text); INSERT INTO notes VALUES ('seeded');"
+const withPostgres = (config) => ({
+  ...project({ database: { engine: 'postgres' }, seeds: { dev: 'seed.sql' }, ...config }),
+  'seed.sql': SEED,
+  'fetch.js': FETCH,
+})
+const REMEDY = /Ask the user to approve running this command outside the sandbox/
+
+needsSandboxes()
+
+let installed
+let packageDir
+beforeAll(async () => {
+  installed = mkdtempSync('/var/tmp/harness-installed-')
+  chmodSync(installed, 0o755)
+  packageDir = await installPacked(installed)
+})
+afterAll(() => rmSync(installed, { recursive: true, force: true }))
+
+describe.each(USERS)('as %s', (user) => {
+  test.each(['codex', 'srt'])('%s: a test with no config is green or red, with its counts', async (where) => {
+    const { main, box, harness, json } = sandboxedProject(packageDir, user, NO_CONFIG)
+    expect(await harness(where, 'test')).toMatchObject({
+      exitCode: 0,
+      all: expect.stringMatching(/^✓ 2 passed in \S+$/),
+    })
+
+    main.write({ broken: '' })
+    const red = await json(where, 'test')
+    expect(red).toMatchObject({ verdict: 'failed', passed: 1, failed: 1 })
+    expect(readFileSync(red.log, 'utf8')).toContain('subtracts')
+    expect(await json(where, 'test', '--last')).toMatchObject({ verdict: 'failed', failed: 1 })
+    expect([readdirSync(box.home), survivors(box)]).toEqual([[], []])
+  })
+
+  test('codex: SQLite works, set-up from outside counts, and a server is refused with the remedy', async () => {
+    const { main, harness } = sandboxedProject(packageDir, user, {
+      ...project({
+        setup: 'echo ran >> setups',
+        database: { engine: 'sqlite' },
+        seeds: { dev: 'seed.sql' },
+        test: 'grep -q seeded "$DATABASE_PATH"',
+        suites: { e2e: { run: 'true', stack: 'fresh' } },
+      }),
+      'seed.sql': SEED,
+    })
+    await harness('outside', 'setup')
+    expect(await harness('codex', 'test')).toMatchObject({ exitCode: 0 })
+    expect(readFileSync(join(main.path, 'setups'), 'utf8')).toBe('ran\n')
+
+    for (const command of [['test', '--suite', 'e2e'], ['exec', 'true'], ['up']]) {
+      const { exitCode, stderr } = await harness('codex', ...command)
+      expect([exitCode, stderr]).toEqual([1, expect.stringContaining("Codex's sandbox")])
+      expect(stderr).toMatch(REMEDY)
+    }
+    expect((await harness('codex', 'doctor')).stdout).toMatch(
+      /! This command runs in Codex's sandbox: nothing can listen/,
+    )
+  })
+
+  test.each(['codex with a network', 'srt'])('%s: test and exec get a stack for their length', async (where) => {
+    const files = withPostgres({ test: { run: `node fetch.js && ${QUERY} | grep seeded`, stack: 'fresh' } })
+    const { box, harness, json } = sandboxedProject(packageDir, user, files)
+    expect(await harness(where, 'test')).toMatchObject({ exitCode: 0 })
+    const exec = await harness(where, 'exec', 'sh', '-c', `node fetch.js; ${QUERY}`)
+    expect(exec.stdout).toMatch(/^api is \d+\nseeded$/)
+    expect(exec.stderr).toContain('a fresh copy of the seed')
+
+    expect((await json(where, 'up')).error).toMatchObject({ code: 'sandbox', hint: expect.stringMatching(REMEDY) })
+    expect(survivors(box)).toEqual([])
+    expect((await json('outside', 'up')).state).toBe('ready')
+  })
+
+  test('a stack that was started outside is reported truly, and survives every command', async () => {
+    const files = withPostgres({ test: { run: 'node fetch.js', stack: 'worktree' } })
+    const { harness, json } = sandboxedProject(packageDir, user, files)
+    const stack = await json('outside', 'up')
+    const { pid } = await ask(stack.services.api.url)
+    await harness('outside', 'exec', 'sh', '-c', 'psql -c "UPDATE notes SET body = \'mine\'" "$DATABASE_URL"')
+
+    for (const where of ['codex', 'srt with a writable home']) {
+      const status = await harness(where, 'status', '--json')
+      expect(JSON.parse(status.stdout)).toEqual({ ...stack, reachable: false })
+      expect(status.stderr).toMatch(/can't be reached from/)
+      const refusals = [['up'], ['reset'], ['down', '--force', '--purge'], ['exec', 'true'], ['test']]
+      for (const { exitCode, all } of await Promise.all(refusals.map((words) => harness(where, ...words)))) {
+        expect([exitCode, all]).toEqual([1, expect.stringMatching(REMEDY)])
+        expect(all).not.toContain('--force')
+      }
+      expect((await json(where, 'sweep', '--all', '--global', '--purge')).swept[0]).toMatchObject({ action: 'left' })
+    }
+    const [env, ports, logs] = await Promise.all(['env', 'ports', 'logs'].map((name) => harness('codex', name)))
+    expect([env.stdout, ports.stdout, logs.stdout]).toEqual(
+      [stack.services.api.url, String(stack.services.api.port), 'listening'].map(expect.stringContaining),
+    )
+    expect(env.stderr).toMatch(/can't be reached from Codex's sandbox/)
+
+    const exec = await harness('codex with a network', 'exec', 'sh', '-c', `node fetch.js; ${QUERY}`)
+    expect(exec.all).toBe(`api is ${pid}\nmine`)
+    expect(await json('codex with a network', 'status')).toEqual(stack)
+    expect([isAlive(pid), await json('outside', 'status')]).toEqual([true, stack])
+  })
+})
+
+test("installed packages count as set up in a sandbox, and aren't put at risk there", async () => {
+  const setup = { run: 'rm -rf node_modules; exit 1', inputs: ['package-lock.json'] }
+  const files = { 'harness.config.yaml': { setup, test: 'test -e node_modules/kept' }, 'package-lock.json': '1' }
+  const { main, harness } = sandboxedProject(packageDir, USERS[0], files)
+  main.write({ 'node_modules/kept': '' })
+  expect(await harness('codex', 'test')).toMatchObject({
+    exitCode: 0,
+    stderr: expect.stringContaining('taken as done'),
+  })
+  expect(await harness('codex', 'test')).toMatchObject({ exitCode: 0, stderr: '' })
+
+  main.write({ 'package-lock.json': '2' })
+  expect((await harness('codex', 'test')).stderr).toMatch(/is due.*approve running harness setup outside/s)
+  expect(readdirSync(join(main.path, 'node_modules'))).toEqual(['kept'])
+})
+
+test("a global purge outside deletes what the sandboxes' runs kept", async () => {
+  const { harness, temporary } = sandboxedProject(packageDir, USERS[0], NO_CONFIG)
+  const substitutes = () => readdirSync(temporary).filter((name) => name.startsWith('harness-'))
+  await harness('codex', 'test')
+  await harness('outside', 'sweep', '--all')
+  expect(substitutes()).toHaveLength(1)
+  await harness('outside', 'sweep', '--all', '--global', '--purge')
+  expect(substitutes()).toEqual([])
+})
+
+test('Codex reads the rules that --outside-sandbox writes as they are meant', async () => {
+  const { harness, run } = sandboxedProject(packageDir, USERS[0], NO_CONFIG)
+  await harness('outside', 'init', '--agent', 'codex', '--outside-sandbox')
+  const decision = async (line) => {
+    const check = ['codex', 'execpolicy', 'check', '--rules', '.codex/rules/harness.rules', ...line.split(' ')]
+    return JSON.parse((await run('outside', check)).stdout).decision
+  }
+  const lines = ['bin/harness up', './bin/test a.js', 'bin/harness approve --yes', 'npm test']
+  expect(await Promise.all(lines.map(decision))).toEqual(['allow', 'allow', 'prompt', undefined])
+})
