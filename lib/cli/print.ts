@@ -1,5 +1,3 @@
-import { fstatSync, writeFileSync } from 'node:fs'
-import { Writable } from 'node:stream'
 import { stripVTControlCharacters } from 'node:util'
 import { Chalk, supportsColor, supportsColorStderr, type ChalkInstance, type ColorInfo } from 'chalk'
 import type { ErrorFacts } from '../errors/error.ts'
@@ -8,27 +6,6 @@ import { hidePasswords } from '../errors/secrets.ts'
 /** Colours for answers, which go to stdout, and for narration, which goes to stderr. */
 export const out: ChalkInstance = palette(supportsColor)
 export const err: ChalkInstance = palette(supportsColorStderr)
-
-/**
- * Node discards what is written to a socket whose kind it may not ask, as in Codex's sandbox, where a caller that is
- * itself Node hands us sockets. Writing to the descriptor still works.
- */
-export function keepOutput(): void {
-  for (const [descriptor, name] of [
-    [1, 'stdout'],
-    [2, 'stderr'],
-  ] as const) {
-    if (!fstatSync(descriptor, { bigint: true }).isSocket() || process[name].constructor !== Writable) continue
-    process[name]._write = (chunk: Buffer, _, done): void => {
-      try {
-        writeFileSync(descriptor, chunk)
-      } catch (error) {
-        return done(error as Error)
-      }
-      done()
-    }
-  }
-}
 
 export function answer(...lines: string[]): void {
   if (lines.length > 0) process.stdout.write(`${lines.join('\n')}\n`)

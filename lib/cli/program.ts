@@ -1,11 +1,12 @@
 import { Command, CommanderError } from 'commander'
 import { version } from '../../package.json'
 import { codeOf, factsOf, type ErrorFacts } from '../errors/error.ts'
+import { keepOutput } from '../process/keep-output.ts'
 import type { SupervisorProcess } from '../stack/spawn.ts'
 import { addSetupCommands } from './groups/set-up.ts'
 import { addStackCommands } from './groups/stacks.ts'
 import { addTestCommands } from './groups/tests.ts'
-import { keepOutput, narrate, printError } from './print.ts'
+import { narrate, printError } from './print.ts'
 
 /** A file in groups/ defines each group in the help. A command's code is loaded only when it runs. */
 export function createProgram(spawned?: SupervisorProcess): Command {

@@ -86,12 +86,9 @@ async function endSupervisor(dir: string, owner: Owner): Promise<void> {
   const lifeline = watchLifeline(owner.lifeline)
   try {
     // A lifeline that is held proves that the pid is still the supervisor's, and one that isn't that it has ended.
-    const isRunning = lifeline
-      ? lifeline.isHeld()
-      : isLocal(owner) && (await system.running([supervisor]))?.length !== 0
+    const isRunning = lifeline ? lifeline.isHeld() : await runsByPid(owner)
     if (!isRunning) return
     if (!isWithinReach({ ...owner, ...supervisor })) throw outOfReachError(owner)
-    if (!lifeline && !(await system.running([supervisor]))) throw outOfReachError(owner)
     const timeout = recordedGroups(dir, owner.nonce).reduce((sum, { stop }) => sum + stop.timeout, GRACE)
     const hasEnded = (): boolean => !lifeline?.isHeld() || !system.mayBeRunning(supervisor)
     for (const signal of ['SIGTERM', 'SIGKILL'] as const) {
@@ -101,4 +98,12 @@ async function endSupervisor(dir: string, owner: Owner): Promise<void> {
   } finally {
     lifeline?.close()
   }
+}
+
+/** For a supervisor that has no lifeline, or has just deleted it on its way out. One that can't be told is only waited for. */
+async function runsByPid(owner: Owner): Promise<boolean> {
+  const running = isLocal(owner) ? await system.running([owner.supervisor]) : []
+  if (running) return running.length > 0
+  if (await allEnded([owner.supervisor], GRACE)) return false
+  throw outOfReachError(owner)
 }

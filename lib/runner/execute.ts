@@ -132,7 +132,9 @@ async function endProcesses(scope: Scope, exited: boolean): Promise<string[]> {
   await allEnded(members, exited ? EXIT_GRACE : INTERRUPT_GRACE)
   const commands = await system.commands(members.map(({ pid }) => pid).filter((pid) => pid > 0))
   const ended = await scope.end([GROUP])
-  return ended.map(({ pid }) => processName(commands?.get(pid) ?? 'unknown', Math.abs(pid)))
+  return ended.map(({ pid }) =>
+    pid < 0 ? `process group ${-pid}` : processName(commands?.get(pid) ?? 'a process', pid),
+  )
 }
 
 /** The temporary stacks and runs that the tests started are ending by their own lifelines. This sees them out. */

@@ -2,6 +2,7 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, onTestFinished, test } from 'vitest'
 import { spawn } from 'node:child_process'
+import { postmaster, segmentsOf } from '../stores/support.ts'
 import { useMacTools } from '../support/macos.ts'
 import { needs } from '../support/needs.ts'
 import { eventually, isAlive, killIfAlive, survivors } from '../support/processes.ts'
@@ -108,4 +109,25 @@ test('a worktree keeps its identity when its birth times are lowered', async () 
   expect([id === first.id, again.id]).toEqual([false, first.id])
   expect(readFileSync(join(again.runtimeDir, 'data/row'), 'utf8')).toBe('kept')
   expect((await main.json('sweep')).swept).toEqual([])
+})
+
+test('after SIGKILL, a run of Postgres itself frees what the server held', async () => {
+  const { main } = mac(project({ database: { engine: 'postgres' }, services: {} }))
+  const stack = await main.json('up')
+  const pid = postmaster(stack)
+  process.kill(pid, 'SIGKILL')
+  await eventually(async () => expect((await main.json('status')).state).toBe('degraded'))
+  await main.json('down')
+  // Only Postgres's own check deletes the lock file; on macOS it frees the semaphores with the segment.
+  expect([segmentsOf(pid), existsSync(join(stack.runtimeDir, 'postgres/postmaster.pid'))]).toEqual([[], false])
+  expect((await main.json('up')).state).toBe('ready')
+})
+
+test('a server that meets the System V limit gets a hint that names it', async () => {
+  const { box, main } = mac(project({ database: { engine: 'postgres' } }))
+  await main.json('up')
+  await main.json('down')
+  const unshare = ['--ipc', ...(process.getuid() === 0 ? [] : ['--map-root-user'])]
+  const script = `echo 0 > /proc/sys/kernel/shmmni && node ${box.bin} up`
+  expect((await main.run('unshare', [...unshare, 'sh', '-c', script])).stderr).toMatch(/↳ .*kern.sysv.shmmni/)
 })

@@ -72,6 +72,15 @@ test('a run that is killed with its namespace while it builds a snapshot holds n
   expect(readdirSync(join(box.home, 'temporary'))).toEqual([])
 })
 
+test("where /proc is another namespace's, its pids are never taken for ours", async () => {
+  const { box, main } = boxed(project({ test: { run: 'sleep 600 & true', stack: 'fresh' } }))
+  const script = `sleep 600 & node ${box.bin} test; tested=$?; kill $! && exit $tested`
+  const unshare = ['--pid', '--fork', ...(process.getuid() === 0 ? [] : ['--map-current-user'])]
+  const { exitCode, stdout } = await main.run('unshare', [...unshare, 'bash', '-c', script])
+  expect([exitCode, stdout]).toEqual([0, expect.stringContaining('leaked')])
+  expect(readdirSync(join(box.home, 'temporary'))).toEqual([])
+})
+
 test("--force doesn't declare dead a supervisor on another machine that answers", async () => {
   const { main } = boxed(project())
   const { runtimeDir, supervisorPid } = await main.json('up')

@@ -10,8 +10,7 @@ const UNIT = `const { test } = require('node:test')
 test('adds', () => {})
 test('subtracts', () => require('node:assert').ok(!require('node:fs').existsSync('broken')))`
 
-// It runs the file itself: \`node --test\` reads its children through pipes that Codex's sandbox leaves empty.
-const NO_CONFIG = { 'unit.test.js': UNIT, 'package.json': { scripts: { test: 'node unit.test.js' } } }
+const NO_CONFIG = { 'unit.test.js': UNIT, 'package.json': { scripts: { test: 'node --test' } } }
 
 const FETCH = `fetch(process.env.API_URL).then((r) => r.json()).then(({ pid }) => console.log('api is ' + pid))`
 const QUERY = 'psql -XAtc "SELECT body FROM notes" "$DATABASE_URL"'
@@ -108,7 +107,7 @@ describe.each(USERS)('as %s', (user) => {
     }
     const [env, ports, logs] = await Promise.all(['env', 'ports', 'logs'].map((name) => harness('codex', name)))
     expect([env.stdout, ports.stdout, logs.stdout]).toEqual(
-      [stack.services.api.url, String(stack.services.api.port), 'listening'].map(expect.stringContaining),
+      [stack.services.api.url, String(stack.services.api.port), 'listening'].map((text) => expect.stringContaining(text)),
     )
     expect(env.stderr).toMatch(/can't be reached from Codex's sandbox/)
 

@@ -45,6 +45,24 @@ export const procSystem: System = {
     collect(pids, (pid) => 1024 * Number(read(`/proc/${pid}/smaps_rollup`)?.match(/^Pss: +(\d+)/m)?.[1] ?? 0)),
 }
 
+/** A sandbox may make a pid namespace and leave /proc as it was, numbering every process differently. */
+export function showsOurPids(): boolean {
+  return link('/proc/self') === String(process.pid)
+}
+
+/** Linux where /proc can't be used for processes. Only what a signal tells is known. */
+export const blindSystem: System = {
+  ...procSystem,
+  identify: (pid) => ({ pid, started: 0 }),
+  mayBeRunning: ({ pid }) => presenceOf(pid) !== 'none',
+  processes: async () => undefined,
+  running: async (ids) => (ids.some(({ pid }) => presenceOf(pid) !== 'none') ? undefined : []),
+  commands: async (pids) => (pids.length > 0 ? undefined : new Map()),
+  listeners: async () => undefined,
+  groupListens: async () => false,
+  memory: async () => new Map(),
+}
+
 function mayBeRunning({ pid, started }: ProcessId): boolean {
   const found = entry(pid)
   // /proc may hide other users' processes.

@@ -1,4 +1,4 @@
-import { procSystem } from './proc.ts'
+import { blindSystem, procSystem, showsOurPids } from './proc.ts'
 import { psSystem } from './ps.ts'
 import type { System } from './types.ts'
 
@@ -7,4 +7,4 @@ const tools = process.env.HARNESS_PS_TOOLS
 
 export const hasProc: boolean = process.platform === 'linux' && !tools
 
-export const system: System = hasProc ? procSystem : psSystem(tools)
+export const system: System = !hasProc ? psSystem(tools) : showsOurPids() ? procSystem : blindSystem

@@ -1,4 +1,5 @@
-import { existsSync, renameSync, rmSync, symlinkSync } from 'node:fs'
+import { cpSync, existsSync, renameSync, rmSync, symlinkSync } from 'node:fs'
+import { homedir } from 'node:os'
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
 import { docker, inEngine, needsDocker, NOTHING } from '../../support/docker.ts'
@@ -51,6 +52,24 @@ describe('with an engine', () => {
     expect(inEngine(box)).toMatchObject({ containers: [], networks: [], volumes: [expect.any(String)] })
     main.git('worktree', 'remove', '--force', fix.path)
     await main.json('sweep')
+    expect(inEngine(box)).toEqual(NOTHING)
+  })
+
+  test('after docker context use, a cleanup still asks the engine that the stack is in', async () => {
+    const box = sandbox()
+    const main = box.repository(composeProject())
+    const host = docker('context', 'inspect', '--format', '{{.Endpoints.docker.Host}}')
+    const DOCKER_CONFIG = join(box.dir, 'docker')
+    cpSync(process.env.DOCKER_CONFIG ?? join(homedir(), '.docker'), DOCKER_CONFIG, { recursive: true })
+    const options = { env: { DOCKER_HOST: undefined, DOCKER_CONFIG }, reject: true }
+    const context = (...words) => main.run('docker', ['context', ...words], options)
+    await context('create', 'first', '--docker', `host=${host}`)
+    await context('create', 'second', '--docker', `host=unix://${box.dir}/nothing.sock`)
+    await context('use', 'first')
+    await main.harness('up', options)
+    await context('use', 'second')
+
+    expect(JSON.parse((await main.harness('down', '--purge', '--json', options)).stdout).pending).toEqual([])
     expect(inEngine(box)).toEqual(NOTHING)
   })
 
