@@ -107,7 +107,9 @@ describe.each(USERS)('as %s', (user) => {
     }
     const [env, ports, logs] = await Promise.all(['env', 'ports', 'logs'].map((name) => harness('codex', name)))
     expect([env.stdout, ports.stdout, logs.stdout]).toEqual(
-      [stack.services.api.url, String(stack.services.api.port), 'listening'].map((text) => expect.stringContaining(text)),
+      [stack.services.api.url, String(stack.services.api.port), 'listening'].map((text) =>
+        expect.stringContaining(text),
+      ),
     )
     expect(env.stderr).toMatch(/can't be reached from Codex's sandbox/)
 
