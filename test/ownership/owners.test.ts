@@ -3,6 +3,7 @@ import { existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync 
 import { join } from 'node:path'
 import { globSync } from 'tinyglobby'
 import { expect, onTestFinished, test } from 'vitest'
+import { hasProc } from '../support/macos.ts'
 import { eventually, isAlive, killKeepers, survivors } from '../support/processes.ts'
 import { sandbox } from '../support/sandbox.ts'
 import { ask, project } from '../support/services.ts'
@@ -76,7 +77,8 @@ test.each([
   await killKeepers(supervisorPid)
   process.kill(services.api.pid, 'SIGKILL')
   const pid = bystander()
-  const { started } = edit(join(runtimeDir, 'owner.json'), {})
+  // ps gives start times in whole seconds, and no system goes through all its pids so quickly.
+  const started = edit(join(runtimeDir, 'owner.json'), {}).started - (hasProc ? 0 : 3000)
   edit(join(runtimeDir, 'owner.json'), { ...changes, pid, supervisor: { pid, started } })
   const groups = join(runtimeDir, '../../groups')
   for (const file of readdirSync(groups).filter((name) => name.endsWith('.json')))
