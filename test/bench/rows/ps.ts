@@ -6,10 +6,18 @@ const services = Object.fromEntries(['a', 'b', 'c'].map((name) => [name, 'node s
 
 /** How often macOS's code runs ps and lsof, counted by the stand-ins for them. */
 export async function* measure(box) {
-  const tools = useMacTools(box)
+  // The supervisor lists its descendants now and then, whatever else runs, so `status` has stand-ins of its own.
+  const [alone, shared] = [useMacTools(box, 'alone'), useMacTools(box)]
   const main = box.repository({ 'server.js': SERVER, 'harness.config.yaml': { services } })
-  const count = (command) => async () => (await tools.callsDuring(() => main.json(command))).length
-  const runs = await interleave(9, { up: count('up'), status: count('status'), down: count('down') })
+  const count = (command, tools) => async () => {
+    const options = { env: { HARNESS_PS_TOOLS: tools.dir }, reject: true }
+    return (await tools.callsDuring(() => main.harness(command, options))).length
+  }
+  const runs = await interleave(9, {
+    up: count('up', shared),
+    status: count('status', alone),
+    down: count('down', shared),
+  })
   for (const [command, most] of Object.entries({ up: 6, status: 0, down: 6 })) {
     yield row(`runs of \`ps\` and \`lsof\` for \`${command}\`, three services`, runs[command], {
       unit: 'runs',
