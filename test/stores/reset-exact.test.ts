@@ -86,6 +86,9 @@ CREATE UNIQUE INDEX ON stale (count);
 CREATE TABLE reference AS SELECT 1 AS id;
 ALTER TABLE reference REPLICA IDENTITY FULL;
 ALTER EXTENSION citext ADD TABLE reference;
+SET session_replication_role = replica;
+INSERT INTO secrets VALUES (404, 'orphan');
+RESET session_replication_role;
 ALTER TABLE legacy OWNER TO pg_monitor;
 CREATE FUNCTION public.note_ddl() RETURNS event_trigger LANGUAGE plpgsql AS $$ BEGIN
   IF to_regclass('public.log') IS NOT NULL THEN INSERT INTO public.log VALUES (TG_TAG); END IF; END $$;

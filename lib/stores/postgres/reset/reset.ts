@@ -5,7 +5,7 @@ import type { PostgresAddress } from '../address.ts'
 import { queries } from '../connect.ts'
 import { ledgerOf } from '../resource.ts'
 import type { Definition } from './definitions.ts'
-import { readSeed, seedDefinitions, track, type Seed } from './ledger.ts'
+import { readSeed, seedDefinitions, track, type Seed, type Table } from './ledger.ts'
 import { restoreRows, restoreSequences, type RestoredRows } from './restore-rows.ts'
 import { canBeMade, SchemaRestorer } from './restore-schema.ts'
 import { eventTriggers, LOCK_FAILURES, openSession, resetError, type Session } from './session.ts'
@@ -90,16 +90,19 @@ export class PostgresReset {
     await silenceEventTriggers(session)
     const definitions = await seedDefinitions(session)
     const early = definitions.filter(({ create }) => !AFTER_ROWS.test(create))
-    const unmade = await this.#schema.restore(session, early, counts)
-    const { rows } = await session.client.query<{ name: string }>(
-      'SELECT name FROM unnest($1::text[]) name WHERE to_regclass(name) IS NULL',
-      [seed.tables.map(({ name }) => name)],
-    )
-    if (rows.length > 0) return { refilled: [], altered: true, problem: unmade }
     const tables = seed.tables.map((table) => ({ ...table, isSecured: false }))
-    const restored = await restoreRows(session, { ...seed, tables }, tables)
-    const problem = (await this.#schema.restore(session, definitions, counts)) ?? restored.problem
-    return { refilled: restored.refilled, altered: true, problem }
+    const passes = async (): Promise<RestoredRows> => {
+      const unmade = await this.#schema.restore(session, early, counts)
+      if (await lacksAny(session, tables)) return { refilled: [], altered: true, problem: unmade }
+      const { refilled, problem } = await restoreRows(session, { ...seed, tables }, tables)
+      return { refilled, altered: true, problem: (await this.#schema.restore(session, definitions, counts)) ?? problem }
+    }
+    const first = await passes()
+    if (!first.problem || !session.isReplica || (await lacksAny(session, tables))) return first
+    // Fixtures that were loaded with foreign keys off may break one, which can then be made only on empty tables.
+    const emptied = tables.flatMap((table) => (table.isView ? [] : { ...table, count: 0, isSeedRow: 'false' }))
+    await restoreRows(session, seed, emptied)
+    return passes()
   }
 
   /** For what only the steps can make, such as an operator. The ledger then supplies the rows, random ones included. */
@@ -149,4 +152,9 @@ async function silenceEventTriggers(session: Session): Promise<void> {
     session.client,
     (await eventTriggers(session)).map(({ off }) => off),
   )
+}
+
+async function lacksAny({ client }: Session, tables: Table[]): Promise<boolean> {
+  const missing = 'SELECT FROM unnest($1::text[]) name WHERE to_regclass(name) IS NULL'
+  return (await client.query(missing, [tables.map(({ name }) => name)])).rowCount !== 0
 }
