@@ -4,7 +4,7 @@ export interface JsonFlag {
   json?: boolean
 }
 
-/** Adds a command that reports, with `--json` and examples in its help. */
+/** Adds a command that has a `--json` option, and examples in its help. */
 export function reporting(program: Command, usage: string, summary: string, examples: string[]): Command {
   return plain(program, usage, summary, examples).option('--json', 'print JSON')
 }

@@ -29,7 +29,7 @@ export function printError({ code, message, hint, detail = [] }: ErrorFacts, jso
   narrate(...[`${err.red('✗')} ${message}`, ...explanation(err, { detail, hint })].map(hidePasswords))
 }
 
-/** What stands under a line of fact: its evidence, and then the next step. */
+/** The lines under an error's message: the quoted detail, and then the hint. */
 export function explanation(
   colours: ChalkInstance,
   { detail = [], hint }: Pick<ErrorFacts, 'detail' | 'hint'>,

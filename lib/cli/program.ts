@@ -25,7 +25,7 @@ export function createProgram(spawned?: SupervisorProcess): Command {
 
 export async function main(args: string[], spawned?: SupervisorProcess): Promise<void> {
   keepOutput()
-  // As in `harness logs | head`. Whatever this process owns ends with it, by lifeline or guardian.
+  // The reader has gone, as in `harness logs | head`. Exiting is safe: all that this process owns ends with it.
   process.stdout.on('error', (error) => process.exit(codeOf(error) === 'EPIPE' ? process.exitCode : 1))
   const program = createProgram(spawned)
   try {

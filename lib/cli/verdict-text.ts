@@ -4,7 +4,7 @@ import { fit } from '../runner/fit.ts'
 import type { FailedTest, Failure, Verdict } from '../runner/verdict.ts'
 import { answer, duration, hintLine, out, plural, quotedLine } from './print.ts'
 
-interface Hindsight {
+interface SinceTheRun {
   ageSeconds: number
   /** The paths that have changed since the run. */
   changed: string[]
@@ -19,7 +19,7 @@ export function printVerdict(verdict: Verdict, json: boolean | undefined): void 
 /** An earlier verdict, with its age and command. If files have changed since, it never begins with a ✓. */
 export function printLastVerdict(
   verdict: Verdict,
-  { ageSeconds, changed }: Hindsight,
+  { ageSeconds, changed }: SinceTheRun,
   json: boolean | undefined,
 ): void {
   const stale = changed.length > 0

@@ -13,7 +13,7 @@ export function expand(key: string, template: string, variables: Variables): str
   return substitute(template, (name) => valueOf(key, name, variables))
 }
 
-/** Lays `env` over `below`. Its values may use each other in any order, and their own name means the one below. */
+/** Lays `env` over `below`. Values may use each other in any order; `PATH: bin:${PATH}` extends `below`'s. */
 export function applyEnv(key: string, env: EnvTemplate, below: Variables): Variables {
   const done = new Map<string, string>()
   const resolve = (name: string, path: string[]): string => {

@@ -4,7 +4,7 @@ import type { EnvTemplate, Project, Service } from './project.ts'
 import { suggest } from './spelling.ts'
 import type { Reject } from './validate.ts'
 
-/** Far above real use: each service is a process or more, and nine of them fill a block. */
+/** A guard against runaway configs, far above any real stack's number of ports. */
 const MAX_PORTS = 900
 
 const PER_STACK = /^(DATABASE_(URL|PATH|SCHEMA)|PG(PORT|DATABASE)|HARNESS_(STACK|WORKTREE|HOST|\w+_DIR))$/
@@ -95,7 +95,7 @@ function checkClashes({ services, database }: Project, reject: Reject): void {
 function checkDatabaseUrl(project: Project, key: string, env: EnvTemplate, reject: Reject): void {
   if (!env.DATABASE_URL) return
   const prefixes = project.services.flatMap(portKeys).map((port) => variablePrefix(port))
-  // Without a database of harness's own, any variable may be what sets the worktrees apart.
+  // If harness manages no database, a URL built from any variable may differ between worktrees.
   const differs = (name: string): boolean =>
     !project.database || PER_STACK.test(name) || prefixes.includes(name.replace(/_(PORT|URL)$/, ''))
   if (!withoutUsesOf({ ...project.env, ...env }, differs).DATABASE_URL) return

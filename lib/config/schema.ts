@@ -27,7 +27,7 @@ function key<T>(schema: v.GenericSchema<T>, description: string): v.OptionalSche
   return v.optional(v.pipe(schema, v.description(description)))
 }
 
-/** Its message lists the keys, from which an error picks the nearest spelling. */
+/** An object that refuses unknown keys. Its message lists the known ones, so that an error can suggest a spelling. */
 function map<T extends v.ObjectEntries>(entries: T): v.StrictObjectSchema<T, string> {
   return v.strictObject(entries, Object.keys(entries).join(' '))
 }

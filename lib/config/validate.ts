@@ -17,7 +17,7 @@ export function rejectIn(file: string): Reject {
 export function validate(content: unknown, reject: Reject): Config {
   const result = safeParse(configSchema, content)
   if (result.success) return result.output
-  // A misspelt key also makes the right one missing, and the spelling is the cause.
+  // A misspelt key is reported both as unknown and as missing. Prefer the first, which names the cause.
   const faults = result.issues.flatMap((issue) => innermost(issue, []))
   const [issue, path] = faults.find(([fault]) => fault.expected === 'never') ?? faults[0] ?? [result.issues[0], []]
   const list = path.findIndex(({ type, input }) => type === 'object' && Array.isArray(input))
@@ -26,7 +26,7 @@ export function validate(content: unknown, reject: Reject): Config {
   return reject(keyOf(path), ...describe(issue, String(path.at(-1)?.key)))
 }
 
-/** Of a union's forms, the one that the value has the shape of gives the precise faults. */
+/** For a key with several forms, finds the faults under the form that the value most resembles. */
 function innermost(issue: Issue, above: IssuePathItem[]): [Issue, IssuePathItem[]][] {
   const path = [...above, ...(issue.path ?? [])]
   const shape = Array.isArray(issue.input) ? 'array' : 'object'

@@ -13,7 +13,7 @@ export async function checkoutsOf(commonDir: string): Promise<Checkout[]> {
   const listed = (await listWorktrees(commonDir).catch(expecting(['git']))) ?? []
   return listed.flatMap(({ path, commit, branch = `detached at ${commit?.slice(0, 7)}` }) => {
     const worktree = unless(['usage', 'worktree-broken', 'EACCES'], () => findWorktree(path))
-    // An emptied folder inside another worktree leads to that one.
+    // For an emptied folder inside another worktree, findWorktree answers with the outer one.
     return commit && worktree?.root === path ? { worktree, branch } : []
   })
 }

@@ -5,7 +5,7 @@ import { stackIn } from '../stack/status.ts'
 import { maskFor } from './secrets.ts'
 
 const INTERVAL = 400
-/** Nobody reads faster. The rest of a burst is skipped, and the page says so. */
+/** The most lines that one update sends. The rest of a burst is skipped, and the page says so. */
 const LINES_AT_ONCE = 300
 
 /** Sends a stack's newest lines as server-sent events, until the browser leaves. No `services` means all. */
@@ -15,7 +15,7 @@ export async function streamLogs(response: ServerResponse, dir: string, services
   for (; !response.closed; await setTimeout(INTERVAL)) {
     const read = response.writableNeedDrain ? [] : reader.read(LINES_AT_ONCE + 1)
     if (read.length === 0) continue
-    // The record is read after the lines, so it is never older than they are. Without it they can't be masked.
+    // Read the stack's record after the lines, so that it lists every secret that they can hold.
     const stack = stackIn(dir)
     if (!stack) continue
     const mask = await maskFor(stack)

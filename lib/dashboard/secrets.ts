@@ -4,9 +4,9 @@ import { hidePasswords, passwordIn, Secrets } from '../errors/secrets.ts'
 import type { FoundStack } from '../stack/view.ts'
 
 const SECRET_NAME = /SECRET|TOKEN|PASS(WORD|WD|PHRASE)?($|_)|_PWD|KEY|CREDENTIAL|PRIVATE|SALT|DSN/i
-/** What env files hold besides secrets, and what a log can't be read without. */
+/** Values in env files that are no secret, and whose masking would make a log unreadable. */
 const HARMLESS = /^(.{0,7}|development|production|(\w+:\/\/)?(localhost|127\.0\.0\.1)(:\d+)?\/?)$/
-/** Catches some of what no record knows, such as a session's token or last week's key. */
+/** A value after a label such as `token=`. This catches secrets that harness was never told of. */
 const LABELLED =
   /((?:secret|token|password|api[_-]?key)["']?(?:=|: ?(?=["']))["']?|\b(?:Bearer|Authorization: Basic) )[^\s"'&,;]{4,}/gi
 const MAX_LENGTH = 2000
@@ -18,7 +18,7 @@ export async function maskFor(stack: FoundStack): Promise<Mask> {
   const secrets = new Secrets()
   secrets.add(await secretsOf(stack))
   return (text) => {
-    // Colour goes first, since it may split a secret, and the cut comes last, since it may leave half of one.
+    // Strip colour first, since its codes may split a secret. Shorten last, since that may leave half of one.
     const plain = secrets.mask(stripVTControlCharacters(text))
     const masked = hidePasswords(plain).replace(LABELLED, '$1***')
     return masked.length > MAX_LENGTH ? `${masked.slice(0, MAX_LENGTH)}…` : masked

@@ -11,7 +11,7 @@ import { portTaken } from '../ports/holder.ts'
 import { temporaryDirs, worktreeDirs } from '../ownership/folders.ts'
 import type { Worktree } from '../worktree/worktree.ts'
 import { streamLogs } from './log-stream.ts'
-import { paced } from './paced.ts'
+import { cachedBriefly } from './cached-briefly.ts'
 import { allRows } from './rows.ts'
 
 const HEADERS = new Map([
@@ -24,7 +24,7 @@ const HEADERS = new Map([
   ['x-content-type-options', 'nosniff'],
 ])
 
-/** Any port, since a tunnel may change it. A page that points its own name at 127.0.0.1 still sends that name. */
+/** The Host headers that are served, which stops DNS rebinding. Any port will do, since a tunnel may change it. */
 const LOOPBACK_HOST = /^(127\.0\.0\.1|localhost)(:\d+)?$/i
 
 /** Serves the page for as long as this process lives, and returns its address. Port 0 is any free one. */
@@ -32,7 +32,7 @@ export async function serveDashboard(here: Worktree, port: number): Promise<stri
   // Logs are private to this user, and every user of the machine can reach a loopback port.
   const key = randomBytes(12).toString('hex')
   const root = join(packageRoot, 'templates/dashboard')
-  const rows = paced(async () => JSON.stringify(await allRows(here)))
+  const rows = cachedBriefly(async () => JSON.stringify(await allRows(here)))
 
   async function respond(request: IncomingMessage, response: ServerResponse): Promise<void> {
     for (const [name, value] of HEADERS) response.setHeader(name, value)

@@ -21,7 +21,7 @@ export function codeLines({ worktree }: Project, file: string): string[] {
     .map((line) => line.replace(/^\s*(\/\*|\*).*|(^|\s)\/\/.*/, ''))
 }
 
-/** What can be made of a JSON file that may have comments. Its own tool reports its faults. */
+/** Reads JSON with comments as far as it parses. The tool that owns the file reports its syntax errors. */
 export function readJson<T>(file: string): T | undefined {
   return unless(MISSING, () => parse(readText(file)) as T)
 }

@@ -23,7 +23,7 @@ export function problem({ message, hint }: { message: string; hint?: string }): 
   return { level: 'problem', message, hint }
 }
 
-/** The findings, or else one that says that all is well. */
-export function orElse(findings: Finding[], allWell: string): Finding[] {
+/** The findings, or if there are none, one `ok` with the message `allWell`. */
+export function orAllWell(findings: Finding[], allWell: string): Finding[] {
   return findings.length > 0 ? findings : [ok(allWell)]
 }

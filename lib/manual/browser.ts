@@ -36,7 +36,7 @@ export async function launchBrowser(scope: Scope, root: string, options: Browser
       ],
       env: { ...process.env, ...variables },
       tracesDir,
-      // The session saves its evidence first.
+      // Playwright must not close the browser on a signal: the session saves its evidence first.
       handleSIGINT: false,
       handleSIGTERM: false,
       handleSIGHUP: false,

@@ -42,9 +42,9 @@ export async function runShell(
   const name = `command-${newNonce()}`
   const child = execa('sh', ['-c', command], {
     cwd: root,
-    env: { ...withLocalBin(session.subject.env, root), ...scope.markFor(name) },
+    env: { ...withLocalBin(session.underTest.env, root), ...scope.markFor(name) },
     extendEnv: false,
-    // Piped input is the session's own next commands.
+    // Piped stdin holds the session's next commands, so this command must not read it.
     stdio: [process.stdin.isTTY ? 'inherit' : 'ignore', stdout, 'inherit'],
     reject: false,
   })
@@ -52,7 +52,7 @@ export async function runShell(
   let interrupted = false
   const onInterrupt = (): void => void (interrupted = true)
   process.on('SIGINT', onInterrupt)
-  // Not its output's end, which a background child would hold up.
+  // Wait for the command's exit, not for the end of its output, which a background child can hold open.
   await new Promise((resolve) => child.once('exit', resolve).once('error', resolve))
   await scope.end([name])
   // The command may die of a Ctrl-C before this process hears the same one, which must not end the session.

@@ -16,7 +16,7 @@ export class Evidence {
   constructor(root: string) {
     const stamp = new Date().toISOString().slice(0, 19).replaceAll(':', '-')
     this.dir = newFolder(join(privateDir(root, 'manual-results'), `session-${stamp}Z`))
-    // It matches itself too, so that none of the user's ignore files needs a change.
+    // This .gitignore also ignores itself, so none of the user's ignore files needs a change.
     writeFileSync(join(this.dir, '.gitignore'), '*\n')
     for (const name of ['console.jsonl', 'network.jsonl']) this.append(name, '')
   }

@@ -25,7 +25,7 @@ export async function loadChromium(root: string, scratch: string, video: boolean
   }
   const browsers = video && (await browsersWithFfmpeg(join(dirname(main), 'cli.js'), scratch))
   const { env } = process
-  // Playwright reads it once, as it loads. The stack and the tester's commands must not inherit it.
+  // Playwright reads this variable once, as it loads. The stack and the tester's commands must not inherit it.
   if (browsers) process.env = { ...env, PLAYWRIGHT_BROWSERS_PATH: browsers }
   try {
     return (load(main) as { chromium: BrowserType }).chromium

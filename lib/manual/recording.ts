@@ -39,7 +39,7 @@ export class Recording {
 
   static async start(session: SessionBrowser, evidence: Evidence, number: number): Promise<Recording> {
     const context = await session.browser.newContext({
-      // With none, the page follows the window as the tester resizes it.
+      // Without a viewport, the page follows the window as the tester resizes it.
       viewport: session.headless ? SIZE : null,
       // Playwright would otherwise hide the system's settings from the page.
       ...(!session.headless && { colorScheme: null, reducedMotion: null, forcedColors: null }),
@@ -56,7 +56,7 @@ export class Recording {
     const page = await this.#newestTab()
     const interrupted = new Promise<void>((resolve) => (this.#stopWaiting = resolve))
     const loaded = page?.goto(url).then(
-      // A sign-in link often redirects once loaded, which the next piped command would race. Some pages never rest.
+      // Wait for a sign-in link's redirect, or the next piped command would race it. Some pages never go idle.
       () => Promise.allSettled([page.waitForLoadState('networkidle', { timeout: SETTLE_TIMEOUT })]),
       (error: Error) => {
         if (error.message.includes('Download is starting')) return interrupted
@@ -104,11 +104,11 @@ export class Recording {
     page.on('close', () => this.#context.pages().length === 0 && this.onClosed?.())
     page.on('download', (download) => this.#save(download))
     const video = page.video()?.path()
-    // A tab that closes before its first frame has none.
+    // A tab that closes before its first frame has no video.
     if (video) this.#videos.push(video.catch(() => ''))
   }
 
-  /** Playwright would delete it with the context. One that fails or is cancelled leaves no file. */
+  /** Saves a download, which Playwright would delete with the context. A failed one leaves no file. */
   #save(download: Download): void {
     const name = `context-${this.#number}-${this.#downloads.length + 1}-${basename(download.suggestedFilename())}`
     this.#downloads.push(Promise.allSettled([download.saveAs(this.#evidence.path(`downloads/${name}`))]))
@@ -122,13 +122,13 @@ export class Recording {
     else this.#stopWaiting()
   }
 
-  /** Cancels each question, but lets a page be left. Those that the tester has answered refuse. */
+  /** Dismisses every dialog, but accepts "Leave this page?". One already answered fails harmlessly. */
   async #closeDialogs(): Promise<void> {
     const dialogs = this.#dialogs.splice(0)
     await Promise.allSettled(dialogs.map((one) => (one.type() === 'beforeunload' ? one.accept() : one.dismiss())))
   }
 
-  /** Ready for a command, which an open dialog would block. */
+  /** The newest tab, with its dialogs closed, since an open one would block a command. */
   async #newestTab(): Promise<Page | undefined> {
     await this.#closeDialogs()
     return this.#context.pages().at(-1)

@@ -10,7 +10,7 @@ import { isInPlace } from '../worktree/whereabouts.ts'
 import { launchBrowser, type BrowserOptions, type SessionBrowser } from './browser.ts'
 import { Evidence } from './evidence.ts'
 import { Recording } from './recording.ts'
-import { Subject } from './subject.ts'
+import { SessionStack } from './session-stack.ts'
 
 export interface SessionOptions {
   /** Owns the browser and the tester's commands. */
@@ -34,7 +34,7 @@ export class Session {
   /** Whether one of the tester's programs has the terminal. */
   runsCommand = false
   readonly #browser: SessionBrowser | undefined
-  #subject: Subject
+  #underTest: SessionStack
   #recording: Recording | undefined
   #screenshots = 0
   #leaving: Promise<void> | undefined
@@ -44,12 +44,12 @@ export class Session {
     this.#browser = browser
     const { worktree } = stack.plan.project
     this.evidence = new Evidence(worktree.root)
-    this.#subject = this.#enter(stack, 1)
+    this.#underTest = this.#enter(stack, 1)
     // Once the worktree is deleted, the stack stops by itself and there is nowhere to save anything.
     setInterval(() => isInPlace(worktree) || options.ending.abort(), WATCH_INTERVAL).unref()
   }
 
-  /** The browser goes first, so that what it lacks is reported before a slow stack is waited for. */
+  /** Starts the browser before the stack, so that a missing browser is reported without the wait. */
   static async start(project: Project, options: SessionOptions, progress: Progress): Promise<Session> {
     requireSomethingToRun(project)
     chooseSeed(project, options.seed)
@@ -65,29 +65,29 @@ export class Session {
     }
   }
 
-  get subject(): Subject {
-    return this.#subject
+  get underTest(): SessionStack {
+    return this.#underTest
   }
 
   get project(): Project {
-    return this.#subject.stack.plan.project
+    return this.#underTest.stack.plan.project
   }
 
   /** Replaces the stack and ends its browser context. The old ones stay if the new stack doesn't start. */
   async reset(seed: string | undefined, progress: Progress): Promise<void> {
-    const old = this.#subject
+    const old = this.#underTest
     const { keep, ending } = this.options
     const project = await openProject(this.project.worktree, this.project.mode, progress)
     const options = { seed: seed ?? old.stack.view.seed ?? undefined, keep, signal: ending.signal }
     const stack = await TemporaryStack.start(project, options, progress)
-    this.#subject = this.#enter(stack, old.number + 1)
+    this.#underTest = this.#enter(stack, old.number + 1)
     await (this.#leaving = this.#leave(old, false))
     ending.signal.throwIfAborted()
   }
 
   async restart(services: string[], progress: Progress): Promise<void> {
-    await this.#subject.stack.restart(services.length > 0 ? services : undefined, progress)
-    this.#subject.copyLogs()
+    await this.#underTest.stack.restart(services.length > 0 ? services : undefined, progress)
+    this.#underTest.copyLogs()
   }
 
   get hasBrowser(): boolean {
@@ -97,7 +97,7 @@ export class Session {
   /** Shows a path, or else the seed's entry. */
   async open(path?: string): Promise<void> {
     const recording = await this.#record()
-    const url = path === undefined ? this.#subject.entry() : this.#subject.address('open', path)
+    const url = path === undefined ? this.#underTest.entry() : this.#underTest.address('open', path)
     if (url) return recording.open(url)
     const hint = 'Give the one that serves the pages a port'
     throw new HarnessError({ code: 'config', message: 'No service has an address for a browser', hint })
@@ -116,23 +116,23 @@ export class Session {
   /** Saves the evidence, and ends the browser and, unless it is kept, the stack. */
   async close(): Promise<void> {
     await Promise.allSettled([this.#leaving])
-    await this.#leave(this.#subject, this.options.keep)
+    await this.#leave(this.#underTest, this.options.keep)
     await this.#browser?.browser.close()
   }
 
-  #enter(stack: TemporaryStack, number: number): Subject {
+  #enter(stack: TemporaryStack, number: number): SessionStack {
     const { seed, mode, browserUrl } = stack.view
     this.evidence.note('session.jsonl', { stack: number, seed, mode, url: browserUrl })
-    return new Subject(stack, this.evidence, number)
+    return new SessionStack(stack, this.evidence, number)
   }
 
-  async #leave(subject: Subject, keep: boolean): Promise<void> {
+  async #leave(underTest: SessionStack, keep: boolean): Promise<void> {
     const recording = this.#recording
     this.#recording = undefined
     try {
       await recording?.finish()
     } finally {
-      await subject.finish(keep)
+      await underTest.finish(keep)
     }
   }
 
@@ -141,7 +141,7 @@ export class Session {
       const hint = 'For one, run harness manual without --no-browser'
       throw new HarnessError({ code: 'usage', message: 'This session has no browser', hint })
     }
-    this.#recording ??= await Recording.start(this.#browser, this.evidence, this.#subject.number)
+    this.#recording ??= await Recording.start(this.#browser, this.evidence, this.#underTest.number)
     this.#recording.onClosed = () => this.options.ending.abort()
     return this.#recording
   }

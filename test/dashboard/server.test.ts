@@ -2,7 +2,7 @@ import { once } from 'node:events'
 import { rmSync } from 'node:fs'
 import { request } from 'node:http'
 import { describe, expect, test } from 'vitest'
-import { paced } from '../../lib/dashboard/paced.ts'
+import { cachedBriefly } from '../../lib/dashboard/cached-briefly.ts'
 import { needs } from '../support/needs.ts'
 import { sandbox } from '../support/sandbox.ts'
 import { project, stranger } from '../support/services.ts'
@@ -127,7 +127,7 @@ test("a flood is cut to its newest lines, and doesn't drown a service that is as
 
 test('many tabs share one reading of the machine', async () => {
   let readings = 0
-  const read = paced(async () => ++readings)
+  const read = cachedBriefly(async () => ++readings)
   expect([...(await Promise.all([read(), read()])), await read()]).toEqual([1, 1, 1])
   await expect.poll(read, { timeout: 10_000 }).toBe(2)
 })

@@ -43,26 +43,26 @@ export async function run({
     // Until there is evidence to save, a signal may simply end this process: all that it owns ends with it.
     const session = await withProgress((progress) => Session.start(project, options, progress))
     try {
-      await converse(session)
+      await runPrompt(session)
     } finally {
       ending.abort()
       await session.close()
     }
     if (session.evidence.exists) answer(`${out.green('✓')} The evidence is in ${relative('.', session.evidence.dir)}`)
     if (!keep) return
-    printStack(session.subject.stack.view, false)
+    printStack(session.underTest.stack.view, false)
     narrate(hintLine(err, 'It is kept. To end it, run harness sweep --all'))
   })
 }
 
-async function converse(session: Session): Promise<void> {
+async function runPrompt(session: Session): Promise<void> {
   const { ending } = session.options
   const ended = once(ending.signal, 'abort').then(() => process.uptime())
   process.on('SIGINT', () => {
     // On a terminal, Ctrl-C is meant for the program that the tester is running, if there is one.
     if (process.stdin.isTTY && session.runsCommand) return
     const now = process.uptime()
-    // A later one gives up on the evidence, and leaves the cleanup to the guardian and the lifeline.
+    // A second Ctrl-C exits without saving the evidence. The guardian then cleans up.
     void ended.then((first) => now - first > SAME_INTERRUPT && process.exit(130))
     ending.abort()
   })

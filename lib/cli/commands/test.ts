@@ -46,7 +46,7 @@ async function repeatLast(worktree: Worktree, json: boolean | undefined): Promis
   printLastVerdict({ ...verdict, exitCode }, { ageSeconds: (Date.now() - finishedAt) / 1000, changed }, json)
 }
 
-/** Commander drops the first `--`, unless an option that it doesn't know came before. */
+/** Removes the first `--`, which Commander leaves in when an unknown option came before it. */
 function withoutSeparator(args: string[]): string[] {
   const separators = (list: string[]): number => list.filter((arg) => arg === '--').length
   const kept = separators(args) > 0 && separators(args) === separators(process.argv)

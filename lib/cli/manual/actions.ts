@@ -21,7 +21,7 @@ const ACTIONS: Record<string, Action> = {
   status: {
     does: 'show the stack, and where the evidence goes',
     run(session) {
-      printStack(session.subject.stack.view, false)
+      printStack(session.underTest.stack.view, false)
       answer(`  ${out.dim('evidence in')} ${relative('.', session.evidence.dir)}`)
     },
   },
@@ -38,16 +38,16 @@ const ACTIONS: Record<string, Action> = {
     does: 'start new processes on the same data',
     async run(session, rest) {
       await withProgress((progress) => session.restart(wordsOf(rest), progress))
-      printStack(session.subject.stack.view, false)
+      printStack(session.underTest.stack.view, false)
     },
   },
   logs: {
     takes: '[service…] [count]',
     does: `show the last ${LOG_LINES} lines of the logs, or as many as you say`,
-    run({ subject, evidence }, rest) {
+    run({ underTest, evidence }, rest) {
       const words = wordsOf(rest)
       const count = /^\d+$/.test(words.at(-1) ?? '') ? Number(words.pop()) : LOG_LINES
-      const { dir } = subject.stack.link
+      const { dir } = underTest.stack.link
       requireKnown('service', words, loggedServices(dir))
       const lines = new LogReader(dir, words).read(count).map((line) => ({ ...line, text: evidence.masked(line.text) }))
       return logPrinter(loggedServices(dir), false)(lines)
@@ -56,7 +56,7 @@ const ACTIONS: Record<string, Action> = {
   credentials: {
     does: 'show the sign-in token, its link and the credential files',
     run(session) {
-      const { token, plan } = session.subject.stack
+      const { token, plan } = session.underTest.stack
       const files = entriesOf(runtimeDirs(plan.dir, plan.project.mode).credentialDir)
       printToken(session, token, ...files.map((file) => [`file ${basename(file)}`, file]))
     },
@@ -108,7 +108,7 @@ const ACTIONS: Record<string, Action> = {
   quit: { does: 'save the evidence and end the session', run: ({ options }) => options.ending.abort() },
 }
 
-/** Those for containers are offered only where there are any. */
+/** The prompt's commands. Those for containers are left out if the project has none. */
 export function actionsOf({ project }: Session): Record<string, Action> {
   if (composeServices(project).length > 0) return ACTIONS
   return Object.fromEntries(Object.entries(ACTIONS).filter(([name]) => !(name in CONTAINER_ACTIONS)))
@@ -128,19 +128,19 @@ export async function perform(session: Session, typed: string): Promise<void> {
 
 /** Shows a new stack, and its entry: in the browser, or else as a link. */
 export async function present(session: Session): Promise<void> {
-  printStack(session.subject.stack.view, false)
+  printStack(session.underTest.stack.view, false)
   if (session.hasBrowser) return session.open()
-  const entry = session.subject.entry()
+  const entry = session.underTest.entry()
   if (entry) answer(`Open ${out.cyan(entry)}`)
 }
 
-function printToken({ subject }: Session, token: string | undefined, ...more: string[][]): void {
+function printToken({ underTest }: Session, token: string | undefined, ...more: string[][]): void {
   const rows = [['token', token ?? out.dim('none')], ...more]
   try {
-    const link = subject.entry(token)
+    const link = underTest.entry(token)
     if (link) rows.push(['link', out.cyan(link)])
   } finally {
-    // A faulty entry must not cost the tester a token that was just minted.
+    // Print the new token even if the seed's entry address can't be built.
     answer(...table(rows, '  '))
   }
 }

@@ -32,13 +32,13 @@ function action(
   return {
     takes,
     does,
-    run({ subject }, rest) {
+    run({ underTest }, rest) {
       const [name, ...more] = wordsOf(rest)
       const needed = takes.split(' ').length - 1
       if (name === undefined || more.length < needed || (more.length > needed && !takes.endsWith('…'))) {
         throw new HarnessError({ code: 'usage', message: `That command takes: ${takes}` })
       }
-      return run(handleOf(subject.stack).containers, name, more)
+      return run(handleOf(underTest.stack).containers, name, more)
     },
   }
 }

@@ -15,11 +15,11 @@ async function* fromTerminal(signal: AbortSignal, names: string[]): AsyncGenerat
   while (!signal.aborted) {
     const reader = createInterface({ input: process.stdin, output: process.stderr, history, completer, signal })
     const lines: string[] = []
-    // Several come at once when text is pasted.
+    // Pasted text brings several lines at once.
     reader.on('line', (line) => lines.push(line) === 1 && setImmediate(() => reader.close()))
     reader.setPrompt(err.bold(PROMPT))
     reader.prompt()
-    // The error is a closed terminal's.
+    // The only error here is that the terminal has closed.
     await new Promise((resolve) => reader.once('close', resolve).on('error', resolve))
     if (lines.length === 0) return narrate('')
     for (const line of lines) if (!signal.aborted) yield line

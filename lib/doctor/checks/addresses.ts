@@ -4,8 +4,8 @@ import type { EnvTemplate, Project } from '../../config/project.ts'
 import { addressIn, fixedInFile, fixedVariables } from '../../env/fixed-addresses.ts'
 import { commandChains, suitesOf, type Command } from '../commands.ts'
 import { appFiles, codeLines } from '../files.ts'
-import { orElse, warning, type Finding } from '../finding.ts'
-import { standIn } from '../stand-in.ts'
+import { orAllWell, warning, type Finding } from '../finding.ts'
+import { replacementFor } from '../replacement.ts'
 
 /** The env files that frameworks read by themselves in development and in tests. */
 const ENV_FILES = '.env{,.development,.test}{,.local}'
@@ -21,7 +21,7 @@ export async function checkAddresses(project: Project): Promise<Finding[]> {
     ...inToolConfigs(project),
   ]
   const distinct = new Map(findings.map((finding) => [finding.message, finding]))
-  return orElse([...distinct.values()], 'No fixed loopback address in env files, commands or tool configs')
+  return orAllWell([...distinct.values()], 'No fixed loopback address in env files, commands or tool configs')
 }
 
 async function inEnvFiles(project: Project): Promise<Finding[]> {
@@ -35,7 +35,7 @@ async function inEnvFiles(project: Project): Promise<Finding[]> {
       const fix =
         name === 'DATABASE_URL'
           ? 'To give each worktree a database of its own, add database to the config'
-          : `Set it under env in the config, which wins, building it from ${standIn(project, name)}`
+          : `Set it under env in the config, which wins, building it from ${replacementFor(project, name)}`
       findings.push(warning(`${name} in ${file} is ${address} in every worktree`, fix))
     }
   }
@@ -45,7 +45,7 @@ async function inEnvFiles(project: Project): Promise<Finding[]> {
 function inConfig(project: Project): Finding[] {
   const layers: [string, EnvTemplate][] = [
     ['env', project.env],
-    // In a container, loopback is the container's own.
+    // A loopback address in a container stays inside that container.
     ...project.services.flatMap(({ name, kind, env }): [string, EnvTemplate][] =>
       kind === 'compose' ? [] : [[`services.${name}.env`, env]],
     ),
@@ -53,13 +53,13 @@ function inConfig(project: Project): Finding[] {
   ]
   return layers.flatMap(([key, env]) =>
     fixedVariables(env).map(({ name, address }) =>
-      warning(`${key}.${name} is ${address} in every worktree`, `Build it from ${standIn(project, name)}`),
+      warning(`${key}.${name} is ${address} in every worktree`, `Build it from ${replacementFor(project, name)}`),
     ),
   )
 }
 
 function inCommands(project: Project, chain: Command[]): Finding[] {
-  // As in `npm run dev -- --port $PORT`, where the later flag wins.
+  // `npm run dev -- --port $PORT` overrides a fixed port in the script, since the later flag wins.
   const passesPort = chain.some(({ text }) => /\$\{?\w*PORT\b/.test(text))
   return chain.flatMap(({ where, text, service }) => {
     const address = addressIn(text.replace(/\$\{\w+:?-[^{}]*\}/g, ''))
@@ -78,7 +78,7 @@ function inToolConfigs(project: Project): Finding[] {
   return appFiles(project, TOOL_CONFIGS).flatMap((file) =>
     codeLines(project, file).flatMap((line, index, lines) => {
       const address = addressIn(line)
-      // After `process.env.API_URL ??`, it is only the default for a run without harness.
+      // An address after `process.env.API_URL ??` is only the default for a run without harness.
       const isDefault = /(\?\?|\|\|)\s*$/.test(lines[index - 1] ?? '') || /\?\?|\|\||\benv\b/.test(line)
       if (!address || isDefault) return []
       return warning(

@@ -12,7 +12,7 @@ interface Need extends Command {
   program: string
 }
 
-/** Past plain assignments and `exec`, a word with nothing in it for the shell to expand. */
+/** Captures the program that a command starts, after any `NAME=value` or `exec`, if its name is literal. */
 const PROGRAM = /^\s*(?:(?:\w+=[^\s'"`()\\]*|exec) +)*([\w@+./-]+)(?:\s|$)/
 
 export async function checkTools(project: Project): Promise<Finding[]> {

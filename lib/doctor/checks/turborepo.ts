@@ -2,7 +2,7 @@ import { resolve } from 'node:path'
 import type { Project } from '../../config/project.ts'
 import { commandChains, type Command } from '../commands.ts'
 import { readJson } from '../files.ts'
-import { orElse, warning, type Finding } from '../finding.ts'
+import { orAllWell, warning, type Finding } from '../finding.ts'
 
 interface Turbo {
   envMode?: string
@@ -48,7 +48,7 @@ export function checkTurborepo(project: Project): Finding[] {
         'Add to the config: env: { TURBO_FORCE: true }',
       ),
   ].flatMap((finding) => finding ?? [])
-  return orElse(findings, "Turborepo passes the stack's variables on, and replays nothing from other worktrees")
+  return orAllWell(findings, "Turborepo passes the stack's variables on, and replays nothing from other worktrees")
 }
 
 /** The flags and variables that turbo gets, as one text. */

@@ -44,7 +44,7 @@ export async function seedOnceClause(watch: Watch, seed: Seed | undefined): Prom
 
 function judgeSeeding(parts: string[], rewritten: string[], seed: Seed | undefined): Finding {
   const hint = 'Seed only when the database is absent'
-  // A seed with nobody to sign in may well hold nothing.
+  // A seed without a token, such as `empty`, may rightly have no data.
   if (parts.length === 0 && seed?.token) {
     const message = 'Left no data in its runtime directory or database, so its seeding could not be checked'
     return warning(message, 'Keep its data under --runtime-dir, or stacks will share it')

@@ -10,7 +10,7 @@ import { DEFAULT_READY_TIMEOUT } from '../../services/ready/wait.ts'
 import { TemporaryStack } from '../../stack/temporary.ts'
 import { failed, readyClause, seedOnceClause, stdinClause, tokenClause, type ClauseFinding } from './clauses.ts'
 import { watchData } from './data.ts'
-import { tryOut, type Candidate } from './trial.ts'
+import { runTrial, type Backend } from './trial.ts'
 
 /** How one service kept the contract on one seed. */
 export interface Report {
@@ -35,11 +35,11 @@ export async function checkLaunchers(project: Project, progress: Progress): Prom
     const reports: Report[] = []
     for (const { service, event } of launchers) {
       for (const seed of project.seeds.length > 0 ? project.seeds : [undefined]) {
-        // The stack brings the ports, the database and what the service needs. The service itself is run from here.
+        // The stack supplies the ports, the database and the service's needs. The check starts the service itself.
         const stack = await TemporaryStack.start(project, { seed: seed?.name, services: service.needs }, progress)
         try {
           progress.waiting(seed ? `${service.name} on the seed ${seed.name}` : service.name)
-          const findings = await examine(scope, stack, candidateOf(stack, service, event), seed)
+          const findings = await checkLauncher(scope, stack, backendOf(stack, service, event), seed)
           reports.push({ service: service.name, seed: seed?.name ?? null, findings })
         } finally {
           await stack.stop()
@@ -50,16 +50,16 @@ export async function checkLaunchers(project: Project, progress: Progress): Prom
   })
 }
 
-async function examine(
+async function checkLauncher(
   scope: Scope,
   stack: TemporaryStack,
-  candidate: Candidate,
+  backend: Backend,
   seed?: Seed,
 ): Promise<ClauseFinding[]> {
-  const first = await tryOut(scope, candidate).catch((error) => failed('ready', error))
+  const first = await runTrial(scope, backend).catch((error) => failed('ready', error))
   if ('clause' in first) return [first]
   const watch = await watchData(stack)
-  const seeding = await tryOut(scope, candidate, first.exited ? undefined : 0).then(
+  const seeding = await runTrial(scope, backend, first.exited ? undefined : 0).then(
     () => seedOnceClause(watch, seed),
     (error): ClauseFinding => ({
       ...failed('seed-once', error),
@@ -67,10 +67,10 @@ async function examine(
       hint: 'Seed only when the database is absent',
     }),
   )
-  return [readyClause(first), tokenClause(candidate.name, first, seed), stdinClause(first), seeding]
+  return [readyClause(first), tokenClause(backend.name, first, seed), stdinClause(first), seeding]
 }
 
-function candidateOf({ plan, records, token }: TemporaryStack, service: Service, event: string): Candidate {
+function backendOf({ plan, records, token }: TemporaryStack, service: Service, event: string): Backend {
   const { project, secret, storeVariables, inherited } = plan
   const { record, live } = records
   const ports = record.ports.numbers

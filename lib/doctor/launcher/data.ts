@@ -6,7 +6,7 @@ import { engineOf } from '../../stores/choose.ts'
 import { watchSqlite } from './sqlite.ts'
 import type { Watch } from './watch.ts'
 
-/** What harness keeps in a runtime directory, and what any start may write. */
+/** Files in a runtime directory that aren't the app's data: harness's own, and those that every start rewrites. */
 const NOT_DATA = ['owner.json', 'harness-*', 'credentials/**', '**/*.{log,pid,lock,seeded}']
 
 /** Watches a stopped backend's databases, or its plain files if it has none. */

@@ -2,12 +2,12 @@ import type { Database } from 'node-sqlite3-wasm'
 import type { Watch } from './watch.ts'
 
 const TABLES = "SELECT name FROM pragma_table_list WHERE type = 'table' AND name NOT LIKE 'sqlite\\_%' ESCAPE '\\'"
-/** A table that was dropped has lost its trigger, and one that was inserted into has lost its row. */
+/** Tables not seeded again: a DROP would have removed the table's trigger, and an INSERT its row in harness_check. */
 const UNTOUCHED = `
   SELECT harness_check.name FROM harness_check JOIN sqlite_schema
   ON type = 'trigger' AND sqlite_schema.name = 'harness_check_' || harness_check.rowid`
 
-/** A second seeding leaves the same rows as the first, so each table gets a trigger that tells of it. */
+/** Gives each table a trigger that records an INSERT. Comparing rows would miss a second, identical seeding. */
 export async function watchSqlite(path: string): Promise<Watch> {
   const parts = await withFile(path, (database) => {
     const tables = namesOf(database, TABLES).filter((name) => database.get(`SELECT 1 FROM ${quoted(name)} LIMIT 1`))
@@ -29,7 +29,7 @@ export async function watchSqlite(path: string): Promise<Watch> {
 async function withFile<T>(path: string, work: (database: Database) => T): Promise<T> {
   const database = new (await import('node-sqlite3-wasm')).Database(path)
   try {
-    // This build reads a write-ahead log only with the file to itself.
+    // harness's SQLite can read a write-ahead log only in exclusive mode.
     database.exec('PRAGMA locking_mode = exclusive')
     return work(database)
   } finally {

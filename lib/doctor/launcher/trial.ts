@@ -17,7 +17,7 @@ import { eventsIn, type ReadyEvent } from '../../services/ready/event.ts'
 /** Seconds in which a backend must end once its stdin has closed. */
 export const EXIT_TIMEOUT = 3
 
-export interface Candidate {
+export interface Backend {
   name: string
   launch: Launch
   event: string
@@ -37,10 +37,10 @@ export interface Trial {
 }
 
 /** Runs a backend once, from its start to its stdin's end. Throws if it never reports ready. */
-export async function tryOut(scope: Scope, candidate: Candidate, patience: number = EXIT_TIMEOUT): Promise<Trial> {
-  const { name, launch, port, timeout } = candidate
+export async function runTrial(scope: Scope, backend: Backend, patience: number = EXIT_TIMEOUT): Promise<Trial> {
+  const { name, launch, port, timeout } = backend
   const secrets = new Secrets()
-  secrets.add(candidate.secrets)
+  secrets.add(backend.secrets)
   const group = `launcher-${newNonce()}`
   const path = (extension: string): string => join(scope.dir, `${group}.${extension}`)
   const lifeline = makeFifo(path('in'))
@@ -53,7 +53,7 @@ export async function tryOut(scope: Scope, candidate: Candidate, patience: numbe
 
   const announced = new Promise<ReadyEvent>((resolve) => {
     output.watcher = (...texts) => {
-      for (const event of eventsIn(texts, candidate.event)) {
+      for (const event of eventsIn(texts, backend.event)) {
         if (typeof event.token === 'string') secrets.add([event.token])
         resolve(event)
       }
@@ -61,15 +61,15 @@ export async function tryOut(scope: Scope, candidate: Candidate, patience: numbe
   })
   const died = once(child, 'exit').then(async ([code, signal]) => {
     await output.drain()
-    return `${endingOf(code, signal)} before its ${candidate.event} event`
+    return `${endingOf(code, signal)} before its ${backend.event} event`
   })
-  const late = setTimeout(timeout * 1000, `printed no ${candidate.event} event within ${timeout}s`, { ref: false })
+  const late = setTimeout(timeout * 1000, `printed no ${backend.event} event within ${timeout}s`, { ref: false })
   try {
     const event = await Promise.race([announced, died, late])
     const accepted = port === undefined || (await acceptingAddress(port)) !== undefined
     closeSync(lifeline)
     if (typeof event === 'string') {
-      const hint = `Have it print and flush {"event":"${candidate.event}","seed":…,"token":…} once it is listening`
+      const hint = `Have it print and flush {"event":"${backend.event}","seed":…,"token":…} once it is listening`
       throw new HarnessError({ code: 'not-ready', message: `${name} ${event}`, hint, detail: output.tail() })
     }
     const exited = await until(async () => (await scope.members(group)).length === 0, { timeout: patience })

@@ -11,7 +11,7 @@ import { rails } from './rails.ts'
 
 export type Found = Finding & { folder: Folder }
 
-/** Earlier ones get the first pick of names, the database and the main test command. */
+/** In order of priority: where two claim a service name, the database or the test command, the earlier wins. */
 const DETECTORS: Detector[] = [
   rails,
   django,
@@ -26,7 +26,7 @@ const DETECTORS: Detector[] = [
   envExample,
 ]
 
-/** Test commands that one file gives away, for a project in which nothing else was found. */
+/** A file, and the test command that it implies. Used only when no detector found one. */
 const TEST_COMMANDS = [
   { file: 'go.mod', run: 'go test ./...' },
   { file: 'Cargo.toml', run: 'cargo test' },
@@ -34,7 +34,7 @@ const TEST_COMMANDS = [
   { file: 'mix.exs', run: 'mix test' },
 ]
 
-/** All that the folders, of which the first is the root, tell about the project. */
+/** Runs every detector on every folder. The first folder is the root. */
 export function detect(folders: [Folder, ...Folder[]]): Found[] {
   const [root] = folders
   const ask = (folder: Folder, detector: Detector): Found[] =>
@@ -42,7 +42,7 @@ export function detect(folders: [Folder, ...Folder[]]): Found[] {
   let found = folders.flatMap((folder) => DETECTORS.flatMap((detector) => ask(folder, detector)))
   const any = (key: keyof Finding): boolean => found.some((finding) => finding[key])
 
-  // Procfile.dev is the project's own word on what to run. A plain Procfile is usually for production.
+  // Procfile.dev says what to run in development, so it beats every guess. A plain Procfile is usually for production.
   if (root.find('Procfile.dev') || !any('services')) {
     found = [...found.map((finding) => ({ ...finding, services: undefined })), ...ask(root, procfile)]
   }

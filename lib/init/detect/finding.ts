@@ -23,10 +23,10 @@ export interface Step {
 }
 
 export interface FoundService {
-  /** The first that is free is used. */
+  /** Names to choose from. It gets the first that no other service has. */
   names: string[]
   config: ServiceConfig
-  /** Where its ports used to be: `''` for its own, else a name in `ports`. Fixed addresses are traced with these. */
+  /** Its ports without harness, by their name in `ports` or `''` for its own. They identify fixed addresses. */
   usualPorts?: Record<string, number>
   /** A one-off command that must finish first. */
   migrate?: string
@@ -36,7 +36,7 @@ export interface FoundDatabase {
   engine: 'postgres' | 'sqlite'
   migrate?: Step
   seed?: Step
-  /** A server among the services. */
+  /** Set when one of the services is the database's server. */
   server?: { url: string; needs: string[] }
 }
 

@@ -43,7 +43,7 @@ export function packages(folder: Folder): Finding | undefined {
   }
 }
 
-/** A step that is due again whenever the packages change. */
+/** A setup step that runs again whenever the lockfile changes. */
 export function afterInstall(folder: Folder, run: string, ...inputs: string[]): Step {
   const top = folder.workspace ?? folder
   const lockfile = top.find(...managerOf(top).lockfiles)

@@ -20,7 +20,7 @@ export function devScript(folder: Folder): Finding | undefined {
   if (!name || NOT_A_SERVER.test(folder.manifest.scripts?.[name] ?? '')) return undefined
   const { run, server, usualPort = 3000 } = scriptOnStackPort(folder, name)
   const looksServed = server ?? (folder.dependsOn(...HTTP_PACKAGES) || /^(apps|services)\/|^[^/]+$/.test(folder.dir))
-  // A workspace root's script only starts its members', which need a port each.
+  // A workspace root's script only starts its members' scripts, and each of those needs a port of its own.
   if (folder.members.length > 0 ? !server : !looksServed) return undefined
   return {
     guess: server ? `${server.name}, from the ${name} script` : `The ${name} script is a server that listens on $PORT`,
@@ -34,7 +34,7 @@ export function devScript(folder: Folder): Finding | undefined {
   }
 }
 
-/** Calls the script where flags at its end are enough, and otherwise spells its command out. */
+/** `npm run NAME` with the port's flags appended. Where that can't work, the script's own command, rewritten. */
 export function scriptOnStackPort(folder: Folder, name: string): Served {
   const script = folder.manifest.scripts?.[name]?.trim() ?? ''
   const served = onStackPort(script)
@@ -49,14 +49,14 @@ export function scriptOnStackPort(folder: Folder, name: string): Served {
 export function testScript(folder: Folder): Finding | undefined {
   if (!hasTests(folder) || (folder.workspace && hasTests(folder.workspace))) return undefined
   const script = folder.manifest.scripts?.test ?? ''
-  // `npm test` may be how people call harness, and then it can't also be what harness calls.
+  // If the test script calls harness, having harness call that script would loop.
   if (/\bbin\/test\b|\bharness test\b/.test(script)) return undefined
   const { name, separator } = managerOf(folder)
   const [, once] = WATCHERS.find(([watches]) => watches.test(script)) ?? []
   return { test: { run: once ? `${name} run test${separator} ${once}` : `${name} run test` } }
 }
 
-/** For a project with no tests at all: its nearest check, and then the test script from the day that there is one. */
+/** For a project with no test script: runs its check, lint or build, and also `npm test` once that exists. */
 export function standInTest(folder: Folder): Finding | undefined {
   const script = STAND_IN_SCRIPTS.find((name) => folder.manifest.scripts?.[name])
   if (!script || folder.manifest.scripts?.test) return undefined

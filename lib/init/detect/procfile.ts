@@ -22,7 +22,7 @@ export function procfile(folder: Folder): Finding | undefined {
   return { guess: `The processes in ${found.file}`, services }
 }
 
-/** A line may only call a script, and the server that needs the flags is then in package.json. */
+/** Gives a Procfile line the stack's port. If it just calls a script, the server's command is in package.json. */
 function lineOnStackPort(folder: Folder, command: string): Served & { cwd?: string } {
   const line = onStackPort(command)
   const [, dir, script] = SCRIPT_CALL.exec(line.run) ?? []

@@ -15,7 +15,7 @@ const MANAGERS = [
 
 const REQUIREMENTS = ['requirements-dev.txt', 'requirements/dev.txt', 'requirements/local.txt', 'requirements.txt']
 
-/** `module` is one that the project imports, by which an interpreter that has its packages is known. */
+/** `module` is one of the project's dependencies. An interpreter that can import it has the project's packages. */
 export function pythonOf(folder: Folder, module: string): Python {
   const manager = MANAGERS.find(({ lockfile }) => folder.find(lockfile))
   if (manager) return { python: manager.python, setup: [{ run: manager.install, inputs: [manager.lockfile] }] }

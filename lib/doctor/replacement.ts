@@ -3,11 +3,11 @@ import type { Project } from '../config/project.ts'
 import { frontOf } from '../stack/view.ts'
 import { databaseVariablesOf } from '../stores/choose.ts'
 
-/** Names for the address of the app's own pages. Words count whole, or DATABASE_URL would be a BASE_URL. */
+/** Variables that hold the address of the app's own pages. Whole words only: DATABASE_URL is not a BASE_URL. */
 const OWN_PAGES = /ORIGIN|CORS|CALLBACK|REDIRECT|(^|_)(APP|SITE|AUTH|NEXTAUTH|FRONTEND)_(BASE_)?URL|(^|PUBLIC_)BASE_URL/
 
-/** The computed variable that most likely belongs in the place of `name`. */
-export function standIn(project: Project, name: string): string {
+/** The stack's variable that should most likely replace the fixed address in the variable `name`. */
+export function replacementFor(project: Project, name: string): string {
   const { services } = project
   const isPort = name.endsWith('PORT')
   const portVariable = databaseVariablesOf(project).find((variable) => variable.endsWith('PORT'))

@@ -12,7 +12,7 @@ import type { Evidence } from './evidence.ts'
 const COPY_INTERVAL = 500
 
 /** The stack under test, from a session's start or reset to the next. Its logs are copied to the evidence. */
-export class Subject {
+export class SessionStack {
   readonly stack: TemporaryStack
   /** Counts the session's stacks from 1, and names their evidence. */
   readonly number: number
@@ -62,7 +62,7 @@ export class Subject {
     throw new HarnessError({ code: 'usage', message: `${key} has ${path}, which is not an address`, hint })
   }
 
-  /** Also learns the stack's secrets, since a restart brings a new token. */
+  /** Copies new log lines to the evidence. It first rereads the stack's secrets, since a restart brings a new token. */
   copyLogs(): void {
     const { token, plan } = this.stack
     this.#evidence.conceal(token, plan.secret, passwordIn(plan.storeVariables.DATABASE_URL))

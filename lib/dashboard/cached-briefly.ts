@@ -1,10 +1,10 @@
-/** Milliseconds for which an answer stands at the least. */
+/** An answer is reused for at least this many milliseconds. */
 const FRESH = 1000
-/** It stands this many times as long as it took to make, which bounds the share of a core that it uses. */
+/** An answer is also reused for this multiple of the time that it took, which caps the CPU spent on answers. */
 const REST = 10
 
 /** Shares one answer among all the callers that come while it is fresh, or is being made. */
-export function paced<T>(make: () => Promise<T>): () => Promise<T> {
+export function cachedBriefly<T>(make: () => Promise<T>): () => Promise<T> {
   let answer: Promise<T> | undefined
   let staleAt = 0
   return () => {
