@@ -25,6 +25,8 @@ export interface Catalog {
   listed?: string
   /** Which rows come with another object, beyond those that pg_depend calls internal or an extension's. */
   implied?: string
+  /** Which rows are made before the catalog's others. */
+  first?: string
   /** The table that the object is part of. */
   table?: string
   owner?: string
@@ -101,6 +103,8 @@ export function catalogsOf({ schema, major }: Extent): Catalog[] {
       table: 'conrelid',
       create: `format('ALTER %s ADD CONSTRAINT %I %s', ${CONSTRAINED}, conname, pg_get_constraintdef(o.oid))`,
       drop: `format('ALTER %s DROP CONSTRAINT %I CASCADE', ${CONSTRAINED}, conname)`,
+      // A primary key would otherwise make these itself, under names of its own.
+      first: "contype = 'n'",
       implied: '(NOT conislocal AND NOT (SELECT relispartition FROM pg_class WHERE oid = conrelid))',
       listed: "contype <> 't' AND (contype <> 'f' OR conparentid = 0) AND (contype <> 'n' OR contypid = 0)",
     },
@@ -114,7 +118,10 @@ export function catalogsOf({ schema, major }: Extent): Catalog[] {
     named('pg_opclass', 'opc'),
     named('pg_opfamily', 'opf'),
     named('pg_ts_dict', 'dict'),
-    { ...named('pg_ts_config', 'cfg'), version: 'ARRAY(SELECT m FROM pg_ts_config_map m WHERE mapcfg = o.oid), o.*' },
+    {
+      ...named('pg_ts_config', 'cfg'),
+      version: 'ARRAY(SELECT m::text FROM pg_ts_config_map m WHERE mapcfg = o.oid), o.*',
+    },
   ]
   if (schema) return ofSchemas
   return [

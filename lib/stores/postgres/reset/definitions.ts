@@ -56,7 +56,7 @@ function objectsQuery(catalog: Catalog, stage: number): string {
   const classId = `'${name.replace(/_metadata$/, '')}'::regclass`
   const content = (!create && catalog.version) || `to_jsonb(o) - '${owner}' - '${acl?.[0]}'`
   return `
-    SELECT ${stage} AS stage, ${classId} AS class, o.oid AS id, ${table}::oid AS relation, identity,
+    SELECT ${stage} - 0.5 * (${catalog.first ?? false})::int AS stage, ${classId} AS class, o.oid AS id, ${table}::oid AS relation, identity,
       type || ' ' || identity AS object, replace(regexp_replace(type, '^table |(?<=statistics) object', ''), '-', ' ') AS keyword,
       make, (${drop})::text AS undo, CASE WHEN make IS NULL THEN (${content})::text END AS content,
       ${owner ?? 'NULL::oid'} AS owner, ${acl?.[0] ?? 'NULL::aclitem[]'} AS acl, (${acl?.[1] ?? 'NULL'})::"char" AS kind,

@@ -98,7 +98,7 @@ const PARTITIONS = `
     format('DETACH PARTITION %s', c.oid::regclass) undo
   WHERE ${ofRelations('c.oid')} AND relpartbound IS NOT NULL`
 
-/** A query for every trigger and rule: its table, its `TRIGGER name` or `RULE name`, and its state as a code and a clause. */
+/** A query for every trigger and rule: its table, `TRIGGER name` or `RULE name`, and its state as code and clause. */
 export const ALL_HOOKS: string = `
   SELECT *, '{"O": "ENABLE ", "D": "DISABLE ", "A": "ENABLE ALWAYS ", "R": "ENABLE REPLICA "}'::json ->> state::text || hook AS clause
   FROM (

@@ -50,7 +50,7 @@ interface Plan {
   statements: string[]
 }
 
-/** A replica's writes pass by foreign keys, and take no lock that a reader holds. A table that only gained rows loses them. */
+/** A replica's writes skip foreign keys, and need no lock that a reader holds. Where rows were only added, they go. */
 function asReplica(session: Session, tables: Table[], short: Set<Table>): Plan {
   const statements = tables.flatMap((table) =>
     short.has(table)
@@ -60,7 +60,7 @@ function asReplica(session: Session, tables: Table[], short: Set<Table>): Plan {
   return { touched: tables, refilled: tables.filter((table) => short.has(table)), statements }
 }
 
-/** Empties the tables and all that refer to them, and fills them in one statement, at whose end the foreign keys hold. */
+/** Empties the tables and all that refer to them, and fills them in one statement, so that foreign keys hold. */
 async function asOwner(session: Session, seed: Seed, changed: Table[]): Promise<Plan> {
   const { rows } = await session.client.query<{ name: string; partitioned: boolean }>(
     `WITH RECURSIVE links (cause, effect) AS (
