@@ -1,25 +1,19 @@
-import { join } from 'node:path'
-import type { Seed } from '../../config/project.ts'
-import { codeOf, HarnessError } from '../../errors/error.ts'
-import { unless } from '../../errors/expected.ts'
-import { removeTree } from '../../home/paths.ts'
-import { readRecord, UNREADABLE, writeRecord } from '../../home/records.ts'
+import { codeOf, factsOf, HarnessError } from '../../errors/error.ts'
+import { silent } from '../../errors/progress.ts'
 import { until } from '../../process/until.ts'
 import type { NamedStore } from '../choose.ts'
 import { runRecipe } from '../steps/run.ts'
-import type { Address, CopyRequest, SchemaPart } from '../store.ts'
-import { commonTo, compareSchemas, isAny, type Differences } from './differences.ts'
+import type { CopyRequest } from '../store.ts'
+import { compareWithBranch, type ComparedData } from './compare.ts'
+import { isAny, type Differences } from './differences.ts'
 import { migrate, reviewMigrations } from './migrate.ts'
 import { DATA_GONE, seededRecord } from './place.ts'
 import { readData, writeData, type DataRecord } from './record.ts'
 import { recordSeed } from './seed.ts'
 
-export interface RunningStack {
-  address: Address
+export interface ServedData extends ComparedData {
   /** Whether the data's server has died, so that there is no use in waiting for it. */
   hasLostServer(): boolean
-  /** A request for a copy of another seed, to look at and drop. */
-  scratchRequest(seed: Seed | undefined): Promise<CopyRequest>
 }
 
 /** Seconds that a server may take to accept connections. A container's port is published well before that. */
@@ -32,7 +26,7 @@ const BOOT_TIMEOUT = 60
 export async function completeData(
   request: CopyRequest,
   named: NamedStore,
-  stack: RunningStack,
+  stack: ServedData,
 ): Promise<Differences | undefined> {
   const { runtimeDir, store, database } = request
   const { address } = stack
@@ -63,14 +57,20 @@ export async function completeData(
   const review = await reviewMigrations(request, data)
   // Whatever ends this job from here on, the comparison is still owed.
   if (review.needsComparing) save({ compared: '' })
-  if (review.isDue) await migrate(request, address, { applied: data.applied, review }, (applied) => save({ applied }))
-  const schema = review.needsComparing ? await compareWithBranch(request, stack, review.key) : undefined
-  const all = { missing: schema?.missing ?? [], extra: [...review.extra, ...(schema?.extra ?? [])] }
-  save({ compared: review.key, differences: isAny(all) ? all : undefined })
+  if (review.isDue) {
+    await migrate(request, address, { applied: data.applied, review }, (applied) => save({ applied })).catch(
+      async (error) => {
+        if (codeOf(error) !== 'step-failed') throw error
+        throw withLeftoversHint(error, await compareWithBranch({ ...request, progress: silent }, stack, review))
+      },
+    )
+  }
+  const differences = review.needsComparing ? await compareWithBranch(request, stack, review) : undefined
+  save({ compared: review.key, differences: differences && isAny(differences) ? differences : undefined })
   return data.differences
 }
 
-async function onceServed<T>(stack: RunningStack, attempt: () => Promise<T>): Promise<T> {
+async function onceServed<T>(stack: ServedData, attempt: () => Promise<T>): Promise<T> {
   const unlessBooting = (error: unknown): false => {
     if (codeOf(error) !== 'unreachable' || stack.hasLostServer()) throw error
     return false
@@ -79,51 +79,9 @@ async function onceServed<T>(stack: RunningStack, attempt: () => Promise<T>): Pr
   return answered ? answered.answer : attempt()
 }
 
-/**
- * The branch's schema is what its migrations build. A seed may add to that or change it, so a difference counts only
- * if the seed doesn't explain it either. The seed is built only when there is something to explain.
- */
-async function compareWithBranch(
-  request: CopyRequest,
-  stack: RunningStack,
-  key: string,
-): Promise<Differences | undefined> {
-  const { store, seed, runtimeDir, progress } = request
-  if (!store.schemaOf) return undefined
-  progress.waiting("this branch's schema")
-  const file = join(runtimeDir, 'harness-schemas.json')
-  const cached = unless(UNREADABLE, () => readRecord<{ key: string; schemas: (SchemaPart[] | null)[] }>(file))
-  const schemas = cached?.key === key ? cached.schemas : []
-  const actual = await store.schemaOf(stack.address)
-  let found: Differences | undefined
-  let fault = ''
-  for (const [index, built] of (seed?.steps.length ? [{ ...seed, steps: [] }, seed] : [seed]).entries()) {
-    schemas[index] ??= await stack
-      .scratchRequest(built)
-      .then(schemaBuiltBy)
-      .catch((error) => {
-        if (!(error instanceof HarnessError)) throw error
-        fault ||= error.message
-        return null
-      })
-    const wanted = schemas[index]
-    if (!wanted) continue
-    found = found ? commonTo(found, compareSchemas(actual, wanted)) : compareSchemas(actual, wanted)
-    if (!isAny(found)) break
-  }
-  if (!found)
-    progress.notice(`This data's schema may not match the branch, whose migrations fail on an empty database: ${fault}`)
-  writeRecord(file, { key, schemas })
-  return found
-}
-
-async function schemaBuiltBy(request: CopyRequest): Promise<SchemaPart[]> {
-  const { store, runtimeDir, owner } = request
-  const { address } = await store.copy(request)
-  try {
-    return (await store.schemaOf?.(address)) ?? []
-  } finally {
-    await store.drop?.(address, owner.dir)
-    removeTree(runtimeDir)
-  }
+/** A migration that fails on what another branch left, as a tool does that meets a revision it lacks, is not at fault. */
+function withLeftoversHint(error: unknown, { extra }: Differences): unknown {
+  if (extra.length === 0) return error
+  const hint = `This data has more than the branch builds, such as ${extra[0]}. If that is the cause, replace the data with harness reset`
+  return new HarnessError({ ...factsOf(error), hint })
 }

@@ -1,4 +1,3 @@
-import { factsOf, HarnessError } from '../../errors/error.ts'
 import { checkoutStamp, keyOf } from '../../worktree/digests.ts'
 import type { DigestedStep } from '../steps/recipe.ts'
 import { runStep } from '../steps/run.ts'
@@ -62,9 +61,7 @@ export async function migrate(
     }
     const wasUndone = entry?.transaction && (await request.store.hasCommitted?.(address, entry.transaction)) === false
     if (wasUndone || pending.has(step)) {
-      await runStep(request, step, { address, kept: { beforeCommit: note } }).catch((error) => {
-        throw withOtherBranchHint(error, review.extra)
-      })
+      await runStep(request, step, { address, kept: { beforeCommit: note } })
       note()
     } else if (entry) {
       // It takes its new name. If it was edited, the entry goes on describing the version that ran.
@@ -73,12 +70,4 @@ export async function migrate(
     }
   }
   record([...history])
-}
-
-/** A migration that fails on what another branch left is not at fault. */
-function withOtherBranchHint(error: unknown, [extra]: string[]): unknown {
-  const facts = factsOf(error)
-  if (!extra || facts.code !== 'step-failed') return error
-  const hint = `This data has had ${extra}, which this branch lacks. If that is the cause, replace the data with harness reset`
-  return new HarnessError({ ...facts, hint })
 }

@@ -49,7 +49,7 @@ export function runsCode({ kind }: Step): boolean {
 
 export function timeoutError({ name }: Step, seconds: number, detail?: string[]): HarnessError {
   return new HarnessError({
-    code: 'step-failed',
+    code: 'step-timed-out',
     message: `The step ${name} timed out after ${seconds}s`,
     detail,
     hint: 'If it is only slow, raise database.timeout',

@@ -119,6 +119,15 @@ test('a migration tool without inputs is compared after a checkout, and not on e
   expect(readFileSync(join(box.dir, 'runs'), 'utf8')).toBe('..')
   main.git('checkout', '--quiet', 'main')
   expect(await differences(main)).toEqual({ missing: [], extra: ['table second'] })
+  main.write({ 'tool.js': `{ ${tool('first')} }\n{ ${tool('third')} }` })
+  expect(await differences(main)).toEqual({ missing: [], extra: ['table second'] })
+
+  // Like Alembic, it now refuses data that has had a migration which it doesn't know.
+  main
+    .write({ 'tool.js': `if (process.env.DATABASE_PATH.includes('/stacks/')) process.exit(1)\n${tool('first')}` })
+    .commit()
+  main.git('checkout', '--quiet', '--detach')
+  expect((await main.harness('up')).stderr).toMatch(/exited with code 1\n.*such as table (second|third).*harness reset$/)
 })
 
 test("a migration that fails on another branch's leftovers says so, and one that can't be replayed is not compared", async () => {
@@ -129,7 +138,7 @@ test("a migration that fails on another branch's leftovers says so, and one that
   const { databaseUrl } = await main.json('up')
   renameSync(join(main.path, 'migrations/2_theirs.sql'), join(main.path, 'theirs'))
   const { stderr } = await main.write({ 'migrations/2_ours.sql': 'ALTER TABLE notes ADD sku int;' }).harness('up')
-  expect(stderr).toMatch(/2_ours.sql:1: duplicate column[^]*has had migration migrations\/2_theirs.sql.*harness reset$/)
+  expect(stderr).toMatch(/2_ours.sql:1: duplicate column[^]*such as migration migrations\/2_theirs.sql.*harness reset$/)
 
   await column(databaseUrl, 'CREATE TABLE by_hand (id int)')
   expect(await main.write({ 'migrations/2_ours.sql': 'DROP TABLE by_hand;' }).harness('up')).toMatchObject({

@@ -1,0 +1,78 @@
+import { join } from 'node:path'
+import type { Seed } from '../../config/project.ts'
+import { HarnessError } from '../../errors/error.ts'
+import { unless } from '../../errors/expected.ts'
+import { removeTree } from '../../home/paths.ts'
+import { readRecord, UNREADABLE, writeRecord } from '../../home/records.ts'
+import { keyOf } from '../../worktree/digests.ts'
+import type { Address, CopyRequest, SchemaPart } from '../store.ts'
+import { commonTo, compareSchemas, isAny, type Differences } from './differences.ts'
+import type { Review } from './migrate.ts'
+
+export interface ComparedData {
+  address: Address
+  /** A request for a copy of another seed, to look at and drop. */
+  scratchRequest(seed: Seed | undefined): Promise<CopyRequest>
+}
+
+/** The schemas that were last built to compare with. One that could not be built is null. */
+interface BuiltSchemas {
+  key: string
+  schemas: (SchemaPart[] | null)[]
+}
+
+/** How a stack's data differs from its branch, in its migrations and in its schema. */
+export async function compareWithBranch(
+  request: CopyRequest,
+  data: ComparedData,
+  review: Review,
+): Promise<Differences> {
+  const actual = await request.store.schemaOf?.(data.address)
+  const found = actual && (await compareWithBuilt(request, data, review, actual))
+  return { missing: found?.missing ?? [], extra: [...review.extra, ...(found?.extra ?? [])] }
+}
+
+/**
+ * The branch's schema is what its migrations build. A seed may add to that or change it, so a difference counts only
+ * if the seed doesn't explain it either. The seed is built only when there is something to explain.
+ */
+async function compareWithBuilt(
+  { seed, runtimeDir, progress }: CopyRequest,
+  data: ComparedData,
+  review: Review,
+  actual: SchemaPart[],
+): Promise<Differences | undefined> {
+  progress.waiting("this branch's schema")
+  const file = join(runtimeDir, 'harness-schemas.json')
+  // A tool without inputs shows that it has new migrations only by changing the data's schema.
+  const key = keyOf([review.key, review.migrations.some(({ known }) => !known) && actual])
+  const earlier = unless(UNREADABLE, () => readRecord<BuiltSchemas>(file))
+  const schemas = earlier?.key === key ? earlier.schemas : []
+  let found: Differences | undefined
+  let fault = ''
+  for (const [index, built] of (seed?.steps.length ? [{ ...seed, steps: [] }, seed] : [seed]).entries()) {
+    const wanted = (schemas[index] ??= await schemaBuiltBy(await data.scratchRequest(built)).catch((error) => {
+      if (!(error instanceof HarnessError)) throw error
+      fault ||= error.message
+      return null
+    }))
+    if (!wanted) continue
+    found = found ? commonTo(found, compareSchemas(actual, wanted)) : compareSchemas(actual, wanted)
+    if (!isAny(found)) break
+  }
+  if (!found)
+    progress.notice(`This data's schema may not match the branch, whose migrations fail on an empty database: ${fault}`)
+  writeRecord(file, { key, schemas } satisfies BuiltSchemas)
+  return found
+}
+
+async function schemaBuiltBy(request: CopyRequest): Promise<SchemaPart[]> {
+  const { store, runtimeDir, owner } = request
+  const { address } = await store.copy(request)
+  try {
+    return (await store.schemaOf?.(address)) ?? []
+  } finally {
+    await store.drop?.(address, owner.dir)
+    removeTree(runtimeDir)
+  }
+}
