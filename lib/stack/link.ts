@@ -1,4 +1,5 @@
 import { dirname } from 'node:path'
+import { variablePrefix } from '../config/names.ts'
 import { codeOf, HarnessError } from '../errors/error.ts'
 import type { Progress } from '../errors/progress.ts'
 import { newNonce } from '../home/nonce.ts'
@@ -93,9 +94,10 @@ export class Link {
         const { notices, outcome } = live.reply
         for (; told < notices.length; told++) progress.notice(notices[told] ?? '')
         if (outcome && outcome !== 'done') throw new HarnessError(outcome)
-        const record = readStack(this.dir)
-        if (outcome && record) return { dir: this.dir, owner: this.owner, record, live }
-        progress.waiting(awaited(live, record?.ports.numbers))
+        const record = outcome && readStack(this.dir)
+        if (record) return { dir: this.dir, owner: this.owner, record, live }
+        if (outcome) throw this.#stopped(true)
+        progress.waiting(awaited(live))
       }
       if (livenessOf(this.owner) === 'dead') throw this.#stopped(isHeard)
       return false
@@ -135,9 +137,10 @@ export class Link {
   }
 }
 
-function awaited({ services }: LiveRecord, ports: Record<string, number> = {}): string {
+function awaited({ services, variables }: LiveRecord): string {
+  const portOf = (name: string): string | null | undefined => variables.computed[`${variablePrefix(name)}_PORT`]
   return Object.entries(services)
     .filter(([, { state }]) => state === 'starting')
-    .map(([name]) => (ports[name] ? `${name} (port ${ports[name]})` : name))
+    .map(([name]) => (portOf(name) ? `${name} (port ${portOf(name)})` : name.replace(/^_/, '')))
     .join(', ')
 }

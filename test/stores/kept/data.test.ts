@@ -127,7 +127,9 @@ test('a migration tool without inputs is compared after a checkout, and not on e
     .write({ 'tool.js': `if (process.env.DATABASE_PATH.includes('/stacks/')) process.exit(1)\n${tool('first')}` })
     .commit()
   main.git('checkout', '--quiet', '--detach')
-  expect((await main.harness('up')).stderr).toMatch(/exited with code 1\n.*such as table (second|third).*harness reset$/)
+  expect((await main.harness('up')).stderr).toMatch(
+    /exited with code 1\n.*such as table (second|third).*harness reset$/,
+  )
 })
 
 test("a migration that fails on another branch's leftovers says so, and one that can't be replayed is not compared", async () => {
