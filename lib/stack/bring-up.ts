@@ -5,6 +5,7 @@ import { makeRuntimeDirs, runtimeDirs } from '../ownership/folders.ts'
 import { storeFor } from '../stores/choose.ts'
 import { recordSeed } from '../stores/kept/seed.ts'
 import type { Draft, Plan } from '../supervisor/plan.ts'
+import type { Start } from '../supervisor/request.ts'
 import type { Link } from './link.ts'
 import type { RunningStack } from './view.ts'
 
@@ -23,47 +24,46 @@ export interface Started {
 /** Makes a draft into a whole plan, and has the supervisor run it. */
 export async function bringUp(link: Link, draft: Draft, selection: Selection, progress: Progress): Promise<Started> {
   try {
-    const { plan, ...request } = await completeDraft(link, draft, selection, progress)
-    return { plan, stack: await link.send({ kind: 'start', plan, ...request }, progress) }
+    const start = await startOf(link, draft, selection, progress)
+    return { plan: start.plan, stack: await link.send(start, progress) }
   } catch (error) {
     throw link.explain(error)
   }
 }
 
-async function completeDraft(
+async function startOf(
   link: Link,
   draft: Draft,
-  { services, restart }: Selection,
+  selection: Selection,
   progress: Progress,
-): Promise<Selection & { plan: Plan; claim: boolean }> {
+): Promise<Start & Selection & { plan: Plan }> {
   const { dir, project, seed } = draft
   makeRuntimeDirs(dir, project.mode)
   const store = storeFor(project, seed)
+  // Without a store a seed is only a name, for a backend that seeds itself.
   if (!store && draft.kind === 'worktree') recordSeed(runtimeDirs(dir, project.mode).runtimeDir, seed)
   const bare: Plan = { ...draft, inherited: inheritedVariables(), storeVariables: {}, internal: [] }
   const containers = project.services.flatMap(({ kind, name }) => (kind === 'compose' ? name : []))
-  if (!store && containers.length === 0) return { plan: bare, services, restart, claim: true }
+  if (!store && containers.length === 0) return { kind: 'start', plan: bare, claim: true, ...selection }
 
   // A database's address and a container's definition hold port numbers, so the ports are claimed first.
-  const server = project.database?.needs ?? []
-  const { record, live } = await link.send({ kind: 'claim', draft, services: [...services, ...server] }, progress)
+  const asked = [...selection.services, ...(project.database?.needs ?? [])]
+  const { record, live } = await link.send({ kind: 'claim', draft, services: asked }, progress)
   const place = { numbers: record.ports.numbers, host: record.host }
-  const data =
-    store && (await (await import('./data/plan.ts')).planStore(link, { ...bare, ...place }, store, live, progress))
-  const withStore: Plan = { ...bare, ...data?.plan }
-  const [asked, renewed] = [
-    [...services, ...(data?.restart ?? [])],
-    [...restart, ...(data?.restart ?? [])],
-  ]
+  const { restart = [], ...data } = store
+    ? await (await import('./data/plan.ts')).planStore(link, { ...bare, ...place }, store, live, progress)
+    : {}
 
-  const wanted = withNeeds(project.services, [
-    ...asked,
-    ...server,
-    ...containers.filter((name) => name in live.services),
-  ])
-  if (!wanted.some((name) => containers.includes(name)))
-    return { plan: withStore, services: asked, restart: renewed, claim: false }
-  const { planCompose } = await import('./compose/plan.ts')
-  const { companions, ...compose } = await planCompose({ ...withStore, ...place }, link.owner, wanted, progress)
-  return { plan: { ...withStore, ...compose }, services: [...asked, ...companions], restart: renewed, claim: false }
+  const wanted = withNeeds(project.services, [...asked, ...containers.filter((name) => name in live.services)])
+  const { companions = [], ...compose } = wanted.some((name) => containers.includes(name))
+    ? await (
+        await import('./compose/plan.ts')
+      ).planCompose({ ...bare, ...data, ...place }, link.owner, wanted, progress)
+    : {}
+  return {
+    kind: 'start',
+    plan: { ...bare, ...data, ...compose },
+    services: [...selection.services, ...restart, ...companions],
+    restart: [...selection.restart, ...restart],
+  }
 }

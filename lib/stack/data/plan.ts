@@ -15,8 +15,7 @@ import type { Link } from '../link.ts'
 import { copyRequestFor } from './request.ts'
 
 /** A store's part of a plan. */
-export interface StorePlan {
-  plan: Pick<Plan, 'storeAddress' | 'storeVariables' | 'internal'>
+export interface StorePlan extends Pick<Plan, 'storeAddress' | 'storeVariables' | 'internal'> {
   /** The services to start anew, even if they are running or have finished. */
   restart: string[]
 }
@@ -63,10 +62,7 @@ async function planThrowaway(
   const request = await copyRequestFor(inputs, named, { host: hold.scope, progress })
   const { address } = await request.store.copy(request)
   drop = async () => request.store.drop?.(address, link.dir)
-  return {
-    plan: { storeAddress: address, storeVariables: request.store.variablesOf(address), internal: [] },
-    restart: [],
-  }
+  return { storeAddress: address, storeVariables: request.store.variablesOf(address), internal: [], restart: [] }
 }
 
 async function planKept(
@@ -90,16 +86,14 @@ async function planKept(
   }).finally(hold.release)
 
   const servers = server ? [serverService(serverName, server)] : []
-  // New data is waited for by the job itself, so that the job and a new server boot side by side.
+  // For new data the job waits for the server by itself, so that the two boot side by side.
   const needs = [...named.database.needs, ...(server && work !== 'seed' ? [serverName] : [])]
   const jobs = work ? [jobService(link, plan, { address, needs, servers: [serverName, ...needs] })] : []
   const users = mustBeAlone ? plan.project.services.map(({ name }) => name).filter(isRunning) : []
   return {
-    plan: {
-      storeAddress: address,
-      storeVariables: request.store.variablesOf(address),
-      internal: [...servers, ...jobs],
-    },
+    storeAddress: address,
+    storeVariables: request.store.variablesOf(address),
+    internal: [...servers, ...jobs],
     restart: [...users, ...jobs.map(({ name }) => name)],
   }
 }

@@ -6,7 +6,7 @@ import { runRecipe } from '../steps/run.ts'
 import type { CopyRequest } from '../store.ts'
 import { compareWithBranch, type ComparedData } from './compare.ts'
 import { isAny, type Differences } from './differences.ts'
-import { migrate, reviewMigrations } from './migrate.ts'
+import { migrate, reviewMigrations, settledHistory } from './migrate.ts'
 import { DATA_GONE, seededRecord } from './place.ts'
 import { readData, writeData, type DataRecord } from './record.ts'
 import { recordSeed } from './seed.ts'
@@ -54,16 +54,15 @@ export async function completeData(
     return undefined
   }
 
+  save({ applied: await settledHistory(request, address, data.applied) })
   const review = await reviewMigrations(request, data)
   // Whatever ends this job from here on, the comparison is still owed.
   if (review.needsComparing) save({ compared: '' })
-  if (review.isDue) {
-    await migrate(request, address, { applied: data.applied, review }, (applied) => save({ applied })).catch(
-      async (error) => {
-        if (codeOf(error) !== 'step-failed') throw error
-        throw withLeftoversHint(error, await compareWithBranch({ ...request, progress: silent }, stack, review))
-      },
-    )
+  try {
+    await migrate(request, address, { applied: data.applied, review }, (applied) => save({ applied }))
+  } catch (error) {
+    if (codeOf(error) !== 'step-failed') throw error
+    throw withLeftoversHint(error, await compareWithBranch({ ...request, progress: silent }, stack, review))
   }
   const differences = review.needsComparing ? await compareWithBranch(request, stack, review) : undefined
   save({ compared: review.key, differences: differences && isAny(differences) ? differences : undefined })

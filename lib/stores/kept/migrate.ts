@@ -39,6 +39,15 @@ export function migrationsKey({ project: { worktree } }: CopyRequest, migrations
   return keyOf([migrations, isUnknown && worktree.git && checkoutStamp(worktree.git.dir)])
 }
 
+/** The history without the migrations whose commit was announced but never happened. */
+export async function settledHistory({ store }: CopyRequest, address: Address, applied: Applied[]): Promise<Applied[]> {
+  const settled: Applied[] = []
+  for (const { transaction, ...entry } of applied) {
+    if (!transaction || (await store.hasCommitted?.(address, transaction)) !== false) settled.push(entry)
+  }
+  return settled
+}
+
 /** Takes kept data forward. `record` hears the whole history whenever it changes. */
 export async function migrate(
   request: CopyRequest,
@@ -59,8 +68,7 @@ export async function migrate(
       replace({ ...entryOf(root, step), transaction })
       record([...history])
     }
-    const wasUndone = entry?.transaction && (await request.store.hasCommitted?.(address, entry.transaction)) === false
-    if (wasUndone || pending.has(step)) {
+    if (pending.has(step)) {
       await runStep(request, step, { address, kept: { beforeCommit: note } })
       note()
     } else if (entry) {

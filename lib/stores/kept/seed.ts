@@ -19,8 +19,9 @@ export function seedOfData(runtimeDir: string, project: Project, asked?: string)
       hint: `To replace the data, run harness reset ${asked}`,
     })
   }
-  // The data outlives its seed's removal from the config.
-  return project.seeds.find(({ name }) => name === kept?.name) ?? (kept && { ...kept, steps: [] })
+  // The data outlives its seed's removal from the config. The steps may have been for a database that has gone too.
+  const removed = kept && { ...kept, steps: project.database ? kept.steps : [] }
+  return project.seeds.find(({ name }) => name === kept?.name) ?? removed
 }
 
 export function keptSeed(runtimeDir: string): Seed | undefined {

@@ -12,7 +12,7 @@ export interface SqlFile {
 
 /** The keeper of data that a file is about to change. */
 export interface Kept {
-  /** Hears the id of the Postgres transaction. */
+  /** Hears the id of the transaction, if the engine has one. */
   beforeCommit: (transaction: string) => void
 }
 

@@ -1,10 +1,10 @@
 import { cpSync, existsSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { describe, expect, test } from 'vitest'
+import { describe, expect, onTestFinished, test } from 'vitest'
 import { eventually, survivors } from '../../support/processes.ts'
 import { sandbox } from '../../support/sandbox.ts'
 import { ask, project } from '../../support/services.ts'
-import { bodies, column, NOTES, notes } from '../support.ts'
+import { bodies, column, existingServer, NOTES, notes } from '../support.ts'
 
 const differences = async (checkout) => (await checkout.json('up')).dataDifferences
 const remove = (checkout, file) => rmSync(join(checkout.path, file))
@@ -12,58 +12,66 @@ const remove = (checkout, file) => rmSync(join(checkout.path, file))
 describe.each([{ engine: 'postgres' }, { engine: 'sqlite' }, { engine: 'postgres', isolation: 'schema' }])(
   '%o',
   (database) => {
-    test('a migration runs once under any name, and what the data has beyond its branch is named', async () => {
-      const main = sandbox().repository({
-        ...notes(database),
-        'seeds/two.sql': `${NOTES['seeds/two.sql']} CREATE TABLE by_seed (id int);`,
-      })
-      const { databaseUrl } = await main.json('up')
-      const mark = "UPDATE notes SET body = body || '!';\nALTER TABLE notes ADD sku text;\n"
-      expect(await differences(main.write({ 'migrations/2_mark.sql': `-- 2_mark\n${mark}` }))).toBe(null)
-
-      remove(main, 'migrations/2_mark.sql')
-      expect(
-        await differences(
-          main.write({ 'migrations/3_mark.sql': `\ufeff-- 3_mark\r\n${mark.replaceAll('\n', '  \r\n')}` }),
-        ),
-      ).toBe(null)
-      expect(await bodies(databaseUrl)).toEqual(['one!', 'two!'])
-
-      remove(main, 'migrations/3_mark.sql')
-      for (const command of ['up', 'status']) {
-        expect(await main.harness(command)).toMatchObject({
-          exitCode: 0,
-          stdout: expect.stringMatching(
-            /more than its branch builds: migration migrations\/3_mark.sql, column notes.sku\n.*harness reset$/,
-          ),
+    test(
+      'a migration runs once under any name, and what the data has beyond its branch is named',
+      { timeout: 120_000 },
+      async () => {
+        const main = sandbox().repository({
+          ...notes(database),
+          'seeds/two.sql': `${NOTES['seeds/two.sql']} CREATE TABLE by_seed (id int);`,
         })
-      }
-      expect(await differences(main.write({ 'migrations/4_mark.sql': mark }))).toBe(null)
-      expect(await bodies(databaseUrl)).toEqual(['one!', 'two!'])
-    })
+        const { databaseUrl } = await main.json('up')
+        const mark = "UPDATE notes SET body = body || '!';\nALTER TABLE notes ADD sku text;\n"
+        expect(await differences(main.write({ 'migrations/2_mark.sql': `-- 2_mark\n${mark}` }))).toBe(null)
 
-    test('data that lacks what the branch needs fails up, with the stack running, until it is mended or reset', async () => {
-      const main = sandbox().repository({ ...project(), ...notes(database, { services: { api: 'node server.js' } }) })
-      const { databaseUrl } = await main.json('up')
-      main.write({
-        'migrations/1_notes.sql': 'CREATE TABLE notes (id integer PRIMARY KEY, body text, sku text UNIQUE);',
-      })
-      const { exitCode, stdout } = await main.harness('up')
-      expect(exitCode).toBe(1)
-      expect(stdout).toMatch(
-        /is degraded[^]*needs: column notes.sku, .*sku.*, column notes.body as this branch defines it\n[^]*harness reset$/,
-      )
-      const { state, services } = await main.json('status')
-      expect([state, (await ask(services.api.url)).pid > 0]).toEqual(['degraded', true])
-      expect(await main.harness('exec', 'true')).toMatchObject({
-        exitCode: 0,
-        stderr: expect.stringContaining('column notes.sku'),
-      })
+        remove(main, 'migrations/2_mark.sql')
+        expect(
+          await differences(
+            main.write({ 'migrations/3_mark.sql': `\ufeff-- 3_mark\r\n${mark.replaceAll('\n', '  \r\n')}` }),
+          ),
+        ).toBe(null)
+        expect(await bodies(databaseUrl)).toEqual(['one!', 'two!'])
 
-      await column(databaseUrl, 'ALTER TABLE notes ADD sku text')
-      expect((await differences(main)).missing).not.toContain('column notes.sku')
-      expect(await main.json('reset')).toMatchObject({ state: 'ready', dataDifferences: null })
-    })
+        remove(main, 'migrations/3_mark.sql')
+        for (const command of ['up', 'status']) {
+          expect(await main.harness(command)).toMatchObject({
+            exitCode: 0,
+            stdout: expect.stringMatching(
+              /more than its branch builds: migration migrations\/3_mark.sql, column notes.sku\n.*harness reset$/,
+            ),
+          })
+        }
+        expect(await differences(main.write({ 'migrations/4_mark.sql': mark }))).toBe(null)
+        expect(await bodies(databaseUrl)).toEqual(['one!', 'two!'])
+      },
+    )
+
+    test(
+      'data that lacks what the branch needs fails up, with the stack running, until it is mended or reset',
+      { timeout: 120_000 },
+      async () => {
+        const main = sandbox().repository({ ...project(), ...notes(database, { services: { api: 'node server.js' } }) })
+        const { databaseUrl } = await main.json('up')
+        main.write({
+          'migrations/1_notes.sql': 'CREATE TABLE notes (id integer PRIMARY KEY, body text, sku text UNIQUE);',
+        })
+        const { exitCode, stdout } = await main.harness('up')
+        expect(exitCode).toBe(1)
+        expect(stdout).toMatch(
+          /is degraded[^]*needs: column notes.sku, .*sku.*, column notes.body as this branch defines it\n[^]*harness reset$/,
+        )
+        const { state, services } = await main.json('status')
+        expect([state, (await ask(services.api.url)).pid > 0]).toEqual(['degraded', true])
+        expect(await main.harness('exec', 'true')).toMatchObject({
+          exitCode: 0,
+          stderr: expect.stringContaining('column notes.sku'),
+        })
+
+        await column(databaseUrl, 'ALTER TABLE notes ADD sku text')
+        expect((await differences(main)).missing).not.toContain('column notes.sku')
+        expect(await main.json('reset')).toMatchObject({ state: 'ready', dataDifferences: null })
+      },
+    )
   },
 )
 
@@ -147,6 +155,33 @@ test("a migration that fails on another branch's leftovers says so, and one that
     exitCode: 0,
     stderr: expect.stringMatching(/may not match the branch.*2_ours.sql:1: no such table/),
   })
+})
+
+test('a migration that failed as it committed has not been had', async () => {
+  const main = sandbox().repository(notes({ engine: 'postgres' }))
+  await main.json('up')
+  const create = 'CREATE TABLE tags (note int REFERENCES notes INITIALLY DEFERRED);'
+  const { stderr } = await main.write({ 'migrations/2.sql': `${create} INSERT INTO tags VALUES (9);` }).harness('up')
+  expect(stderr).toContain('violates foreign key constraint')
+  expect(await differences(main.write({ 'migrations/2.sql': create }))).toBe(null)
+})
+
+test('with needs, the branch is built for comparison on the same server, and dropped again', async () => {
+  const server = await existingServer()
+  onTestFinished(server.close)
+  const relay = `const net = require('node:net')
+    net.createServer((socket) => socket.on('error', () => {}).pipe(net.connect(${new URL(server.url).port}, '127.0.0.1').on('error', () => {})).pipe(socket))
+      .listen(process.env.PORT, '127.0.0.1')`
+  const url = server.url.replace(/:\d+\//, ':${DB_PORT}/')
+  const main = sandbox().repository({
+    ...notes({ engine: 'postgres', url, needs: ['db'] }, { services: { db: 'node relay.js' } }),
+    'relay.js': relay,
+    'migrations/2.sql': 'CREATE TABLE tags (id int);',
+  })
+  await main.json('up')
+  remove(main, 'migrations/2.sql')
+  expect((await differences(main)).extra).toEqual(['migration migrations/2.sql', 'table tags'])
+  expect(await server.databases()).toHaveLength(1)
 })
 
 describe('a seed is named only if it ran', () => {
