@@ -28,7 +28,7 @@ const NOT_FOUND =
 const IDLE_MAKE = /^g?make: (?:Nothing to be done for [`'‘](.+)['’]|[`'‘](.+)['’] is up to date)\.$/
 /** With these, a known runner may rightly print no summary. */
 const OTHER_REPORTER =
-  /\s(?:-qq+|-[Rf]\s*(?!d|p|spec|dot)\w|--(?:(?:test-)?reporters?|json|format(?:ter)?|out|teamcity|no-output|no-summary|logger|version|clearCache))|(?<!2)>/
+  /\s(?:-qq+|(?:-[Rf]\s*|--(?:reporters?|format(?:ter)?)[= ])(?!(?:d|p|doc\w*|progress|spec|dot|list|line|min|verbose|default)\b)\w|--?json|--(?:test-reporter|out|teamcity|no-output|no-summary|logger|version|clearCache))|(?<!2)>/
 
 /** Why an exit code of 0, with no failure in the output, is still no proof that the tests passed. */
 export function unproven(given: Case): Objection | undefined {
@@ -75,23 +75,20 @@ function mayHaveBrokenOff({ command, output, evidence, isReported }: Case, lines
   if (isReported) return undefined
   // Package managers echo the script that they run.
   const echoed = lines.slice(0, 50).flatMap((line) => /^[>$] (.+)/.exec(line)?.[1] ?? [])
-  const called = [command, ...echoed].flatMap(simpleCommandsOf).filter((simple) => !OTHER_REPORTER.test(simple))
+  const commands = [command, ...echoed].flatMap(simpleCommandsOf)
+  const called = runnersIn(commands.filter((simple) => !OTHER_REPORTER.test(simple)))
+  const unheard = called.filter((format) => !format.reports && !evidence.runs.some((run) => run.format === format))
   const glimpsed = output.accounts.flatMap((account) => account.glimpsed)
-  const isMute = evidence.runs.length === 0 && !lines.slice(-20).some(isClosing)
-  const named = runnersIn(called).find(
-    (format) =>
-      !format.reports &&
-      !evidence.runs.some((run) => run.format === format) &&
-      (isMute ||
-        glimpsed.includes(format) ||
-        (format.printsDots && evidence.runs.length === 0 && glimpsed.includes(dots))),
-  )
-  if (named) return brokeOff(named)
-  if (evidence.breaks.length === 0) return undefined
-  return {
-    reason: 'The output shows tests under way and no summary, though the command exited 0',
-    hint: 'If the run is whole, end it with a line such as "3 passed, 0 failed", or set report to its JUnit XML',
-  }
+  const begun = unheard.find((format) => glimpsed.includes(format.printsDots ? dots : format))
+  if (begun) return brokeOff(begun)
+
+  const hint =
+    'If the run is whole, end its output with a line such as "3 passed, 0 failed", or set report to its JUnit XML'
+  const [mute] = evidence.runs.length === 0 && !lines.slice(-20).some(isClosing) ? unheard : []
+  if (mute) return { reason: `${mute.name} printed no summary, though the command exited 0`, hint }
+  // A reporter that was asked for may print nothing but dots.
+  if (evidence.breaks.length === 0 || runnersIn(commands).length > called.length) return undefined
+  return { reason: 'The output shows tests under way and no summary, though the command exited 0', hint }
 }
 
 function ranNone({ command, evidence, isReported }: Case, lines: string[]): Objection | undefined {

@@ -110,11 +110,14 @@ describe('with exit code 0, red', () => {
 
   test.each([
     ['bundle exec rspec -fd', 'Cart\n  adds tax\n'],
+    ['mocha --reporter spec', '\n\n  cart\n'],
     ['npx mocha', '\n\n'],
     ['npm test', '> shop@1.0.0 test\n> jest\n'],
     ['mocha && vitest run', cutMocha + log('vitest/pass')],
   ])('%s, whose runner gave no summary', (command, text) => {
-    expect(verdictOn(text, 0, { command }).reason).toMatch(/began and didn't finish/)
+    expect(verdictOn(text, 0, { command }).reason).toMatch(
+      /^(?:RSpec|Mocha|Jest) (?:began and didn't finish|printed no summary)/,
+    )
   })
 })
 
@@ -128,6 +131,8 @@ describe('with exit code 0, green', () => {
     ['make build && ./check', "make: Nothing to be done for 'build'.\n"],
     ['pytest -qq', `${'.'.repeat(72)} [ 90%]\n........ [100%]\n`],
     ['jest --json --outputFile=out.json', 'Test results written to: out.json\n'],
+    ['node --test --test-reporter=dot', '....\n'],
+    ['go test -json ./...', '{"Action":"pass","Package":"shop"}\n'],
     ['command -v pytest && ./check', '/usr/bin/pytest\n'],
   ])('%s, printing %j, counts nothing', (command, text) => {
     expect(verdictOn(text, 0, { command }).text).toMatch(/^✓ Passed in 1.0s \(the output states no counts\)$/)
@@ -147,6 +152,10 @@ describe('with exit code 0, green', () => {
     ['ok 1 a\nok 2 b # TODO later\nnot ok 3 c # TODO\n1..3\n', { passed: 1, skipped: 2 }],
     ['3 doctests, 4 tests, 0 failures (2 excluded)\n', { passed: 7, skipped: 2 }],
     ['Test summary: total: 4, failed: 0, succeeded: 3, skipped: 1, duration: 1.0s\n', { passed: 3, skipped: 1 }],
+    [
+      `${'..\nFinished in 1 second (files took 1 second to load)\n2 examples, 0 failures\n'.repeat(2)}4 examples, 0 failures\n`,
+      { passed: 4 },
+    ],
     ['100% tests passed out of 4\n', { passed: 4 }],
   ])('%j has its counts', (text, counts) => expect(verdictOn(text)).toMatchObject({ verdict: 'passed', ...counts }))
 })

@@ -1,4 +1,4 @@
-import { above, blocks, count, marks, NO_TESTS, type Format } from './format.ts'
+import { above, blocks, count, isWithin, marks, NO_TESTS, type Format } from './format.ts'
 
 const SUMMARY = /^ +\d+ pass\n(?: .*\n|snapshots: .*\n)*?Ran \d+ tests? across /gm
 const FAILURE = /^(?:\(fail\)|✗) (.+?)(?: \[[\d.]+m?s\])?(\n {2}\^ .+)?$/gm
@@ -17,7 +17,7 @@ export const bun: Format = {
     yield* marks(text, /^bun test v\d/gm, 'start')
     const repeats = blocks(text, REPEATS, /^ +\d+ pass$/m)
     for (const { index: at, 1: name = '', 2: timeout = '' } of text.matchAll(FAILURE)) {
-      if (repeats.some((list) => list.at < at && at < list.end)) continue
+      if (isWithin(repeats, at)) continue
       // The error comes above the test's name, and the test's own output above that.
       const printed = above(text, at, STRUCTURE, 30_000)
       const start = Math.max(0, printed.search(ERROR_START))

@@ -84,6 +84,17 @@ export function blocks(text: string, heading: RegExp, stop: RegExp): Block[] {
   })
 }
 
+/** Whether an offset lies in one of these blocks, which are in order. */
+export function isWithin(all: Block[], at: number): boolean {
+  let [low, high] = [0, all.length]
+  while (low < high) {
+    const middle = (low + high) >> 1
+    if ((all[middle]?.at ?? at) < at) low = middle + 1
+    else high = middle
+  }
+  return at < (all[low - 1]?.end ?? 0)
+}
+
 export function upTo(text: string, stop: RegExp): string {
   const end = text.search(stop)
   return end < 0 ? text : text.slice(0, end)
@@ -96,10 +107,15 @@ export function marks(text: string, pattern: RegExp, kind: Mark): Finding[] {
 
 /** The lines just above `at`, back to one that matches `boundary`. */
 export function above(text: string, at: number, boundary: RegExp, reach: number = 4000): string {
-  const from = Math.max(0, at - reach)
-  const lines = text.slice(from, at).split('\n')
-  const whole = lines.slice(from > 0 ? 1 : 0, -1)
-  return whole.slice(whole.findLastIndex((line) => boundary.test(line)) + 1).join('\n')
+  const lines: string[] = []
+  for (let end = text.lastIndexOf('\n', at - 1); end > 0; ) {
+    const start = text.lastIndexOf('\n', end - 1) + 1
+    const line = text.slice(start, end)
+    if (start < at - reach || boundary.test(line)) break
+    lines.push(line)
+    end = start - 1
+  }
+  return lines.toReversed().join('\n')
 }
 
 /**

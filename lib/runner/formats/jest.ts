@@ -12,7 +12,7 @@ const TEST_LENGTH = 25
 export const jest: Format = {
   name: 'Jest',
   program: 'jest',
-  signs: ['Test Suites: ', '  ● ', 'PASS ', 'FAIL ', '  console.', 'No tests found, exiting'],
+  signs: ['Test Suites: ', '  ● ', 'PASS ', 'FAIL ', '  console.', 'No tests found'],
   *read(text) {
     // After many files, Jest prints every failure a second time.
     const once = text.replace(/^Summary of all failing tests$[^]*?(?=^Test Suites: |$(?![^]))/gm, (repeat) =>
@@ -32,7 +32,7 @@ export const jest: Format = {
       const counts = { passed: count(tests, 'passed'), failed, skipped: count(tests, 'skipped', 'todo'), errors }
       yield { kind: 'summary', at, counts }
     }
-    for (const { index: at } of text.matchAll(/^No tests found, exiting with code/gm)) {
+    for (const { index: at } of text.matchAll(/^No tests found(?:, exiting with code| related to files changed)/gm)) {
       yield { kind: 'summary', at, counts: NO_TESTS }
     }
   },

@@ -6,7 +6,7 @@ const SUMMARY = new RegExp(
   'gm',
 )
 const PROGRESS = new RegExp(String.raw`^${LEVEL}(?: T E S T S$|Tests run: \d+, .*, Time elapsed: )`, 'gm')
-const FAILURE = /^(?:\[ERROR\] )?(?!Tests run: |\[)(\S.*?) +(?:-- )?Time elapsed: .* <<< (?:FAILURE|ERROR)!$/gm
+const FAILURE = /^(?:\[ERROR\] )?(?!Tests run: |\[)(\S.*?) {1,2}(?:-- )?Time elapsed: .* <<< (?:FAILURE|ERROR)!$/gm
 const LISTED_FAILURE = /^\[ERROR\] {3}(\w[\w$.]*\.\S+?)(?::\d+\S*)? (.*)$/gm
 
 /** Maven's Surefire and Failsafe, which print a summary for each module. */

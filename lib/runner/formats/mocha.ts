@@ -49,12 +49,14 @@ export const mocha: Format = {
 
 /** Mocha has no banner. It opens with two blank lines, and then lists each test as it ends. */
 function* progressIn(text: string, gaps: number[]): Generator<Finding> {
-  const summaries = Array.from(text.matchAll(SUMMARY), ({ index, 0: lines }) => ({ index, end: index + lines.length }))
+  const afterSummaries = new Set(Array.from(text.matchAll(SUMMARY), ({ index, 0: lines }) => index + lines.length + 1))
   let start: number | undefined
+  let behind = 0
   for (const { index: at, 1: failed, 2: dots } of text.matchAll(RESULT)) {
-    const gap = gaps.findLast((offset) => offset <= at)
+    while ((gaps[behind] ?? Infinity) <= at) behind++
+    const gap = gaps[behind - 1]
     // The failures that are listed after a summary are numbered too.
-    if (gap === undefined || (dots && gap !== at) || (failed && summaries.some(({ end }) => end + 1 === at))) continue
+    if (gap === undefined || (dots && gap !== at) || (failed && afterSummaries.has(at))) continue
     if (gap !== start) yield { kind: 'possible-progress', at: (start = gap) }
     yield { kind: failed ? 'trouble' : 'possible-progress', at }
   }

@@ -1,5 +1,5 @@
 import { panicIn } from './cargo.ts'
-import { blocks, count, marks, type Format } from './format.ts'
+import { blocks, count, isWithin, marks, type Format } from './format.ts'
 
 const SUMMARY = /^ +Summary \[ *[\d.]+s\] (\d+)(?:\/(\d+))? tests? run: (.+)$/gm
 const RESULT = /^ +(?:TRY \d+ )?([A-Z][A-Z+ -]*?)(?: \d+\/\d+)? \[[ >]*[\d.]+s\] (?:\([ \d/─]+\) )?(\S+ .+)$/gm
@@ -18,7 +18,7 @@ export const nextest: Format = {
     const summaries = blocks(text, SUMMARY, /^ +Starting \d+ /m)
     const results = blocks(text, RESULT, /^─{5}|^-{12}$|^ +Cancell?ing |^ +Summary \[|^(?:error|warning): /m)
     // The list after the summary repeats the failures. Of a test that was retried, the last try counts.
-    const running = results.filter(({ at }) => !summaries.some((summary) => summary.at < at && at < summary.end))
+    const running = results.filter(({ at }) => !isWithin(summaries, at))
     for (const { at, end, groups, body } of new Map(running.map((result) => [result.groups[1], result])).values()) {
       const [outcome = '', name = ''] = groups
       if (!FAILED.test(outcome)) continue

@@ -1,5 +1,5 @@
 import type { Counts } from '../verdict.ts'
-import { above, blocks, marks, upTo, type Format } from './format.ts'
+import { above, blocks, isWithin, marks, upTo, type Format } from './format.ts'
 
 const SUMMARY = /^(ℹ tests \d+(?:\nℹ \w+ [\d.]+){3,})$/gm
 /** A name may have several lines. */
@@ -20,7 +20,7 @@ export const nodeSpec: Format = {
     const summaries = blocks(text, SUMMARY, AFTER_LIST)
     yield* marks(text, /^ *✔ .+ \(\d+\.\d+ms\)$/gm, 'progress')
     for (const { index: at, 1: name = '' } of text.matchAll(/^ *✖ (.+) \([\d.]+ms\)$/gm)) {
-      if (summaries.some((summary) => summary.at < at && at < summary.end)) continue
+      if (isWithin(summaries, at)) continue
       yield { kind: 'progress', at }
       yield { kind: 'trouble', at }
       // A file that crashed has nothing but its output to show, indented stack and all.

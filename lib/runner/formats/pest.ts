@@ -2,7 +2,7 @@ import { blocks, count, marks, NO_TESTS, type Format } from './format.ts'
 
 const SUMMARY = /^ {2}Tests: +(\d+ [a-z]+(?:, \d+ [a-z]+)*)(?: \(\d+ assertions?\))? *$/gm
 /** An exception's class stands at the end of the line. Pest 1 has a bullet. */
-const FAILURE = /^ +(?:FAILED {2}|• (?=\S+ > ))(\S.*?)(?: {2,}(\w+))? *$/gm
+const FAILURE = /^ +(?:FAILED {2}|• (?=\S+ > ))(\S+(?: \S+)*)(?: {2,}(\w+))? *$/gm
 const SOURCE = /^ *(?:➜ +)?\d+▕.*\n|^ +\+\d+ vendor frames *\n/gm
 
 /** Pest, and Laravel's `artisan test`, which prints the same. */

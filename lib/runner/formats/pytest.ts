@@ -1,4 +1,4 @@
-import { blocks, count, marks, upTo, type Format } from './format.ts'
+import { blocks, count, isWithin, marks, upTo, type Format } from './format.ts'
 
 const SUMMARY =
   /^(=+ )?((?:\d+ [a-z]+(?: [a-z]+)?(?:, )?)+|no tests ran) in [\d.]+ ?s(?:econds)?(?: \([\d:]+\))?(?: =+)?$/gm
@@ -22,7 +22,7 @@ export const pytest: Format = {
 
     const passes = blocks(text, /^=+ (?:PASSES|XFAILURES|XPASSES) =+$/gm, SECTION)
     const details = blocks(text, /^_+ (?!_ )(.*[^_ ].*) _+$/gm, SECTION).filter(
-      (block) => !passes.some(({ at, end }) => at < block.at && block.at < end),
+      (block) => !isWithin(passes, block.at),
     )
     for (const { at, end, groups, body } of details) {
       const trace = upTo(body, CAPTURED)

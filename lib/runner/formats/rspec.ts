@@ -1,6 +1,6 @@
 import { blocks, count, marks, outputsBetweenMarks, upTo, type Format } from './format.ts'
 
-const SUMMARY = /^(\d+ examples?, \d+ failures?(?:, \d+ .*)?)$/gm
+const SUMMARY = /^(Finished in .+\n)?(\d+ examples?, \d+ failures?(?:, \d+ .*)?)$/gm
 const PROGRESS = /^Run options:(?: (?:in|ex)clude |$)|^Pending: \(Failures listed here|^Finished in .+ \(files took /gm
 const OUTSIDE = /^(An error occurred (?:while loading \S+|in an? .+ hook)|While loading \S+ an? .+ occurred).*$/gm
 const FILLER = /^ +(?:\(compared using .*|Diff:)\n/gm
@@ -37,7 +37,10 @@ export const rspec: Format = {
       const name = (groups[0] ?? '').replace(/\.$/, '')
       yield { kind: 'failure', at, end, name, body: body.replace(/^ +rspec \S+\n/gm, '') }
     }
-    for (const { index: at, 1: line = '' } of text.matchAll(SUMMARY)) {
+    const summaries = [...text.matchAll(SUMMARY)]
+    // A bare line after whole summaries is their total, as parallel_tests prints it.
+    const own = summaries.filter(([, finished], index) => finished || !summaries[index - 1]?.[1])
+    for (const { index: at, 2: line = '' } of own) {
       const [failed, skipped] = [count(line, 'failures?'), count(line, 'pending')]
       const passed = count(line, 'examples?') - failed - skipped
       yield { kind: 'summary', at, counts: { passed, failed, skipped, errors: count(line, 'errors?') } }

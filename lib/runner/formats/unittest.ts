@@ -1,6 +1,6 @@
 import { blocks, marks, type Format } from './format.ts'
 
-const SUMMARY = /^Ran (\d+) tests? in [\d.]+s\n(OK|FAILED|NO TESTS RAN)(?: \((.+)\))?$/gm
+const SUMMARY = /^Ran (\d+) tests? in [\d.]+s\n(OK|PASSED|FAILED|NO TESTS RAN)(?: \((.+)\))?$/gm
 /** A test's docstring may come between its name and the rule. */
 const FAILURE = /^={70}\n(?:FAIL|ERROR|UNEXPECTED SUCCESS): (.+)(?:\n(?:.+\n)??-{70}(?!\nRan ))?$/gm
 const PROGRESS = /^test\w* \([\w.]+\) \.\.\. |^={70}\n(?:FAIL|ERROR): \w+ \(|^Ran \d+ tests? in [\d.]+s$/gm

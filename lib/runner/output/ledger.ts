@@ -133,7 +133,7 @@ export class Ledger {
     const trouble = failing ? pending.trouble : undefined
     const open = this.#open.endedBy(format, failing)
     // A real run would have reported its failures, so this may be a test's output in the middle of the open one.
-    const isBareClaim = failing && !trouble && open?.evidence !== 'announced'
+    const isBareClaim = failing && counts !== undefined && !trouble && open?.evidence !== 'announced'
     const start = isBareClaim ? undefined : open
     if (!isBareClaim) this.#open.end(start, failing)
     const run: Run = {
