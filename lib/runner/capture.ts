@@ -1,7 +1,7 @@
+import { Socket } from 'node:net'
 import type { Readable, Writable } from 'node:stream'
 import { linesOf } from '../errors/plain-text.ts'
 import { openPipe, pipesDrained } from '../process/fifo.ts'
-import { holdWriter } from './blocking.ts'
 import { CappedLog } from './capped-log.ts'
 import { OutputReader, type Output } from './output/read.ts'
 
@@ -12,7 +12,8 @@ const RESTORE_INTERVAL = 20
 export class Capture {
   /** For the command's stdout and stderr. */
   readonly writer: number
-  readonly #held: ReturnType<typeof holdWriter>
+  /** Never written to. It owns `writer`, and is the only way in Node to set a descriptor's blocking. */
+  readonly #held: Socket & { _handle?: { setBlocking(on: true): void } }
   readonly #restorer: NodeJS.Timeout
   readonly #reader: Readable
   readonly #log: CappedLog
@@ -27,8 +28,9 @@ export class Capture {
   constructor(dir: string, log: number, echo: Writable | undefined) {
     const { reader, writer } = openPipe(dir, { buffer: this.#buffer, callback: (size) => this.#take(size) })
     this.writer = writer
-    this.#held = holdWriter(writer)
-    this.#restorer = setInterval(() => this.#held.restore(), RESTORE_INTERVAL)
+    this.#held = new Socket({ fd: writer, readable: false })
+    this.#restoreBlocking()
+    this.#restorer = setInterval(() => this.#restoreBlocking(), RESTORE_INTERVAL)
     this.#reader = reader.on('error', (error) => (this.#fault = error)).resume()
     this.#log = new CappedLog(log)
     this.#echo = echo
@@ -56,13 +58,21 @@ export class Capture {
 
   close(): void {
     clearInterval(this.#restorer)
-    this.#held.close()
+    this.#held.destroy()
     this.#reader.destroy()
+  }
+
+  /**
+   * A Node program switches its output to non-blocking, queues what the pipe won't take, and drops the queue at
+   * `process.exit`, summary and all. Every process of the run shares that setting with this one, which can undo it.
+   */
+  #restoreBlocking(): void {
+    this.#held._handle?.setBlocking(true)
   }
 
   /** Returns whether to go on reading, which waits while the echo is behind. */
   #take(size: number): boolean {
-    this.#held.restore()
+    this.#restoreBlocking()
     this.#latest = this.#buffer.subarray(0, size)
     try {
       this.#log.write(this.#latest)

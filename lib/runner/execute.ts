@@ -15,8 +15,8 @@ import { allEnded, signalAll } from '../process/signal.ts'
 import { system } from '../process/system/system.ts'
 import { isInPlace } from '../worktree/whereabouts.ts'
 import type { Worktree } from '../worktree/worktree.ts'
-import { withBlockingNode } from './blocking.ts'
 import { Capture } from './capture.ts'
+import { withNodeWrapper } from './node-wrapper.ts'
 import type { Output } from './output/read.ts'
 
 export interface Execution {
@@ -82,7 +82,7 @@ export async function execute(scope: Scope, execution: Execution): Promise<{ out
       file: '/bin/sh',
       args: ['-c', command],
       cwd,
-      env: withBlockingNode(env, capture.writer),
+      env: withNodeWrapper(env, capture.writer),
       stop: STOP,
     }
     const child = scope.spawn(GROUP, launch, ['ignore', capture.writer, capture.writer])

@@ -35,7 +35,7 @@ export function judge(trial: Trial, output: Output): Judgement {
   const { command, root, outcome, allowEmpty, reported } = trial
   const { ending, leaks, seconds } = outcome
   const commands = simpleCommandsOf(command)
-  const [sole] = commands.length === 1 ? runnersIn(commands) : []
+  const [sole] = ending.code === 0 && commands.length === 1 ? runnersIn(commands) : []
   const evidence = evidenceIn(output, sole, reported)
   const green: Judgement = {
     verdict: 'passed',
@@ -65,7 +65,6 @@ export function judge(trial: Trial, output: Output): Judgement {
     reason: reasonOf(outcome, evidence, hang ? ` at ${relative(hang, root)}` : ''),
     hint: ending.kind === 'timeout' ? timeoutHint(trial, evidence, excerpt, hang) : null,
     ...objection,
-    ...(objection && objection.reason.startsWith('No tests ran') && { passed: 0 }),
     failures,
     omitted: omitted + output.dropped,
     excerpt,

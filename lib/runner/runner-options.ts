@@ -9,6 +9,7 @@ import { replaceFile } from '../home/replace-file.ts'
 import { simpleCommands } from '../process/shell-text.ts'
 import { quote, type Variables } from '../process/shell.ts'
 import { withArguments } from './command.ts'
+import { RUNNER_OPTIONS } from './node-wrapper.ts'
 import { literal } from './output/text.ts'
 import { simpleCommandsOf, starts } from './shell-command.ts'
 
@@ -46,13 +47,12 @@ export function withoutFolders(invocation: Invocation, all: string[]): Invocatio
   const folders = all.filter((folder) => folder.startsWith(`${cwd}/`))
   if (folders.length === 0) return invocation
   const ignored = folders.map((folder) => quote(`--ignore=${folder}`))
-  const pytest = {
-    ...invocation,
-    env: { ...env, PYTEST_ADDOPTS: [env.PYTEST_ADDOPTS ?? [], ignored].flat().join(' ') },
-  }
+  const PYTEST_ADDOPTS = [env.PYTEST_ADDOPTS ?? [], ignored].flat().join(' ')
   const globs = folders.map((folder) => `${relative(cwd, folder).replace(/[!()*+?@[\]{|}]/g, '\\$&')}/**`)
-  const vitest = withOptions(pytest, 'vitest', () => globs.map((glob) => `--exclude=${glob}`))
-  return withOptions(vitest, 'jest', () => jestOptions(cwd, folders))
+  const options = { vitest: globs.map((glob) => `--exclude=${glob}`), jest: jestOptions(cwd, folders) }
+  const told = { ...invocation, env: { ...env, PYTEST_ADDOPTS, [RUNNER_OPTIONS]: JSON.stringify({ [cwd]: options }) } }
+  const vitest = withOptions(told, 'vitest', () => options.vitest)
+  return withOptions(vitest, 'jest', () => options.jest)
 }
 
 /** An option of Jest's replaces the config's setting of that name, so this takes one that the config doesn't use. */

@@ -11,6 +11,8 @@ import { simpleCommandsOf, starts } from './shell-command.ts'
 export interface Objection {
   reason: string
   hint?: string
+  /** Replaces the count, which may include files that ran no test. */
+  passed?: 0
 }
 
 interface Case {
@@ -94,7 +96,7 @@ function mayHaveBrokenOff({ command, output, evidence, isReported }: Case, lines
 function ranNone({ command, evidence, isReported }: Case, lines: string[]): Objection | undefined {
   if (isEmpty(evidence) || filteredToNothing(command, lines)) {
     const hint = 'Check the filter and the paths. To accept an empty run, set allowEmpty: true'
-    return { reason: emptiness(evidence), hint }
+    return { reason: emptiness(evidence), hint, passed: 0 }
   }
   const last = lines.findLast((line) => !/^g?make\S*: Leaving directory/.test(line))
   const target = IDLE_MAKE.exec(last ?? '')

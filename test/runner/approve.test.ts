@@ -59,6 +59,14 @@ test('the test command is pinned, with the scripts that it leads to', async () =
   ])
 })
 
+test('a script that is added to run before a pinned one is a change', async () => {
+  const shop = await approved({ 'a.test.js': '', 'package.json': { scripts: { test: 'mocha' } } })
+  shop.write({ 'package.json': { scripts: { test: 'mocha', pretest: 'sh swap' } } })
+  expect((await shop.json('approve', '--check')).unapproved).toEqual([
+    'the command scripts.pretest has changed from none to sh swap',
+  ])
+})
+
 test("--base holds a branch to another commit's pins, whatever it did to its own", async () => {
   const shop = await approved()
   const check = (ref) => shop.harness('approve', '--check', '--base', ref)
@@ -110,6 +118,10 @@ describe('a pinned test that is switched off from outside', () => {
       [config({ test: { run: 'sh check.sh', env: { PYTEST_ADDOPTS: '-k ok' } } }), 'the setting test.env has changed'],
       [config({ test: { run: 'sh check.sh', allowEmpty: true } }), 'the setting test.allowEmpty has changed'],
       [config({ test: 'sh check.sh', env: { MOCHA_OPTIONS: '-g adds' } }), 'the setting env.MOCHA_OPTIONS has changed'],
+      [
+        { ...config({ test: 'sh check.sh', envFile: 'a.env' }), 'a.env': 'MOCHA_OPTIONS=-i' },
+        'the setting envFile.MOCHA_OPTIONS',
+      ],
       [{ 'elsewhere/conftest.py': '' }, 'elsewhere/conftest.py is new'],
       [{ '.mocharc.yml': 'grep: adds' }, '.mocharc.yml is new'],
       [{ 'package.json': { mocha: { grep: 'adds' } } }, 'package.json is new'],

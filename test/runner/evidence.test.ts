@@ -160,6 +160,11 @@ describe('with exit code 0, green', () => {
   ])('%j has its counts', (text, counts) => expect(verdictOn(text)).toMatchObject({ verdict: 'passed', ...counts }))
 })
 
+test("Gradle's failures need no excerpt, wherever it says that its task failed", () => {
+  const text = log('gradle/fail-terse').replace(' FAILED\n', '\n').replace('FAILURE: ', '> Task :test FAILED\n$&')
+  expect(verdictOn(text, 1)).toMatchObject({ failed: 2, excerpt: '' })
+})
+
 test("an unknown runner's log that fits is shown whole and in order", () => {
   const lines = Array.from({ length: 10 }, (_, index) => [
     `request ${index} done`,

@@ -110,7 +110,7 @@ inRepository(
 describe("a nested worktree's tests are not the outer one's", () => {
   needs('pytest', `${PYTEST} --version`)
   const files = (passes) => ({
-    'package.json': { scripts: { test: 'vitest run --globals' } },
+    'package.json': { scripts: { test: 'vitest run --globals', all: 'npm test && echo done' } },
     'a.test.js': `(globalThis.it ?? require('node:test'))('adds', () => { if (!${passes}) throw new Error('foreign') })`,
     'test_a.py': `def test_adds(): assert ${Number(passes)}`,
   })
@@ -121,6 +121,7 @@ describe("a nested worktree's tests are not the outer one's", () => {
 
   for (const [command, where] of [
     ['npm test', '.claude/worktrees'],
+    ['npm run all', 'worktrees'],
     ['jest 2>&1 | cat', '.claude/worktrees'],
     [PYTEST, 'worktrees'],
   ]) {

@@ -14,7 +14,7 @@ export const PINS_FORMAT = 1
 
 /** Variables that change which tests a runner runs, wherever in the config they are set. */
 const RUNNER_VARIABLE =
-  /^(?:PYTEST_\w+|PYTHONOPTIMIZE|NODE_OPTIONS|MOCHA_OPTIONS|SPEC_OPTS|TESTOPTS|TESTS?|RUBYOPT|GOFLAGS|MAVEN_ARGS|NEXTEST_\w+|BASH_ENV)$/
+  /^(?:PYTEST_\w+|PYTHONOPTIMIZE|NODE_OPTIONS|MOCHA_OPTIONS|SPEC_OPTS|TESTOPTS|TESTS?|RUBYOPT|GOFLAGS|MAVEN_ARGS|NEXTEST_\w+|BASH_ENV|(?:PYTHON)?PATH)$/
 
 export interface Pins {
   /** By where each is written, such as `test`, `suites.e2e`, `scripts.test` or `web/scripts.test`. Null where there is none. */
@@ -71,13 +71,20 @@ export async function differences(pins: Pins, project: Project): Promise<string[
   const scripts = packageScripts(project.worktree.root)
   const commandAt = (key: string): string | null | undefined =>
     key.startsWith('scripts.') ? scripts[key.slice('scripts.'.length)] : now.commands[key]
-  // A new suite switches no test off.
-  const isPinnedSuite = (key: string): boolean => key.startsWith('env.') || key.replace(/\.\w+$/, '') in pins.commands
-  const settings = pins.settings ? Object.keys({ ...pins.settings, ...now.settings }).filter(isPinnedSuite) : []
+  // A new suite switches no test off. Nor does an env file that isn't there, as an ignored one isn't in CI.
+  const isGuarded = (key: string): boolean =>
+    key.startsWith('envFile.')
+      ? key in now.settings
+      : key.startsWith('env.') || key.replace(/\.\w+$/, '') in pins.commands
+  const settings = pins.settings ? Object.keys({ ...pins.settings, ...now.settings }).filter(isGuarded) : []
+  const isHook = (key: string): boolean => key.replace(/^scripts\.(?:pre|post)/, 'scripts.') in pins.commands
+  const commands = Object.keys({ ...pins.commands, ...(pins.settings && now.commands) }).filter(
+    (key) => key in pins.commands || isHook(key),
+  )
   const others = pins.runnerFiles ? Object.keys({ ...pins.runnerFiles, ...now.runnerFiles }) : []
   return [
     ...new Set([
-      ...Object.entries(pins.commands).flatMap(([key, pinned]) => changed('command', key, pinned, commandAt(key))),
+      ...commands.flatMap((key) => changed('command', key, pins.commands[key], now.commands[key])),
       ...settings.flatMap((key) => changed('setting', key, pins.settings?.[key], now.settings[key])),
       ...others.flatMap((file) => changedFile(file, pins.runnerFiles?.[file], now.runnerFiles[file])),
       ...Object.entries(pins.files).flatMap(([file, pinned]) => changedFile(file, pinned, now.files[file])),
@@ -95,15 +102,19 @@ function commandsOf({ test, suites, worktree }: Project): Pins['commands'] {
 }
 
 /** Those that differ from their default. A timeout can't make a test pass, so it is free to change. */
-function settingsOf({ test, suites, env }: Project): Record<string, string> {
+function settingsOf({ test, suites, env, fileVariables }: Project): Record<string, string> {
   const named = Object.entries(suites).map(([name, suite]) => [`suites.${name}`, suite] as const)
   const settings = [...(test ? [['test', test] as const] : []), ...named].flatMap(([key, suite]) => {
     const { stack, seed, mode, allowEmpty, report } = suite
     const own = { stack, seed, mode, allowEmpty, report, env: inOrder(suite.env) }
     return Object.entries(own).map(([name, value]) => [`${key}.${name}`, value] as const)
   })
-  const variables = Object.entries(env).filter(([name]) => RUNNER_VARIABLE.test(name))
-  const all = [...settings, ...variables.map(([name, value]) => [`env.${name}`, value] as const)]
+  const variables = Object.entries({ env, envFile: fileVariables }).flatMap(([key, own]) =>
+    Object.entries(own).flatMap(([name, value]) =>
+      RUNNER_VARIABLE.test(name) ? [[`${key}.${name}`, value] as const] : [],
+    ),
+  )
+  const all = [...settings, ...variables]
   return Object.fromEntries(all.flatMap(([key, value]) => (value ? [[key, JSON.stringify(value)]] : [])))
 }
 

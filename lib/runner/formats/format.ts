@@ -108,7 +108,7 @@ export function marks(text: string, pattern: RegExp, kind: Mark): Finding[] {
 /** The lines just above `at`, back to one that matches `boundary`. */
 export function above(text: string, at: number, boundary: RegExp, reach: number = 4000): string {
   const lines: string[] = []
-  for (let end = text.lastIndexOf('\n', at - 1); end > 0; ) {
+  for (let end = text.lastIndexOf('\n', at - 1); end > 0;) {
     const start = text.lastIndexOf('\n', end - 1) + 1
     const line = text.slice(start, end)
     if (start < at - reach || boundary.test(line)) break

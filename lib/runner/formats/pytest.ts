@@ -21,9 +21,7 @@ export const pytest: Format = {
     yield* marks(text, /^!+ (?:KeyboardInterrupt|(?:Interrupted|_pytest\.outcomes\.Exit): .*) !+$/gm, 'interruption')
 
     const passes = blocks(text, /^=+ (?:PASSES|XFAILURES|XPASSES) =+$/gm, SECTION)
-    const details = blocks(text, /^_+ (?!_ )(.*[^_ ].*) _+$/gm, SECTION).filter(
-      (block) => !isWithin(passes, block.at),
-    )
+    const details = blocks(text, /^_+ (?!_ )(.*[^_ ].*) _+$/gm, SECTION).filter((block) => !isWithin(passes, block.at))
     for (const { at, end, groups, body } of details) {
       const trace = upTo(body, CAPTURED)
       const output = body.slice(trace.length).replace(CAPTURED, '')

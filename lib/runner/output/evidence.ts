@@ -23,14 +23,14 @@ export interface Reported {
 
 /**
  * Every summary counts, unless it lies inside another run's output. The ledgers have dropped those that lie between a
- * run's start and its summary. `sole` is the runner that the command starts, if it does nothing else.
+ * run's start and its summary. `sole` is the runner that the command starts, if it does nothing else and exits 0.
  */
 export function evidenceIn({ accounts }: Output, sole: Format | undefined, reported?: Reported): Evidence {
   const all = accounts.flatMap(({ label, runs }) => runs.map((run) => ({ ...run, label })))
   // Then all the output is that runner's, even what comes after its summary, as buffered output does.
   const host = all.some((run) => run.format === sole && !isBareClaim(run)) ? sole : undefined
   const isOwn = ({ format }: { format: Format }): boolean => !host || format === host
-  const own = all.filter(isOwn)
+  const own = all.filter((run) => !run.failing || isOwn(run))
   const isExplained = own.some((run) => run.failing && !isBareClaim(run))
   const hasUnlabelled = own.some(({ label }) => !label)
   // A bare claim adds nothing to a run that is red anyway. With a label, it is the unlabelled run's test's output.

@@ -1,5 +1,4 @@
 import { existsSync, fstatSync, realpathSync } from 'node:fs'
-import { Socket } from 'node:net'
 import { delimiter, join } from 'node:path'
 import { MISSING, unless } from '../errors/expected.ts'
 import { homePath, privateDir } from '../home/paths.ts'
@@ -7,37 +6,32 @@ import { replaceFile } from '../home/replace-file.ts'
 import { notePathChange, quote, type Variables } from '../process/shell.ts'
 import { digest } from '../worktree/identity.ts'
 
-// Node switches a pipe to non-blocking, queues what it won't take, and drops the queue at `process.exit`, summary and
-// all. So the run's own pipe is kept blocking, in two ways that leave every other pipe, and NODE_OPTIONS, alone.
-
 /** Holds the inode of the run's pipe. */
 const PIPE = 'HARNESS_OUTPUT_PIPE'
+/** Holds JSON: by folder and then by program, the options that a runner must get however it is started. */
+export const RUNNER_OPTIONS = 'HARNESS_RUNNER_OPTIONS'
 
 // After a plain stat of a pipe, Node's realpathSync, and so `require`, stops following symlinks. A bigint one is safe.
 const PRELOAD = `const index = process.execArgv.indexOf(__filename)
 if (index > 0) process.execArgv.splice(index - 1, 2)
+
 for (const [fd, name] of [[1, 'stdout'], [2, 'stderr']]) {
   const stats = require('fs').fstatSync(fd, { bigint: true })
   if (stats.isFIFO() && String(stats.ino) === process.env.${PIPE}) process[name]._handle?.setBlocking?.(true)
 }
+
+const program = require('path').parse(process.argv[1] ?? '').name
+if (process.env.${RUNNER_OPTIONS} && ['vitest', 'jest'].includes(program)) {
+  const options = JSON.parse(process.env.${RUNNER_OPTIONS})[process.cwd()]?.[program] ?? []
+  process.argv.push(...options.filter((option) => !process.argv.includes(option)))
+}
 `
 
 /**
- * Blocking is a setting of the pipe's open end, which every process of the run shares with this one. `restore` turns it
- * back on, whoever turned it off. `close` closes `writer`.
+ * Puts a script before the `node` on PATH, which starts it with a preload. That makes writes to the run's own pipe
+ * blocking from the very first. Unlike NODE_OPTIONS, a script can leave a Node with restricted permissions alone.
  */
-export function holdWriter(writer: number): { restore(): void; close(): void } {
-  const socket = new Socket({ fd: writer, readable: false }) as Socket & { _handle?: { setBlocking(on: true): void } }
-  const restore = (): void => socket._handle?.setBlocking(true)
-  restore()
-  return { restore, close: () => void socket.destroy() }
-}
-
-/**
- * That comes too late for a program whose very first write overflows the pipe. For those, the `node` on PATH is
- * preceded by a script that starts it with a preload. A Node with restricted permissions is started as it is.
- */
-export function withBlockingNode(env: Variables, writer: number): Variables {
+export function withNodeWrapper(env: Variables, writer: number): Variables {
   const folders = env.PATH?.split(delimiter) ?? []
   const index = folders.findIndex((folder) => existsSync(join(folder, 'node')))
   const node = join(folders[index] ?? '', 'node')
@@ -50,7 +44,7 @@ export function withBlockingNode(env: Variables, writer: number): Variables {
 /** It lies outside node_modules, which the command may reinstall. */
 function wrapperDir(): string {
   const dir = realpathSync.native(privateDir(homePath('cache', `node-${digest(process.execPath + PRELOAD, 8)}`)))
-  const [wrapper, preload, node] = [join(dir, 'node'), join(dir, 'blocking.cjs'), quote(process.execPath)]
+  const [wrapper, preload, node] = [join(dir, 'node'), join(dir, 'preload.cjs'), quote(process.execPath)]
   if (existsSync(preload)) return dir
   const script = `#!/bin/sh
 case " $* $NODE_OPTIONS" in *" --permission"* | *" --experimental-permission"*) exec ${node} "$@" ;; esac
