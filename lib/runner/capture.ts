@@ -7,6 +7,8 @@ import { OutputReader, type Output } from './output/read.ts'
 
 /** Milliseconds between turning the pipe's blocking back on, for a program that has turned it off and is silent. */
 const RESTORE_INTERVAL = 20
+/** Bytes of output. */
+const FLOOD = 2e6
 
 /** Reads a command's output as it comes, and copies it to its log, and to `echo` if there is one. */
 export class Capture {
@@ -73,6 +75,7 @@ export class Capture {
   /** Returns whether to go on reading, which waits while the echo is behind. */
   #take(size: number): boolean {
     this.#restoreBlocking()
+    if (this.bytes < FLOOD && this.bytes + size >= FLOOD) void keepHeapSmall()
     this.#latest = this.#buffer.subarray(0, size)
     try {
       this.#log.write(this.#latest)
@@ -84,4 +87,11 @@ export class Capture {
     this.#echo.once('drain', () => this.#reader.resume())
     return false
   }
+}
+
+/** Reading makes garbage fast and keeps little, and V8 would answer by growing its heap several times over. */
+async function keepHeapSmall(): Promise<void> {
+  if (process.versions.bun) return
+  const { setFlagsFromString } = await import('node:v8')
+  setFlagsFromString('--semi-space-growth-factor=1 --heap-growing-percent=30')
 }

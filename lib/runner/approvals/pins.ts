@@ -84,7 +84,7 @@ export async function differences(pins: Pins, project: Project): Promise<string[
   const others = pins.runnerFiles ? Object.keys({ ...pins.runnerFiles, ...now.runnerFiles }) : []
   return [
     ...new Set([
-      ...commands.flatMap((key) => changed('command', key, pins.commands[key], now.commands[key])),
+      ...commands.flatMap((key) => changed('command', key, pins.commands[key], commandAt(key))),
       ...settings.flatMap((key) => changed('setting', key, pins.settings?.[key], now.settings[key])),
       ...others.flatMap((file) => changedFile(file, pins.runnerFiles?.[file], now.runnerFiles[file])),
       ...Object.entries(pins.files).flatMap(([file, pinned]) => changedFile(file, pinned, now.files[file])),
