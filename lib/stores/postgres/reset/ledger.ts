@@ -144,9 +144,9 @@ async function recordRows({ client, schema }: Session, relations: Relation[]): P
   const tables = relations.filter(({ kind }) => kind === 'r' || kind === 'm')
   const statements = tables.map(
     ({ name }, index) => `
-      SELECT count(*), ${ledgerOf(schema)}.keep(${escapeLiteral(`rows${index}part`)} || lpad(part::text, 9, '0'), array_agg(r ORDER BY bytes)::text)
+      SELECT count(*), ${ledgerOf(schema)}.keep('rows${index}part' || to_char(bytes / ${BYTES_PER_PART}, 'FM000000'), array_agg(r ORDER BY bytes)::text)
       FROM (SELECT r, sum(octet_length(r)) OVER (ROWS UNBOUNDED PRECEDING) AS bytes
-        FROM (SELECT ROW(t.*)::text AS r FROM ONLY ${name} t OFFSET 0) texts) sized, div(bytes, ${BYTES_PER_PART}) part GROUP BY part`,
+        FROM (SELECT ROW(t.*)::text AS r FROM ONLY ${name} t OFFSET 0) texts) sized GROUP BY bytes / ${BYTES_PER_PART}`,
   )
   const results = await queries(client, switched(tables.flatMap(rowSecurity), statements))
   const parts = results.filter(({ command }) => command === 'SELECT')
