@@ -39,7 +39,7 @@ const alterTable = (table: string, order: string, only: string = "'ONLY '"): str
 const storage = (code: string): string =>
   `'SET STORAGE ' || ('{"p": "PLAIN", "e": "EXTERNAL", "m": "MAIN", "x": "EXTENDED"}'::json ->> ${code}::text)`
 
-/** From Postgres 18, NOT NULL is a constraint like any other. */
+/** From Postgres 18, NOT NULL is a constraint like any other. 19 keeps options of its own beside a user's. */
 function columns({ major }: Extent): string {
   return `
     SELECT ${alterTable('attrelid', 'attrelid', 'scope')}
@@ -52,7 +52,7 @@ function columns({ major }: Extent): string {
         (attstorage <> typstorage, 'ONLY ', ${storage('attstorage')}, ${storage('typstorage')}),
         (${major >= 14 ? "attcompression <> ''" : 'false'}, 'ONLY ',
           'SET COMPRESSION ' || ${major >= 14 ? "CASE attcompression WHEN 'p' THEN 'pglz' ELSE 'lz4' END" : "''"}, 'SET COMPRESSION DEFAULT'),
-        (attoptions IS NOT NULL, 'ONLY ', 'SET (' || array_to_string(attoptions, ', ') || ')', 'RESET (n_distinct, n_distinct_inherited)')
+        (attoptions::text ~ 'n_distinct', 'ONLY ', 'SET (' || (SELECT string_agg(o, ', ') FROM unnest(attoptions) o WHERE o ~ '^n_distinct') || ')', 'RESET (n_distinct, n_distinct_inherited)')
       ) clauses (holds, scope, does, undoes),
       LATERAL (SELECT format('ALTER %I %s', attname, does), format('ALTER %I %s', attname, undoes)) whole (make, undo)
     WHERE ${ofRelations('attrelid')} AND attnum > 0 AND NOT attisdropped AND relkind IN ('r', 'p', 'f', 'v', 'm') AND holds`

@@ -64,8 +64,10 @@ export async function readDefinitions(session: Session): Promise<Definition[]> {
 
 /** Runs a statement that may fail without failing the transaction. Returns why it did. A lock's failure is thrown. */
 export async function attempt({ client }: Session, statement: string): Promise<string | undefined> {
+  // Sent apart, since a syntax error stops every statement of its query.
+  await client.query('SAVEPOINT attempt')
   try {
-    await client.query(`SAVEPOINT attempt; ${statement}\n; RELEASE attempt`)
+    await client.query(`${statement}\n; RELEASE attempt`)
     return undefined
   } catch (error) {
     if (!(error instanceof DatabaseError) || LOCK_FAILURES.includes(error.code ?? '')) throw error
