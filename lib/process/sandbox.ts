@@ -1,5 +1,6 @@
 import { existsSync, readFileSync, readlinkSync } from 'node:fs'
 import { MISSING, unless } from '../errors/expected.ts'
+import { showsOurPids } from './system/proc.ts'
 
 /** What confines this command, and ends or cuts off whatever the command leaves running. */
 export interface Sandbox {
@@ -13,7 +14,7 @@ const CODEX: Sandbox = { name: "Codex's sandbox", hasRules: true }
 
 /** The variables with which each tool announces its sandbox. */
 const ANNOUNCED: [RegExp, Sandbox][] = [
-  [/^CODEX_SANDBOX(_NETWORK_DISABLED)?$/, CODEX],
+  [/^CODEX_SANDBOX$/, CODEX],
   [/^SANDBOX_RUNTIME$/, { name: "Claude Code's sandbox-runtime", hasRules: true }],
   [/^CURSOR_SANDBOX$/, { name: "Cursor's sandbox", hasRules: true }],
 ]
@@ -41,11 +42,25 @@ function announced(): Sandbox | undefined {
 
 /** A pid namespace ends with its first process. A container's or a terminal session's lasts, and doesn't count. */
 function observed(): Sandbox | undefined {
-  if (process.pid === 1) return { name: "this command's pid namespace" }
-  const init = read('/proc/1/comm')?.trim() ?? ''
+  if (process.platform !== 'linux') return undefined
   if (read('/proc/1/cmdline')?.includes('codex-linux-sandbox')) return CODEX
+  // Codex sets this for a command that the user has approved to run outside its sandbox too.
+  if (process.env.CODEX_SANDBOX_NETWORK_DISABLED && isConfined()) return CODEX
+  // A container has a /proc of its own. A sandbox inside one may not be allowed to mount another.
+  if (process.pid === 1 || !showsOurPids()) return { name: "this command's pid namespace" }
+  const init = read('/proc/1/comm')?.trim() ?? ''
   if (!WRAPPERS.test(init) || existsSync('/.flatpak-info') || isTerminalSession()) return undefined
   return { name: `this ${init} sandbox` }
+}
+
+/** Whether this process has given up privileges, as every sandbox requires, beyond what its container has. */
+function isConfined(): boolean {
+  const [own, init] = ['self', '1'].map((pid) =>
+    read(`/proc/${pid}/status`)
+      ?.match(/^(NoNewPrivs|Seccomp_filters):.*/gm)
+      ?.join(),
+  )
+  return /NoNewPrivs:\s+1/.test(own ?? '') && own !== init
 }
 
 /** Whether the sandbox's own command is a program that a person is typing into, such as a shell or an agent. */

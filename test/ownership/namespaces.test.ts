@@ -81,6 +81,21 @@ test("where /proc is another namespace's, its pids are never taken for ours", as
   expect(readdirSync(join(box.home, 'temporary'))).toEqual([])
 })
 
+test("up is refused in a pid namespace that couldn't mount a /proc of its own", async () => {
+  const { box, main } = boxed(project())
+  const flags = ['--ro-bind', '/', '/', '--dev', '/dev', '--bind', box.dir, box.dir, '--unshare-pid']
+  const { exitCode, stderr } = await main.run('bwrap', [...flags, '--die-with-parent', process.execPath, box.bin, 'up'])
+  expect([exitCode, stderr]).toEqual([1, expect.stringContaining('would end with this command')])
+})
+
+test("Codex's variable, which an approved command has too, is a sandbox only for a process that is confined", async () => {
+  const { box, main } = boxed(project())
+  const env = { CODEX_SANDBOX_NETWORK_DISABLED: '1' }
+  const confined = await main.run('bwrap', ['--dev-bind', '/', '/', process.execPath, box.bin, 'up'], { env })
+  expect(confined.stderr).toContain("starts in Codex's sandbox would end")
+  expect(await main.harness('up', { env })).toMatchObject({ exitCode: 0 })
+})
+
 test("--force doesn't declare dead a supervisor on another machine that answers", async () => {
   const { main } = boxed(project())
   const { runtimeDir, supervisorPid } = await main.json('up')
