@@ -16,8 +16,8 @@ export interface SetupRecord {
   included?: string
   /** The env files that have been offered to this worktree, so that one that is deleted stays deleted. */
   envFiles: string[]
-  /** The steps that have succeeded. */
-  steps: Record<string, DoneStep | undefined>
+  /** `null` for a step that was begun and didn't succeed, or has been undone since. */
+  steps: Record<string, DoneStep | null | undefined>
 }
 
 export interface DoneStep {
@@ -27,6 +27,8 @@ export interface DoneStep {
   stamps: Record<string, string>
   /** The folders of installed packages that were there afterwards. */
   installed: string[]
+  /** A sandbox took it as done without running it, which counts only in a sandbox. */
+  assumed?: boolean
 }
 
 /** Writes changes to the record at once, so that they outlast a later failure. */

@@ -94,3 +94,23 @@ describe('setup', () => {
     expect(existsSync(join(worktree.path, 'done'))).toBe(true)
   })
 })
+
+const IN_SANDBOX = { env: { SANDBOX_RUNTIME: '1' } }
+
+test('in a sandbox, a step that is new or has failed is not taken as done', async () => {
+  const config = (...setup) => ({ 'harness.config.yaml': { setup: ['mkdir -p node_modules', ...setup] } })
+  const main = sandbox().repository(config())
+  await main.json('setup')
+  main.write(config('false'))
+  for (const _ of [1, 2]) expect((await main.harness('setup', IN_SANDBOX)).stderr).toContain('false exited with code 1')
+  main.write(config('npm --offline ci'))
+  expect((await main.harness('setup', IN_SANDBOX)).stderr).toContain('could leave no packages installed')
+})
+
+test('a step that a sandbox took as done still runs outside', async () => {
+  const main = sandbox().repository({ 'harness.config.yaml': { setup: 'touch generated' }, 'node_modules/a': '' })
+  expect((await main.harness('setup', IN_SANDBOX)).stderr).toContain('taken as done')
+  expect(existsSync(join(main.path, 'generated'))).toBe(false)
+  await main.json('setup')
+  expect(existsSync(join(main.path, 'generated'))).toBe(true)
+})
