@@ -3,7 +3,7 @@ import { expecting } from '../errors/expected.ts'
 
 /**
  * Runs a short, synchronous critical section. A holder that dies blocks others for two seconds, so anything
- * longer takes a turn (process/turn.ts), which follows its holder's life instead of the clock.
+ * longer uses `withLock`, which follows its holder's life instead of the clock.
  */
 export async function withBriefLock<T>(file: string, section: () => T): Promise<T> {
   const { default: lockfile } = await import('proper-lockfile')

@@ -37,8 +37,10 @@ export function thisProcess(): Holder {
 /** Reads a record that is a holder and has the `required` keys too. */
 export function readHolder<T extends Holder>(file: string, required: readonly (keyof T)[] = []): T | undefined {
   const holder = readRecord<T>(file, [...HOLDER_KEYS, ...required])
-  // A container may have mounted the folder at another path.
-  return holder?.lifeline ? { ...holder, lifeline: join(dirname(file), basename(holder.lifeline)) } : holder
+  if (!holder?.lifeline) return holder
+  // A container may have mounted the folder at another path. In a copy of the folder, nobody holds the copied lifeline.
+  const beside = join(dirname(file), basename(holder.lifeline))
+  return beside === holder.lifeline || isHeld(holder.lifeline) ? holder : { ...holder, lifeline: beside }
 }
 
 /** Without proof either way a holder is unknown, and is left alone. An owner is dead once it or its supervisor is. */

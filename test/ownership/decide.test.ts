@@ -23,6 +23,7 @@ test.each([
     { purge: true, missing: true },
     'left undefined',
   ],
+  ['an empty folder', { worktree: 'unrecorded', hasData: false }, {}, 'removed remove-unused'],
   ['an unfinished cleanup', { unreleased: true }, {}, 'cleaned release'],
 ])('%s', (_, folder, options, expected) => {
   const decision = decide({ ...stopped, ...folder }, options)

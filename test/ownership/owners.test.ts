@@ -97,6 +97,7 @@ test('an owner on another machine is never touched, until down --force declares 
   edit(join(runtimeDir, 'owner.json'), { machine: 'other', boot: 'other', host: 'laptop' })
 
   expect((await main.json('sweep', '--all', '--purge')).swept).toMatchObject([{ action: 'left' }])
+  expect((await main.harness('sweep', { env: { SANDBOX_RUNTIME: '1' } })).stdout).toMatch(/may still be running$/)
   for (const command of ['up', 'down', 'env']) {
     expect((await main.harness(command)).stderr).toMatch(/another machine.*harness down --force/s)
   }

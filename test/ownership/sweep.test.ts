@@ -1,4 +1,15 @@
-import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, utimesSync, writeFileSync } from 'node:fs'
+import {
+  closeSync,
+  constants,
+  existsSync,
+  mkdirSync,
+  openSync,
+  readdirSync,
+  renameSync,
+  rmSync,
+  utimesSync,
+  writeFileSync,
+} from 'node:fs'
 import { expect, test } from 'vitest'
 import { eventually, isAlive, killKeepers } from '../support/processes.ts'
 import { sandbox } from '../support/sandbox.ts'
@@ -123,3 +134,28 @@ test.each([['up'], ['test', '--run', 'true']])(
     expect(existsSync(runtimeDir)).toBe(false)
   },
 )
+
+test("a copy of HARNESS_HOME doesn't take the original's owners for dead", async () => {
+  const box = sandbox()
+  const main = box.repository(project())
+  const stack = await main.json('up')
+  await main.run('cp', ['-a', box.home, `${box.home}-copy`])
+  const { stdout } = await main.harness('sweep', { env: { HARNESS_HOME: `${box.home}-copy` } })
+  expect([stdout, running([stack])]).toEqual(['✓ Nothing to sweep', [true]])
+})
+
+test('a sweep that has found an owner dead leaves the one that has taken its place since', async () => {
+  const box = sandbox()
+  const main = box.repository(project())
+  const { id, supervisorPid } = await main.json('up')
+  await killKeepers(supervisorPid)
+  // Reading this FIFO holds the sweep up after it has judged the stack, and before it acts.
+  const gate = `${box.home}/temporary/1-0123456789abcdef/owner.json`
+  await main.run('sh', ['-c', 'mkdir -p "$(dirname "$0")" && mkfifo "$0"', gate])
+  const sweep = main.harness('sweep')
+  const held = await eventually(() => openSync(gate, constants.O_WRONLY | constants.O_NONBLOCK))
+  rmSync(gate)
+  const stack = await main.json('up')
+  closeSync(held)
+  expect([(await sweep).exitCode, stack.id, running([stack])]).toEqual([0, id, [true]])
+})

@@ -51,14 +51,21 @@ export interface Folder {
 }
 
 export interface Decision extends Pick<Swept, 'action' | 'reason' | 'hint'> {
-  step?: 'end-owner' | 'purge' | 'release'
+  /** `purge` stops whatever is in its way. `remove-unused` gives way to a first `up` that has begun since. */
+  step?: 'end-owner' | 'purge' | 'remove-unused' | 'release'
 }
 
 /** What a sweep does about one folder, if anything. */
-export function decide(folder: Folder, options: Pick<SweepOptions, 'purge' | 'missing'>): Decision | undefined {
+export function decide(
+  folder: Folder,
+  options: Pick<SweepOptions, 'purge' | 'missing'> & { inSandbox?: boolean },
+): Decision | undefined {
   const { lasting, owner, worktree, inReach, user } = folder
   if (owner?.liveness === 'unknown') {
-    const hint = lasting ? 'If that is gone for good, go to its worktree and run harness down --force' : undefined
+    const hint =
+      lasting && !options.inSandbox
+        ? 'If that is gone for good, go to its worktree and run harness down --force'
+        : undefined
     return { action: 'left', reason: `its owner is ${owner.elsewhere}, and may still be running`, hint }
   }
   const dead = ofDeadOwner(owner)
@@ -66,6 +73,7 @@ export function decide(folder: Folder, options: Pick<SweepOptions, 'purge' | 'mi
   const removal = lasting ? reasonToRemove(folder, options) : undefined
   if (living?.elsewhere) return inReach || removal ? left(`it runs ${living.elsewhere}`) : undefined
   if (removal) return user && worktree !== 'removed' ? left(`${user} is using it`) : purge(removal)
+  if (isUnused(folder)) return { action: 'removed', reason: 'it has no worktree and no data', step: 'remove-unused' }
   if (inReach) {
     const holder = living && !living.kept ? `its owner (pid ${living.pid})` : user
     if (holder) return dead ?? left(`${holder} is using it`)
@@ -83,13 +91,15 @@ export function ofDeadOwner(owner: Folder['owner']): Decision | undefined {
 }
 
 function reasonToRemove(
-  { worktree, hasData, owner, user }: Folder,
+  { worktree }: Folder,
   { purge: purging, missing }: Pick<SweepOptions, 'purge' | 'missing'>,
 ): string | undefined {
   if (worktree === 'removed') return 'git no longer lists its worktree'
-  if (worktree === 'missing' && purging && missing) return 'its repository is missing'
-  const isOrphan = worktree === 'missing' || worktree === 'unrecorded'
-  return isOrphan && !hasData && !owner && !user ? 'it has no worktree and no data' : undefined
+  return worktree === 'missing' && purging && missing ? 'its repository is missing' : undefined
+}
+
+function isUnused({ lasting, worktree, hasData, owner, user }: Folder): boolean {
+  return lasting && (worktree === 'missing' || worktree === 'unrecorded') && !hasData && !owner && !user
 }
 
 function ofLeftovers({ lasting, owner, worktree, remains, user, unreleased }: Folder): Decision | undefined {
@@ -97,12 +107,12 @@ function ofLeftovers({ lasting, owner, worktree, remains, user, unreleased }: Fo
   if (!lasting) return owner || user ? undefined : { action: 'cleaned', reason: 'its owner is dead', step: 'purge' }
   if (unreleased) return { action: 'cleaned', reason: 'an earlier cleanup was unfinished', step: 'release' }
   if (worktree === 'missing') {
-    const hint = 'If it was deleted, and not moved or unmounted, run harness sweep --purge --missing'
+    const hint =
+      'If every missing repository was deleted, and none moved or unmounted, run harness sweep --purge --missing'
     return { ...left(`its repository is missing (${remains})`), hint }
   }
   if (worktree !== 'deleted') return undefined
-  const hint =
-    'If it was deleted, and not moved or unmounted, run git worktree prune in its repository, then harness sweep'
+  const hint = 'If it was deleted, and not moved or unmounted, run git worktree remove on its path, then harness sweep'
   return { ...left(`its folder is gone, but git still lists it (${remains})`), hint }
 }
 

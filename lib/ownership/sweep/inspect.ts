@@ -60,11 +60,15 @@ export async function inspect(dir: string, { all, here }: SweepOptions): Promise
     owner: owner && ownerFacts(owner),
     worktree: state,
     inReach: all === 'global' || Boolean(all && worktree && sameRepository(all, worktree)),
-    hasData: ['modes', 'resources'].some((part) => entriesOf(join(dir, part)).length > 0),
+    hasData: hasData(dir),
     remains: state === 'missing' || state === 'deleted' ? `${worktree?.root}, ${sizeText(sizeOf(dir))}` : undefined,
     user: userOf(dir) ?? (!lasting && !owner && isBeingMade(dir) ? 'a harness command' : undefined),
     unreleased: recordedResources(dir).some(([, { lifetime }]) => isOver(dir, lifetime)),
   }
+}
+
+export function hasData(dir: string): boolean {
+  return ['modes', 'resources'].some((part) => entriesOf(join(dir, part)).length > 0)
 }
 
 export function ownerFacts(owner: Owner): NonNullable<Folder['owner']> {

@@ -13,10 +13,11 @@ import { endOwner, removeWhole } from '../cleanup.ts'
 import { down } from '../down.ts'
 import { worktreeOf } from '../folders.ts'
 import { isHeld } from '../lifeline.ts'
-import { ownerPath, readOwner } from '../owner.ts'
+import { ownerPath, readOwner, type Owner } from '../owner.ts'
 import { releaseResources } from '../release.ts'
+import { changeStack } from '../stack-lock.ts'
 import { decide, ofDeadOwner, type Decision, type SweepOptions, type Swept } from './decide.ts'
-import { inspect, isHarnessFolder, isLasting, isOver, namesOf, ownerFacts } from './inspect.ts'
+import { hasData, inspect, isHarnessFolder, isLasting, isOver, namesOf, ownerFacts } from './inspect.ts'
 
 const DAY = 86_400_000
 /** Milliseconds for a run that was paused with the whole machine to wake and move its deadline. */
@@ -28,7 +29,7 @@ export async function sweepHome(options: SweepOptions): Promise<{ swept: Swept[]
   const choose = async (dir: string): Promise<Decision | undefined> => {
     const folder = await inspect(dir, options)
     if (folder.worktree === 'missing' && options.missing) missing.push(...[namesOf(dir).worktree ?? []].flat())
-    const decision = decide(folder, options)
+    const decision = decide(folder, { ...options, inSandbox: currentSandbox() !== undefined })
     return decision?.step && !dir.startsWith(`${homePath()}/`) ? readOnly(decision) : decision
   }
   const dirs = [...new Set([mainHomePath(), homePath()])].flatMap(foldersIn)
@@ -65,10 +66,12 @@ async function sweepFolders(
     const entry = { id: basename(dir), name: basename(dir) }
     try {
       if (!isHarnessFolder(dir)) return []
+      const judged = readOwner(dir)
       const { step, ...decision } = (await choose(dir)) ?? {}
-      if (!('action' in decision)) return []
+      // Another command may have cleaned up and started a new stack here meanwhile.
+      if (!('action' in decision) || (step && readOwner(dir)?.nonce !== judged?.nonce)) return []
       entry.name = namesOf(dir).name
-      const pending = dryRun || !step ? [] : await STEPS[step](dir)
+      const pending = dryRun || !step ? [] : await STEPS[step](dir, judged)
       if (pending.length === 0) return [{ ...entry, ...decision }]
       return [{ ...entry, action: 'left', reason: `a later sweep will release ${pending.join('; ')}` }]
     } catch (error) {
@@ -81,9 +84,8 @@ async function sweepFolders(
 }
 
 /** Each returns the resources that were out of reach. */
-const STEPS: Record<NonNullable<Decision['step']>, (dir: string) => Promise<string[]>> = {
-  async 'end-owner'(dir) {
-    const owner = readOwner(dir)
+const STEPS: Record<NonNullable<Decision['step']>, (dir: string, owner?: Owner) => Promise<string[]>> = {
+  async 'end-owner'(dir, owner) {
     if (owner?.deadline && ownerFacts(owner).liveness === 'alive') {
       await setTimeout(WAKING)
       if (readOwner(dir)?.deadline !== owner.deadline) return []
@@ -91,6 +93,7 @@ const STEPS: Record<NonNullable<Decision['step']>, (dir: string) => Promise<stri
     return owner ? endOwner(dir, owner) : []
   },
   purge: async (dir) => (isLasting(dir) ? (await down(dir, { purge: true }, silent)).pending : removeOwnerless(dir)),
+  'remove-unused': (dir) => changeStack(dir, silent, async () => (hasData(dir) ? [] : removeOwnerless(dir))),
   release: (dir) => releaseResources(dir, (lifetime) => isOver(dir, lifetime)),
 }
 
