@@ -1,7 +1,8 @@
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { setTimeout } from 'node:timers/promises'
-import { describe, expect, test } from 'vitest'
+import { describe, expect, onTestFinished, test, vi } from 'vitest'
+import { countdown } from '../../lib/process/countdown.ts'
 import { needs } from '../support/needs.ts'
 import { eventually, survivors } from '../support/processes.ts'
 import { root, sandbox } from '../support/sandbox.ts'
@@ -23,6 +24,15 @@ test("a pause doesn't count against a test's timeout", async () => {
   main.write({ go: '' })
   for (const stopped of [run.pid, pid]) process.kill(stopped, 'SIGCONT')
   expect(await run).toMatchObject({ exitCode: 0 })
+})
+
+test('a countdown tells of a sleep that only the date shows, so that its deadline can be moved', async () => {
+  const onResume = vi.fn()
+  onTestFinished(countdown(60, () => {}, onResume))
+  const date = vi.spyOn(Date, 'now').mockReturnValue(Date.now() + 3600_000)
+  onTestFinished(() => date.mockRestore())
+  await vi.waitUntil(() => onResume.mock.calls.length > 0, 20_000)
+  expect(onResume.mock.calls[0][0]).toBeGreaterThan(55)
 })
 
 test('a setup command that hangs is ended at its timeout, and named', async () => {
