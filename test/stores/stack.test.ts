@@ -1,7 +1,17 @@
-import { chmodSync, cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
+import {
+  chmodSync,
+  cpSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs'
 import { join } from 'node:path'
 import { globSync } from 'tinyglobby'
-import { describe, expect, test } from 'vitest'
+import { describe, expect, onTestFinished, test } from 'vitest'
 import { unless } from '../../lib/errors/expected.ts'
 import { until } from '../../lib/process/until.ts'
 import { needs } from '../support/needs.ts'
@@ -73,6 +83,24 @@ describe('a private cluster', () => {
     process.kill(postmaster(again), 'SIGKILL')
     await eventually(async () => expect((await main.json('status')).state).toBe('degraded'))
     expect(await bodies((await main.json('up')).databaseUrl)).toHaveLength(3)
+  })
+
+  test('leaves the lock file of a server that was started on its data by hand', async () => {
+    const main = sandbox().repository(notes({ engine: 'postgres' }))
+    const stack = await main.json('up')
+    await main.json('down')
+    const dir = join(stack.runtimeDir, 'postgres')
+    const { uid, gid } = statSync(dir)
+    const program = readFileSync(join(dir, 'postmaster.opts'), 'utf8').split(' "')[0]
+    // Its command line doesn't name the folder. As root, only a descriptor leads another user there.
+    const script = `exec 9<. && exec "$0" -D ${process.getuid() === 0 ? '/proc/self/fd/9' : '.'} -k '' -h 127.0.0.1 -p $1`
+    const byHand = main.run('sh', ['-c', script, program, new URL(stack.databaseUrl).port], { cwd: dir, uid, gid })
+    onTestFinished(async () => {
+      byHand.kill('SIGINT')
+      await byHand
+    })
+    await eventually(() => expect(readFileSync(join(dir, 'postmaster.pid'), 'utf8')).toContain('ready'))
+    expect([(await main.harness('up')).exitCode, postmaster(stack)]).toEqual([1, byHand.pid])
   })
 
   test('leaves no segment when harness is killed during initdb', async () => {

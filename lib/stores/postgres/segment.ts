@@ -2,9 +2,11 @@ import { execFile, spawnSync } from 'node:child_process'
 import { readFileSync, rmSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import { MISSING, unless } from '../../errors/expected.ts'
+import { isHomeWritable } from '../../home/paths.ts'
 import type { Owner } from '../../ownership/owner.ts'
 import { recordResource, type Resource } from '../../ownership/resources.ts'
 import type { Launch } from '../../ownership/scope.ts'
+import { currentSandbox } from '../../process/sandbox.ts'
 import { presenceOf } from '../../process/system/presence.ts'
 import { system } from '../../process/system/system.ts'
 
@@ -15,6 +17,14 @@ export interface SegmentResource extends Resource {
   cluster: string
   /** A run of Postgres that frees them all. */
   check?: Launch
+}
+
+interface Segment {
+  id: string
+  key: number
+  creator: number
+  /** How many processes are using it. */
+  attached: number
 }
 
 type Cluster = Pick<SegmentResource, 'cluster' | 'check'>
@@ -30,6 +40,17 @@ export function recordSegment(dir: string, { nonce }: Owner, cluster: Cluster, n
   })
 }
 
+/** The options with which `unshare` gives a program System V objects of its own, which end with it. */
+export const OWN_IPC: string[] = ['--user', '--ipc']
+
+let canUnshare: boolean | undefined
+
+/** A sandbox's end kills Postgres and its guardian at once, and nothing outside acts on a substitute home's records. */
+export function needsOwnIpc(): boolean {
+  if (process.platform !== 'linux' || !currentSandbox() || isHomeWritable()) return false
+  return (canUnshare ??= spawnSync('unshare', [...OWN_IPC, 'true'], { stdio: 'ignore' }).status === 0)
+}
+
 /** Postgres takes the first free key from its folder's inode number up. */
 const KEYS_TRIED = 64
 
@@ -37,15 +58,8 @@ const KEYS_TRIED = 64
 export async function releaseSegment({ cluster, check }: Cluster): Promise<void> {
   // If it fails, the lock file stays, and leads to the segment at least.
   if (check && readLockFile(cluster)) await new Promise((resolve) => execFile(check.file, check.args, check, resolve))
-  const lock = readLockFile(cluster)
-  const folder = statSync(cluster, { bigint: true, throwIfNoEntry: false })
-  if (!lock || !folder) return
-  const first = Number(BigInt.asUintN(32, folder.ino))
-  for (const { id, key, creator, attached } of segments()) {
-    // A server in a sandbox knew itself by another pid. One that is killed early has yet to write its segment's id.
-    const isNamed = creator === lock.pid || id === lock.segment
-    if (isNamed && attached === 0 && (key - first) >>> 0 < KEYS_TRIED)
-      spawnSync('ipcrm', ['-m', id], { stdio: 'ignore' })
+  for (const { id, attached } of segmentsOf(cluster)) {
+    if (attached === 0) spawnSync('ipcrm', ['-m', id], { stdio: 'ignore' })
   }
 }
 
@@ -55,6 +69,8 @@ export async function clearAfterCrash(cluster: string): Promise<void> {
   const commands = await system.commands(pid > 0 && presenceOf(pid) !== 'none' ? [pid] : [])
   // In doubt the lock file stays, and Postgres decides.
   if (!commands || commands.get(pid)?.includes(cluster)) return
+  // A server that was started by hand may name its folder otherwise, or not at all.
+  if (segmentsOf(cluster).some(({ attached }) => attached > 0)) return
   await releaseSegment({ cluster })
   rmSync(join(cluster, 'postmaster.pid'), { force: true })
 }
@@ -66,7 +82,19 @@ function readLockFile(cluster: string): { pid: number; segment?: string } | unde
   return pid ? { pid, segment: lines?.[6]?.trim().split(/ +/)[1] } : undefined
 }
 
-function segments(): { id: string; key: number; creator: number; attached: number }[] {
+/** The segments of the server in the cluster's lock file. */
+function segmentsOf(cluster: string): Segment[] {
+  const lock = readLockFile(cluster)
+  const folder = statSync(cluster, { bigint: true, throwIfNoEntry: false })
+  if (!lock || !folder) return []
+  const first = Number(BigInt.asUintN(32, folder.ino))
+  // A server in a sandbox knew itself by another pid. One that is killed early has yet to write its segment's id.
+  return segments().filter(
+    ({ id, key, creator }) => (creator === lock.pid || id === lock.segment) && (key - first) >>> 0 < KEYS_TRIED,
+  )
+}
+
+function segments(): Segment[] {
   const linux = process.platform === 'linux'
   const table = linux
     ? unless(MISSING, () => readFileSync('/proc/sysvipc/shm', 'utf8'))
