@@ -10,6 +10,7 @@ export interface Sandbox {
   hasRules?: boolean
 }
 
+const PID_NAMESPACE: Sandbox = { name: "this command's pid namespace" }
 const CODEX: Sandbox = { name: "Codex's sandbox", hasRules: true }
 
 /** The variables with which each tool announces its sandbox. */
@@ -26,6 +27,11 @@ let found: [Sandbox | undefined] | undefined
 
 export function currentSandbox(): Sandbox | undefined {
   return (found ??= [announced() ?? observed()])[0]
+}
+
+/** The same, if it may deny the network or a write. Under `docker run IMAGE bin/test`, nothing is denied. */
+export function restrictingSandbox(): Sandbox | undefined {
+  return currentSandbox() === PID_NAMESPACE ? undefined : currentSandbox()
 }
 
 /** What to do about a command that can't work in the sandbox. harness never works round one. */
@@ -47,7 +53,7 @@ function observed(): Sandbox | undefined {
   // Codex sets this for a command that the user has approved to run outside its sandbox too.
   if (process.env.CODEX_SANDBOX_NETWORK_DISABLED && isConfined()) return CODEX
   // A container has a /proc of its own. A sandbox inside one may not be allowed to mount another.
-  if (process.pid === 1 || !showsOurPids()) return { name: "this command's pid namespace" }
+  if (process.pid === 1 || !showsOurPids()) return PID_NAMESPACE
   const init = read('/proc/1/comm')?.trim() ?? ''
   if (!WRAPPERS.test(init) || existsSync('/.flatpak-info') || isTerminalSession()) return undefined
   return { name: `this ${init} sandbox` }

@@ -14,6 +14,7 @@ import { serviceLogOf, type Conclusion } from './last.ts'
 import type { Reported } from './output/evidence.ts'
 import type { Output } from './output/read.ts'
 import { literal } from './output/text.ts'
+import { sandboxHint } from './sandboxed.ts'
 import { simpleCommandsOf } from './shell-command.ts'
 import { runnersIn, type Objection } from './unproven.ts'
 import type { Verdict } from './verdict.ts'
@@ -53,7 +54,8 @@ export async function conclude(
   const isRemoved = outcome.ending.kind === 'removal'
   const { reported, objection } = isRemoved ? {} : await reportsOf(run, output)
   const judgement = judge({ command, root, outcome, allowEmpty: suite.allowEmpty, reported }, output)
-  const judged = { ...judgement, ...about, command }
+  const hint = judgement.hint ?? (judgement.verdict === 'failed' ? sandboxHint(output.transcript) : undefined) ?? null
+  const judged = { ...judgement, ...about, command, hint }
   const files = await run.files.finish(judged.verdict === 'failed')
   if (isRemoved) return { verdict: judged }
 

@@ -8,7 +8,7 @@ import { runToEnd } from '../ownership/command.ts'
 import { worktreeDir } from '../ownership/folders.ts'
 import { withRun } from '../ownership/run.ts'
 import { sweepDeadOwners } from '../ownership/sweep/sweep.ts'
-import { currentSandbox, remedyFor } from '../process/sandbox.ts'
+import { remedyFor, restrictingSandbox } from '../process/sandbox.ts'
 import { withLocalBin, type Variables } from '../process/shell.ts'
 import { engineOf } from '../stores/choose.ts'
 
@@ -27,7 +27,7 @@ export async function runStep(
   const launch = { file: '/bin/sh', args: ['-c', run], cwd: worktree.root, env }
   const { failure, tail, timedOut } = await withRun(project, (scope) => runToEnd(scope, launch, timeout), progress)
   if (!failure) return
-  const sandbox = currentSandbox()
+  const sandbox = restrictingSandbox()
   throw new HarnessError({
     code: 'setup-failed',
     message: `The setup command ${run} ${failure}`,

@@ -4,7 +4,7 @@ import type { Project, Setup } from '../config/project.ts'
 import { HarnessError } from '../errors/error.ts'
 import type { Progress } from '../errors/progress.ts'
 import { SETTING_UP } from '../ownership/stack-lock.ts'
-import { currentSandbox, remedyFor, type Sandbox } from '../process/sandbox.ts'
+import { remedyFor, restrictingSandbox, type Sandbox } from '../process/sandbox.ts'
 import { stampOf } from '../worktree/digests.ts'
 import { changeSetup, readSetup, type DoneStep, type SetupRecord } from './record.ts'
 
@@ -23,7 +23,7 @@ export async function runSetup(project: Project, earlier: SetupRecord, progress:
   await changeSetup(project.worktree, progress, async (record, save) => {
     const note = (key: string, done: DoneStep | null): void => save({ steps: { ...record.steps, [key]: done } })
     // An installer that starts without its network may first delete what is installed.
-    const sandbox = installedIn(root).length > 0 ? currentSandbox() : undefined
+    const sandbox = installedIn(root).length > 0 ? restrictingSandbox() : undefined
     const isUnrecorded = Object.keys(record.steps).length === 0
     for (const { key } of steps) if (record.steps[key] && !stillCounts(root, record.steps[key])) note(key, null)
     for (const step of steps) {
@@ -78,7 +78,7 @@ function keyed(steps: Setup[]): (Setup & { key: string })[] {
 }
 
 function stillCounts(root: string, { installed, assumed }: DoneStep): boolean {
-  return installed.every((dir) => existsSync(join(root, dir))) && (!assumed || currentSandbox() !== undefined)
+  return installed.every((dir) => existsSync(join(root, dir))) && (!assumed || restrictingSandbox() !== undefined)
 }
 
 function isFresh(root: string, { inputs }: Setup, done: DoneStep | null | undefined): boolean {

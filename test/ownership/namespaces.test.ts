@@ -88,6 +88,12 @@ test("up is refused in a pid namespace that couldn't mount a /proc of its own", 
   expect([exitCode, stderr]).toEqual([1, expect.stringContaining('would end with this command')])
 })
 
+test("as a container's first process, it runs set-up though packages are installed", async () => {
+  const { box, main } = boxed({ 'harness.config.yaml': { setup: 'touch generated' }, 'node_modules/a': '' })
+  await main.run('bwrap', [...bubblewrap(box), '--as-pid-1', process.execPath, box.bin, 'setup'])
+  expect(existsSync(join(main.path, 'generated'))).toBe(true)
+})
+
 test("Codex's variable, which an approved command has too, is a sandbox only for a process that is confined", async () => {
   const { box, main } = boxed(project())
   const env = { CODEX_SANDBOX_NETWORK_DISABLED: '1' }

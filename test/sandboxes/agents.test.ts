@@ -43,7 +43,7 @@ describe.each(USERS)('as %s', (user) => {
 
     main.write({ broken: '' })
     const red = await json(where, 'test')
-    expect(red).toMatchObject({ verdict: 'failed', passed: 1, failed: 1 })
+    expect(red).toMatchObject({ verdict: 'failed', passed: 1, failed: 1, hint: null })
     expect(readFileSync(red.log, 'utf8')).toContain('subtracts')
     expect(await json(where, 'test', '--last')).toMatchObject({ verdict: 'failed', failed: 1 })
     expect([readdirSync(box.home), survivors(box)]).toEqual([[], []])
@@ -85,6 +85,14 @@ describe.each(USERS)('as %s', (user) => {
     expect((await json(where, 'up')).error).toMatchObject({ code: 'sandbox', hint: expect.stringMatching(REMEDY) })
     expect(survivors(box)).toEqual([])
     expect((await json('outside', 'up')).state).toBe('ready')
+  })
+
+  test("srt: Postgres keeps its segment off the machine, where the sandbox's end would strand it", async () => {
+    const script = `pid=$(psql -XAtc "SELECT split_part(pg_read_file('postmaster.pid'), chr(10), 1)" "$DATABASE_URL")
+      key=$(psql -XAtc "SELECT split_part(pg_read_file('postmaster.pid'), chr(10), 7)" "$DATABASE_URL" | awk '{ print $1 }')
+      test -n "$key" && ! awk -v key=$key -v pid=$pid '$1 == key && $5 == pid' /proc/sysvipc/shm | grep .`
+    const { harness } = sandboxedProject(packageDir, user, { ...withPostgres({ test: 'sh check' }), check: script })
+    expect(await harness('srt', 'test')).toMatchObject({ exitCode: 0 })
   })
 
   test('a stack that was started outside is reported truly, and survives every command', async () => {
@@ -134,6 +142,12 @@ test("installed packages count as set up in a sandbox, and aren't put at risk th
   main.write({ 'package-lock.json': '2' })
   expect((await harness('codex', 'test')).stderr).toMatch(/is due.*approve running harness setup outside/s)
   expect(readdirSync(join(main.path, 'node_modules'))).toEqual(['kept'])
+})
+
+test('a test that the sandbox kept from listening is red, with the remedy', async () => {
+  const listens = `require('node:http').createServer().listen(0).unref().address().port`
+  const { json } = sandboxedProject(packageDir, USERS[0], { ...NO_CONFIG, 'unit.test.js': listens })
+  expect(await json('codex', 'test')).toMatchObject({ verdict: 'failed', hint: expect.stringMatching(REMEDY) })
 })
 
 test("a global purge outside deletes what the sandboxes' runs kept", async () => {
