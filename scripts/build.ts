@@ -87,6 +87,13 @@ const results = await Promise.all([
 const alias = { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' }
 const vendored = await build({ ...shared, entryPoints: chunks, alias })
 
+// esbuild escapes all but the characters in regular expressions. One of those makes Node keep the whole bundle in
+// two bytes a character, which adds 5 ms to every command.
+for (const file of globSync('dist/*.js')) {
+  const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`
+  writeFileSync(file, readFileSync(file, 'utf8').replace(/[^\0-~]/g, escaped))
+}
+
 const bundled = [...results, vendored].flatMap(({ metafile }) => Object.keys(metafile.inputs))
 writeFileSync('dist/vendor/LICENSES.txt', licencesOf(bundled))
 writeFileSync('dist/schema.json', JSON.stringify(toJsonSchema(configSchema, { errorMode: 'ignore' }), null, 2))

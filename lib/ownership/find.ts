@@ -1,6 +1,6 @@
 import { groupExists, wholeGroup } from '../process/signal.ts'
 import { system } from '../process/system/system.ts'
-import type { ProcessEntry } from '../process/system/types.ts'
+import type { Checkpoint, ProcessEntry } from '../process/system/types.ts'
 import { matchesLeave, servedBy, sharedDaemonName, type SparedDaemon } from './daemons.ts'
 import type { Group } from './groups.ts'
 import { MARK_VARIABLE } from './marks.ts'
@@ -17,6 +17,8 @@ export interface Search {
   groups: Group[]
   /** Members from an earlier search, which may since have lost the parent that proved them. */
   known?: Member[]
+  /** From before the owner started its first process. */
+  since?: Checkpoint
   /** Does without the slowest way of finding them. */
   quick?: boolean
 }
@@ -35,7 +37,7 @@ export interface Found {
 /** An owner's processes: those with its mark, its groups' members, and their descendants. Never by name or port. */
 export async function findMembers(search: Search): Promise<Found> {
   const { owner, groups } = search
-  const table = await system.processes(owner.supervisor)
+  const table = await system.processes(owner.supervisor, search.since)
   if (!table) return withoutListing(groups)
   const leaders = new Set(groups.map(({ leader }) => leader.pid))
   const all = await membersIn(

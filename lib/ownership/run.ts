@@ -1,5 +1,6 @@
 import { codeOf, factsOf } from '../errors/error.ts'
 import type { Progress } from '../errors/progress.ts'
+import { system } from '../process/system/system.ts'
 import { watchWorktree } from '../worktree/whereabouts.ts'
 import type { Worktree } from '../worktree/worktree.ts'
 import { cleanUp, type Cleanup } from './cleanup.ts'
@@ -41,7 +42,7 @@ export function openRun({ leave = [], deadline, worktree }: RunOptions = {}, pro
     within: inheritedNonce(),
   })
   const guardian = startGuardian(dir, owner)
-  const scope = new Scope(dir, owner)
+  const scope = new Scope(dir, owner, system.checkpoint())
   const unwatch = worktree && watchWorktree(worktree, () => void endMembers(scope.close()))
   return {
     scope,

@@ -5,6 +5,7 @@ import { privateDir } from '../home/paths.ts'
 import type { Variables } from '../process/shell.ts'
 import { allReaped, groupExists } from '../process/signal.ts'
 import { hasProc, system } from '../process/system/system.ts'
+import type { Checkpoint } from '../process/system/types.ts'
 import { outerSessions, type SparedDaemon } from './daemons.ts'
 import { endMembers, REAP_TIMEOUT } from './end.ts'
 import { findMembers, type Found, type Member, type Search } from './find.ts'
@@ -41,12 +42,15 @@ export class Scope {
   readonly spared = new Map<number, SparedDaemon>()
   readonly #groups = new Map<string, Group>()
   readonly #endings = new Map<string, Promise<unknown>>()
+  readonly #since: Checkpoint | undefined
   #listing: { timer: NodeJS.Timeout; pause: number } | undefined
   #closing = false
 
-  constructor(dir: string, owner: Owner) {
+  /** `since` is from before the owner's first process, and makes each search shorter. */
+  constructor(dir: string, owner: Owner, since?: Checkpoint) {
     this.dir = dir
     this.owner = owner
+    this.#since = since
   }
 
   /** Starts a marked process in a session of its own. `name` is a file name, unique among running groups. */
@@ -128,11 +132,11 @@ export class Scope {
     this.#closing = true
     clearTimeout(this.#listing?.timer)
     const others = recordedGroups(this.dir, this.owner.nonce).filter(({ name }) => !this.#groups.has(name))
-    return { owner: this.owner, groups: [...this.#groups.values(), ...others] }
+    return { ...this.#search(), groups: [...this.#groups.values(), ...others] }
   }
 
   #search(): Search {
-    return { owner: this.owner, groups: [...this.#groups.values()] }
+    return { owner: this.owner, groups: [...this.#groups.values()], since: this.#since }
   }
 
   #watch(group: Group, child: ChildProcess): void {

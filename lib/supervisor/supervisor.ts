@@ -7,6 +7,7 @@ import { startGuardian, type Guardian } from '../ownership/guardian.ts'
 import { keepOwner } from '../ownership/keep.ts'
 import { Scope } from '../ownership/scope.ts'
 import { newQueue } from '../process/queue.ts'
+import { system } from '../process/system/system.ts'
 import { isInPlace, WATCH_INTERVAL } from '../worktree/whereabouts.ts'
 import type { Worktree } from '../worktree/worktree.ts'
 import type { Draft, Plan } from './plan.ts'
@@ -28,7 +29,7 @@ export class Supervisor {
   #stopping: Promise<void> | undefined
 
   constructor({ dir, owner }: SupervisorOptions, onAbandoned: () => void) {
-    this.#scope = new Scope(dir, owner)
+    this.#scope = new Scope(dir, owner, system.checkpoint())
     this.#guardian = startGuardian(dir, owner)
     this.#publisher = new Publisher(dir, owner.nonce)
     this.#services = new ServiceSet(this.#scope, this.#publisher)

@@ -2,10 +2,13 @@ import { closeSync, existsSync, openSync, readdirSync, readFileSync, readlinkSyn
 import { hostname } from 'node:os'
 import { unless } from '../../errors/expected.ts'
 import { presenceOf } from './presence.ts'
-import type { Listener, ProcessEntry, ProcessId, System } from './types.ts'
+import type { Checkpoint, Listener, ProcessEntry, ProcessId, System } from './types.ts'
 
 /** A process may end at any moment, or belong to another user. */
 const GONE_OR_PRIVATE = ['ENOENT', 'ESRCH', 'EACCES', 'EPERM']
+
+/** Too few new processes to go round the usual 32,768 pids, even with most of those in use. */
+const FEWER_THAN_A_ROUND = 4000
 
 /** Linux, through /proc. */
 export const procSystem: System = {
@@ -16,10 +19,14 @@ export const procSystem: System = {
   identify: (pid) => ({ pid, started: entry(pid)?.started ?? 0 }),
   isSame: (one, other) => one.pid === other.pid && one.started === other.started,
   mayBeRunning,
-  processes: async (ancestor) =>
-    readdirSync('/proc')
-      .flatMap((name) => (Number(name) && entry(Number(name))) || [])
-      .filter(({ started }) => started >= (ancestor?.started ?? 0)),
+  checkpoint,
+  async processes(ancestor, since) {
+    const pids = readdirSync('/proc').map(Number)
+    const newest = lastOlderPid(since)
+    return pids
+      .flatMap((pid) => (pid > newest && entry(pid)) || [])
+      .filter(({ started }) => started >= (ancestor?.started ?? 0))
+  },
   running: async (ids) => ids.filter(mayBeRunning),
   variables: (entries, name) =>
     collect(pidsOf(entries), (pid) =>
@@ -61,6 +68,18 @@ export const blindSystem: System = {
   listeners: async () => undefined,
   groupListens: async () => false,
   memory: async () => new Map(),
+}
+
+function checkpoint(): Checkpoint | undefined {
+  const pid = Number(read('/proc/sys/kernel/ns_last_pid'))
+  const forks = Number(/^processes (\d+)/m.exec(read('/proc/stat') ?? '')?.[1])
+  return pid && forks ? { pid, forks } : undefined
+}
+
+/** Pids rise until they start over, so all that has started since a checkpoint lies above its pid, unless they have. */
+function lastOlderPid(since: Checkpoint | undefined): number {
+  const now = since && checkpoint()
+  return now && now.pid >= since.pid && now.forks - since.forks < FEWER_THAN_A_ROUND ? since.pid : 0
 }
 
 function mayBeRunning({ pid, started }: ProcessId): boolean {

@@ -58,6 +58,8 @@ export function psSystem(path: string = '/bin:/usr/bin:/sbin:/usr/sbin'): System
     isSame: (entry, id) => entry.pid === id.pid && entry.started <= id.started,
     mayBeRunning: ({ pid }) => presenceOf(pid) !== 'none',
 
+    checkpoint: () => undefined,
+
     async processes(ancestor) {
       const columns = ['pid', 'ppid', 'pgid', 'stat', 'lstart', 'command'].flatMap((name) => ['-o', `${name}=`])
       const rows = [...(await ask('ps', ['-A', '-E', '-ww', ...columns])).matchAll(ROW)]

@@ -10,6 +10,12 @@ export interface ProcessEntry extends ProcessId {
   group: number
 }
 
+/** The latest pid that the kernel has handed out, and how many processes and threads it has made since its boot. */
+export interface Checkpoint {
+  pid: number
+  forks: number
+}
+
 export interface Listener {
   pid: number
   port: number
@@ -31,8 +37,10 @@ export interface System {
   isSame(entry: ProcessId, id: ProcessId): boolean
   /** False proves that the process has ended. True may be a zombie, or another process with its pid. */
   mayBeRunning(id: ProcessId): boolean
-  /** Every process, or at least those that started since `ancestor` did. */
-  processes(ancestor?: ProcessId): Promise<ProcessEntry[] | undefined>
+  /** Notes the present, so that a later listing can pass over what is older. */
+  checkpoint(): Checkpoint | undefined
+  /** Every process, or at least those that started since both `ancestor` and the checkpoint. */
+  processes(ancestor?: ProcessId, since?: Checkpoint): Promise<ProcessEntry[] | undefined>
   /** Those of `ids` that still run. */
   running<T extends ProcessId>(ids: T[]): Promise<T[] | undefined>
   /** The value of an environment variable in each listed process that shows it. An argument may pass for one. */
