@@ -150,6 +150,13 @@ test('a test that the sandbox kept from listening is red, with the remedy', asyn
   expect(await json('codex', 'test')).toMatchObject({ verdict: 'failed', hint: expect.stringMatching(REMEDY) })
 })
 
+test('srt: a verdict from outside still stands, whatever the sandbox mounts and with no TMPDIR', async () => {
+  const { box, harness, run } = sandboxedProject(packageDir, USERS[0], NO_CONFIG)
+  await harness('outside', 'test')
+  const last = await run('srt', ['env', 'TMPDIR=/missing', process.execPath, box.bin, 'test', '--last'])
+  expect(last).toMatchObject({ exitCode: 0, stdout: expect.stringContaining('2 passed') })
+})
+
 test("a global purge outside deletes what the sandboxes' runs kept", async () => {
   const { harness, temporary } = sandboxedProject(packageDir, USERS[0], NO_CONFIG)
   const substitutes = () => readdirSync(temporary).filter((name) => name.startsWith('harness-'))

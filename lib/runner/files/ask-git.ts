@@ -1,18 +1,20 @@
 import { spawn } from 'node:child_process'
 import { once } from 'node:events'
-import { closeSync, openSync, readFileSync, rmSync } from 'node:fs'
+import { closeSync, existsSync, openSync, readFileSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { inheritedVariables } from '../../env/inherited.ts'
 import { expecting, unless } from '../../errors/expected.ts'
 import { newNonce } from '../../home/nonce.ts'
+import { homePath, isHomeWritable } from '../../home/paths.ts'
 
 /**
  * What git prints, or nothing if it fails or is given up. It is made for an agent's sandbox, where Node's own pipes can
  * lose a child's output, and .git can't be written: the output goes to a file, and git takes no lock.
  */
 export async function askGit(dir: string, args: string[], signal?: AbortSignal): Promise<string | undefined> {
-  const path = join(tmpdir(), `harness-git-${newNonce()}`)
+  // A sandbox's TMPDIR may be missing or read-only.
+  const path = join(isHomeWritable() && existsSync(tmpdir()) ? tmpdir() : homePath(), `harness-git-${newNonce()}`)
   const writer = unless(['ENOENT', 'EACCES', 'EROFS'], () => openSync(path, 'wx', 0o600))
   if (writer === undefined) return undefined
   const reader = openSync(path, 'r')

@@ -100,8 +100,9 @@ async function statusOf(root: string, signal?: AbortSignal): Promise<Status | un
   const [, commit] = /^# branch\.oid (.+)/.exec(entries[0] ?? '') ?? []
   const paths = entries.flatMap((entry): [string, { tracked: boolean }][] => {
     const [, kind, path = ''] = /^(\?|1(?: \S+){7}|u(?: \S+){9}) ([^]+)/.exec(entry) ?? []
-    // An untracked folder is another checkout.
-    return kind && !path.endsWith('/') ? [[path, { tracked: kind !== '?' }]] : []
+    // An untracked folder is another checkout. sandbox-runtime mounts /dev/null over the names that it protects.
+    const isFile = kind && !path.endsWith('/') && !statsOf(root, path)?.isCharacterDevice()
+    return isFile ? [[path, { tracked: kind !== '?' }]] : []
   })
   return commit ? { commit, paths: new Map(paths) } : undefined
 }
