@@ -107,7 +107,9 @@ describe.each(USERS)('as %s', (user) => {
       expect(JSON.parse(status.stdout)).toEqual({ ...stack, reachable: false })
       expect(status.stderr).toMatch(/can't be reached from/)
       const refusals = [['up'], ['reset'], ['down', '--force', '--purge'], ['exec', 'true'], ['test']]
-      for (const { exitCode, all } of await Promise.all(refusals.map((words) => harness(where, ...words)))) {
+      // One at a time: two runs of sandbox-runtime in one folder remove each other's mount points.
+      for (const words of refusals) {
+        const { exitCode, all } = await harness(where, ...words)
         expect([exitCode, all]).toEqual([1, expect.stringMatching(REMEDY)])
         expect(all).not.toContain('--force')
       }
