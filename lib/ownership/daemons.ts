@@ -14,7 +14,9 @@ export interface SparedDaemon {
   pid: number
 }
 
-const program = (pattern: string): RegExp => new RegExp(`^(\\S*/)?(${pattern})(:? |$)`)
+/** A program's folder. An absolute one may have spaces in it, as macOS's often do, but not the start of an argument. */
+const FOLDER = String.raw`(\S*/|/(\S| (?![/.-]))*/)?`
+const program = (pattern: string): RegExp => new RegExp(`^${FOLDER}(${pattern})(:? |$)`)
 const GIT = String.raw`git( -\S+( [^-]\S*)?)*[ -]`
 
 /** Whichever program needs one of these first starts it, and every later one shares it. Known by command line. */
@@ -25,7 +27,7 @@ const SHARED_DAEMONS: Record<string, RegExp> = {
   'an ssh master': program(String.raw`ssh: .* \[mux\]|ssh( .*)? (-[a-zA-Z]*M[a-zA-Z]*|(-o)?ControlMaster=(yes|auto))`),
   'gpg-agent': program('gpg-agent|dirmngr|keyboxd'),
   watchman: program('watchman'),
-  sccache: /^(\S*\/)?sccache$/,
+  sccache: program('sccache$'),
   adb: program('adb( .*)? fork-server'),
   'git gc': program(`${GIT}(gc|maintenance)`),
   "git's fsmonitor": program(`${GIT}fsmonitor--daemon`),

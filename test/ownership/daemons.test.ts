@@ -116,6 +116,8 @@ test.each([
   ['bazel(shop) --add-opens=java.base/java.lang=ALL-UNNAMED', "Bazel's server"],
   ['node /src/shop/node_modules/nx/src/daemon/server/start.js', "Nx's daemon"],
   ['/src/shop/node_modules/turbo-linux-64/bin/turbo --skip-infer daemon', "Turborepo's daemon"],
+  ['/Applications/Android Studio.app/sdk/adb -L tcp:5037 fork-server server', 'adb'],
+  ['/usr/bin/node /src/bin/watchman', undefined],
   ['ssh -fN -L 5432:db:5432 example.com', undefined],
   ['node /src/tmux/server.js', undefined],
   ['/src/fix-watchman/bin/server', undefined],
