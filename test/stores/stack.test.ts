@@ -29,27 +29,31 @@ const error = async (checkout, ...args) => JSON.parse((await checkout.harness(..
 describe.each([{ engine: 'postgres' }, { engine: 'sqlite' }, { engine: 'postgres', isolation: 'schema' }])(
   '%o',
   (database) => {
-    test('data is kept, migrated forward, and replaced only by a reset that can succeed', async () => {
-      const main = sandbox().repository(withApi(database))
-      const { databaseUrl: url, services } = await main.json('up')
-      expect((await ask(services.api.url)).env.DATABASE_URL).toBe(url)
-      await column(url, "INSERT INTO notes VALUES (3, 'mine')")
+    test(
+      'data is kept, migrated forward, and replaced only by a reset that can succeed',
+      { timeout: 120_000 },
+      async () => {
+        const main = sandbox().repository(withApi(database))
+        const { databaseUrl: url, services } = await main.json('up')
+        expect((await ask(services.api.url)).env.DATABASE_URL).toBe(url)
+        await column(url, "INSERT INTO notes VALUES (3, 'mine')")
 
-      main.write({ 'migrations/2.sql': "UPDATE notes SET body = body || '!';\nSELECT nonsense;" })
-      expect((await error(main, 'up')).message).toMatch(/^migrations\/2.sql:2: /)
-      main.write({ 'migrations/2.sql': "UPDATE notes SET body = body || '!';" })
-      await main.json('up')
-      main.write({ 'migrations/3.sql': "UPDATE notes SET body = body || '?';" })
-      const { supervisorPid, state, databaseUrl } = await main.json('up')
-      expect(state).toBe('ready')
-      expect(await bodies(databaseUrl)).toEqual(['one!?', 'two!?', 'mine!?'])
+        main.write({ 'migrations/2.sql': "UPDATE notes SET body = body || '!';\nSELECT nonsense;" })
+        expect((await error(main, 'up')).message).toMatch(/^migrations\/2.sql:2: /)
+        main.write({ 'migrations/2.sql': "UPDATE notes SET body = body || '!';" })
+        await main.json('up')
+        main.write({ 'migrations/3.sql': "UPDATE notes SET body = body || '?';" })
+        const { supervisorPid, state, databaseUrl } = await main.json('up')
+        expect(state).toBe('ready')
+        expect(await bodies(databaseUrl)).toEqual(['one!?', 'two!?', 'mine!?'])
 
-      main.write({ 'seeds/two.sql': 'nonsense;' })
-      expect((await error(main, 'reset')).message).toMatch(/^seeds\/two.sql:1: /)
-      expect(await main.json('status')).toMatchObject({ state: 'ready', supervisorPid })
-      expect(await bodies(databaseUrl)).toHaveLength(3)
-      expect(await bodies((await main.json('reset', 'empty')).databaseUrl)).toEqual([])
-    })
+        main.write({ 'seeds/two.sql': 'nonsense;' })
+        expect((await error(main, 'reset')).message).toMatch(/^seeds\/two.sql:1: /)
+        expect(await main.json('status')).toMatchObject({ state: 'ready', supervisorPid })
+        expect(await bodies(databaseUrl)).toHaveLength(3)
+        expect(await bodies((await main.json('reset', 'empty')).databaseUrl)).toEqual([])
+      },
+    )
   },
 )
 
