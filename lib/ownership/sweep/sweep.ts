@@ -4,6 +4,7 @@ import { setTimeout } from 'node:timers/promises'
 import { factsOf } from '../../errors/error.ts'
 import { MISSING, unless } from '../../errors/expected.ts'
 import { silent } from '../../errors/progress.ts'
+import { newNonce } from '../../home/nonce.ts'
 import { entriesOf, homePath, isHomeWritable, mainHomePath, removeTree } from '../../home/paths.ts'
 import { substitutesOf } from '../../home/substitute.ts'
 import { currentSandbox, remedyFor } from '../../process/sandbox.ts'
@@ -22,6 +23,8 @@ import { hasData, inspect, isHarnessFolder, isLasting, isOver, namesOf, ownerFac
 const DAY = 86_400_000
 /** Milliseconds for a run that was paused with the whole machine to wake and move its deadline. */
 const WAKING = 1000
+/** How many stopped stacks one `up` or `test` looks at, so that hundreds of them don't slow it. */
+const SAMPLE = 20
 
 /** Sweeps the folders of stacks and runs. `missing` has the worktrees that went because their repository has. */
 export async function sweepHome(options: SweepOptions): Promise<{ swept: Swept[]; missing: Worktree[] }> {
@@ -47,8 +50,11 @@ export function sweepDeadOwners(except?: string): Promise<Swept[]> {
     const owner = readOwner(dir)
     return ofDeadOwner(owner && ownerFacts(owner))
   }
+  const dirs = foldersIn(homePath()).filter((dir) => dir !== except)
+  const first = parseInt(newNonce().slice(0, 8), 16)
+  const isSampled = (index: number): boolean => (first + index) % dirs.length < SAMPLE
   return sweepFolders(
-    foldersIn(homePath()).filter((dir) => dir !== except),
+    dirs.filter((dir, index) => isSampled(index) || existsSync(ownerPath(dir))),
     choose,
   )
 }
