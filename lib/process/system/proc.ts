@@ -42,6 +42,8 @@ export const procSystem: System = {
   commands: async (pids) => collect(pids, (pid) => read(`/proc/${pid}/cmdline`)?.replaceAll('\0', ' ').trim()),
   listeners: async (pids, only) => listeners(pids, only),
   async groupListens(leader, port) {
+    // A connection that the caller has just begun goes first, so that the server works on it meanwhile.
+    await new Promise(setImmediate)
     // The server is usually the leader or one of the next few pids, which spares a search of every process.
     const near = [0, 1, 2, 3].map((step) => leader + step).filter((pid) => entry(pid)?.group === leader)
     return listeners(near, port).length > 0

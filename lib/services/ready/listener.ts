@@ -15,10 +15,12 @@ const CONTAINER_CLIENTS = /^(docker|podman|nerdctl)(-compose|-remote)?$/
  */
 export async function ownAddress(subject: Subject, port: number, leader: number): Promise<Loopback | undefined> {
   const address = await acceptingAddress(port)
+  if (!address) return undefined
   // Vite and others open the port and close it again, to see whether it is free. Such a trial takes one connection at
-  // most, even if its process is held up half way.
-  if (!address || !(await takesConnection(address, port)) || !(await takesConnection(address, port))) return undefined
-  if ((await system.groupListens(leader, port)) || (await isOwn(subject, port))) return address
+  // most, even if its process is held up half way, and this is the second.
+  const [isTaken, isInGroup] = await Promise.all([takesConnection(address, port), system.groupListens(leader, port)])
+  if (!isTaken) return undefined
+  if (isInGroup || (await isOwn(subject, port))) return address
   // Between those looks, a slow trial may have ended, and the server itself begun to listen.
   if (!(await takesConnection(address, port))) return undefined
   if (await isOwn(subject, port)) return address
