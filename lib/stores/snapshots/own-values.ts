@@ -1,5 +1,6 @@
 import { createReadStream, readdirSync, readFileSync, readlinkSync } from 'node:fs'
 import { join } from 'node:path'
+import { scriptsBehind } from '../../config/package-scripts.ts'
 import { runsCode } from '../steps/step.ts'
 import type { Address, CopyRequest, OwnValues } from '../store.ts'
 
@@ -38,9 +39,14 @@ async function namedVariable(request: CopyRequest): Promise<string | undefined> 
   const holders = Object.keys(variables).filter((name) => secret && variables[name]?.includes(secret))
   const { filesRunBy } = await import('../steps/imports.ts')
   const { migrations, steps } = await request.recipe()
-  const texts = [...migrations, ...steps].filter(runsCode).flatMap((step) => {
-    return [step.name, ...filesRunBy(request.project.worktree.root, step).map((file) => readFileSync(file, 'utf8'))]
-  })
+  const { root } = request.project.worktree
+  const texts = [...migrations, ...steps]
+    .filter(runsCode)
+    .flatMap((step) => [
+      step.name,
+      ...scriptsBehind(root, step.name).map(({ text }) => text),
+      ...filesRunBy(root, step).map((file) => readFileSync(file, 'utf8')),
+    ])
   const words = new Set(texts.flatMap((text) => text.match(/\w+/g) ?? []))
   return [...holders, 'HARNESS_HOST', 'HARNESS_WORKTREE'].find((name) => words.has(name))
 }

@@ -1,5 +1,5 @@
-import { readFileSync, statSync } from 'node:fs'
-import { dirname, join, relative, resolve } from 'node:path'
+import { closeSync, openSync, readFileSync, readSync, statSync } from 'node:fs'
+import { dirname, extname, join, relative, resolve } from 'node:path'
 import { scriptsBehind } from '../../config/package-scripts.ts'
 import { unless } from '../../errors/expected.ts'
 import { untilChanged } from '../../worktree/digests.ts'
@@ -8,18 +8,21 @@ import type { Step } from './step.ts'
 /** Answers the paths that a file's text may import. Those that don't exist are dropped afterwards. */
 type Reader = (text: string, file: string) => string[] | Promise<string[]>
 
-const READERS: [ending: RegExp, read: Reader][] = [
-  [/\.[cm]?[jt]sx?$/, async (text, file) => (await import('./javascript-imports.ts')).javascriptImports(text, file)],
-  [/\.py$/, pythonImports],
-  [/\.(rb|rake)$/, rubyImports],
-  [/\.(ba|z)?sh$/, (text, file) => namedInCommand(text, foldersAbove(file))],
+const READERS: [endingOrShebang: RegExp, read: Reader][] = [
+  [
+    /\.[cm]?[jt]sx?$|^#!.*\b(node|tsx|bun|deno|zx)\b/,
+    async (text, file) => (await import('./javascript-imports.ts')).javascriptImports(text, file),
+  ],
+  [/\.py$|^#!.*\bpython/, pythonImports],
+  [/\.(rb|rake)$|^#!.*\bruby/, rubyImports],
+  [/\.(ba|z)?sh$|^#!/, (text, file) => namedInCommand(text, foldersAbove(file))],
   [/\.sql$/i, psqlIncludes],
 ]
 
 const INSTALLED = /(^|\/)(node_modules|\.venv)\//
 
 const directImportsOf = untilChanged(async (file) => {
-  const read = READERS.find(([ending]) => ending.test(file))?.[1]
+  const read = readerOf(file)
   return read ? [...new Set(await read(readFileSync(file, 'utf8'), file))].filter(isFile) : []
 })
 
@@ -50,12 +53,27 @@ function namedInCommand(text: string, folders: string[]): string[] {
   const words = text.replace(/>\s*\S+/g, '').split(/[\s'"=<;|&()]+/)
   // What precedes the slash in `"$(dirname "$0")/lib.sh"` or `$DIR/lib.sh` is taken to be one of the folders.
   const paths = words.map((word) => word.replace(/^(\$\{?\w+\}?)?\//, ''))
-  const programs = paths.filter((path) => READERS.some(([ending]) => ending.test(path)))
+  const programs = within(folders, [...new Set(paths)]).filter(readerOf)
   // Node and tsx find `db/seed.ts` by the name `db/seed`.
   const shortened = paths.flatMap((path) => (path.includes('/') ? [`${path}.ts`, `${path}.js`] : []))
   const sourced = captures(text, /^\s*(?:\.|source)\s+([\w./-]+)/gm)
   const modules = captures(text, /\s-m\s+([\w.]+)/g).flatMap((name) => pythonFilesOf(`${name}.__main__`))
-  return within(folders, [...programs, ...shortened, ...sourced, ...modules])
+  return [...programs, ...within(folders, [...shortened, ...sourced, ...modules])]
+}
+
+/** A file without an ending, such as `bin/seed`, is known by its `#!` line. */
+function readerOf(file: string): Reader | undefined {
+  const sign = extname(file) || (isFile(file) && unless(['EACCES'], () => shebangOf(file))) || ''
+  return READERS.find(([pattern]) => pattern.test(sign))?.[1]
+}
+
+function shebangOf(file: string): string | undefined {
+  const [descriptor, opening] = [openSync(file, 'r'), Buffer.alloc(128)]
+  try {
+    return /^#!.*/.exec(opening.toString('utf8', 0, readSync(descriptor, opening)))?.[0]
+  } finally {
+    closeSync(descriptor)
+  }
 }
 
 function pythonImports(text: string, file: string): string[] {

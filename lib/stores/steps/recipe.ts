@@ -1,6 +1,7 @@
 import { resolve } from 'node:path'
 import { globSync } from 'tinyglobby'
 import { namesUsedBy } from '../../config/expand.ts'
+import { scriptsBehind } from '../../config/package-scripts.ts'
 import type { Database, Project, Seed } from '../../config/project.ts'
 import type { Variables } from '../../process/shell.ts'
 import { digestFiles, digestOf, keyOf } from '../../worktree/digests.ts'
@@ -10,7 +11,7 @@ import { resolveSteps, runsCode, type Step, type StepFiles } from './step.ts'
 export interface DigestedStep extends Step {
   /** Of its own file and its inputs. */
   digest: string
-  /** For a command or script: of the files in the repository that it and its inputs import. */
+  /** For a command or script: of the package scripts that it runs, and the files that it and its inputs import. */
   imports?: string
   /** False for a command or script without inputs, whose result could change unseen. */
   known: boolean
@@ -38,14 +39,17 @@ export interface RecipeInputs {
 /** What tools leave beside the real inputs. It differs between worktrees, and appears when a step runs. */
 const LITTER = ['**/__pycache__/**', '**/.DS_Store']
 
+/** They stand for the installed tools and libraries, whose versions may differ between branches. */
+const LOCKFILES = ['*.lock', '*-lock.{json,yaml}', 'bun.lockb', 'go.sum', 'requirements*.txt']
+
 export async function recipeOf(inputs: RecipeInputs): Promise<Recipe> {
   const { database, seed } = inputs
   const migrations = await migrationsOf(inputs)
   const steps = seed ? await digestSteps(inputs, `seeds.${seed.name}`, seed.steps, seed.inputs) : []
   const all = [...migrations, ...steps]
   const reusable = seed?.cache !== false && all.every(({ known }) => known)
-  const variables = all.some(runsCode) && variablesSeenBySteps(inputs)
-  const key = keyOf([database.engine, database.name, variables, seed?.name, migrations, steps])
+  const surroundings = all.some(runsCode) && [variablesSeenBySteps(inputs), lockfilesDigest(inputs.project)]
+  const key = keyOf([database.engine, database.name, surroundings, seed?.name, migrations, steps])
   return { migrations, steps, key, reusable }
 }
 
@@ -64,6 +68,10 @@ function variablesSeenBySteps(inputs: RecipeInputs): unknown[] {
   return [env, given.filter(([name]) => !inputs.engine.variables.includes(name))]
 }
 
+function lockfilesDigest({ worktree: { root } }: Project): string {
+  return digestFiles(root, globSync(LOCKFILES, { cwd: root, expandDirectories: false }))
+}
+
 async function digestSteps(
   { project, engine }: RecipeInputs,
   key: string,
@@ -78,11 +86,12 @@ async function digestSteps(
   const read = digestFiles(root, inputs)
   // Without inputs, a program runs every time anyway.
   const imported = inputs.length > 0 ? await (await import('./imports.ts')).importsOf(root, programs, inputs) : []
-  const imports = digestFiles(root, imported)
+  const importedFiles = digestFiles(root, imported)
   return steps.map((step) => {
     const suffixes = step.kind === 'fixture' ? (engine.files.fixture?.suffixes ?? []) : []
     const own = step.kind === 'command' ? [] : ['', ...suffixes].map((end) => digestOf(resolve(root, step.name + end)))
     if (!runsCode(step)) return { ...step, digest: keyOf([own, false]), known: true }
+    const imports = keyOf([importedFiles, step.kind === 'command' && scriptsBehind(root, step.name)])
     return { ...step, digest: keyOf([own, read]), imports, known: inputs.length > 0 }
   })
 }

@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, onTestFinished, test, vi } from 'vitest'
 import { dependsOnTime, expiryOf } from '../../../lib/stores/snapshots/expiry.ts'
@@ -40,6 +41,22 @@ test("what a script imports is an input, and the repository's other files are no
   const feature = main.worktree('feature').write({ 'src/plans.mjs': "export const plan = 'feature'" })
   expect([await noteOf(feature), await noteOf(main)]).toEqual(['feature', 'main'])
   expect((await main.worktree('third').write({ 'src/other.mjs': '1' }).harness('up')).stderr).toBe('')
+})
+
+test("a branch with another package script or lockfile doesn't get this one's snapshot", async () => {
+  const scripts = (word) => ({ scripts: { seed: `echo ${word} $(cat yarn.lock) > "$HARNESS_DATA_DIR/made"` } })
+  const main = library.project({
+    ...notes({ engine: 'sqlite' }, { seeds: { dev: { steps: 'npm run -s seed', inputs: 'seeds/two.sql' } } }),
+    'package.json': scripts('main'),
+    'yarn.lock': '1',
+  })
+  const made = async (changes) => {
+    const { env } = await library.database(main.write(changes))
+    return readFileSync(join(env.HARNESS_DATA_DIR, 'made'), 'utf8').trim()
+  }
+  expect(await made({})).toBe('main 1')
+  expect(await made({ 'package.json': scripts('feature') })).toBe('feature 1')
+  expect(await made({ 'yarn.lock': '2' })).toBe('feature 2')
 })
 
 describe("a seed that stores its stack's own values", () => {

@@ -96,3 +96,16 @@ test('shell, Ruby and psql: what a command names, but not what it writes', () =>
       'out.sql': 'unused',
     },
   ))
+
+test('a program without an ending is known by its #! line', () =>
+  expectAllFound(
+    { kind: 'command', name: './bin/seed | tee log' },
+    {
+      'bin/seed': '#!/usr/bin/env bash\nbin/fill && bin/rails db:seed',
+      'bin/fill': "#!/usr/bin/env node\nrequire('../plans')",
+      'bin/rails': "#!/usr/bin/env ruby\nrequire_relative '../config/boot'",
+      'plans.js': '',
+      'config/boot.rb': '',
+      log: 'unused',
+    },
+  ))
