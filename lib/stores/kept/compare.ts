@@ -5,8 +5,9 @@ import { unless } from '../../errors/expected.ts'
 import { removeTree } from '../../home/paths.ts'
 import { readRecord, UNREADABLE, writeRecord } from '../../home/records.ts'
 import { keyOf } from '../../worktree/digests.ts'
+import { runsCode } from '../steps/step.ts'
 import type { Address, CopyRequest, SchemaPart } from '../store.ts'
-import { commonTo, compareSchemas, isAny, type Differences } from './differences.ts'
+import { changedParts, commonTo, compareSchemas, isAny, type Differences, type WantedPart } from './differences.ts'
 import type { Review } from './migrate.ts'
 
 export interface ComparedData {
@@ -18,7 +19,7 @@ export interface ComparedData {
 /** The schemas that were last built to compare with. One that could not be built is null. */
 interface BuiltSchemas {
   key: string
-  schemas: (SchemaPart[] | null)[]
+  schemas: (WantedPart[] | null)[]
 }
 
 /** How a stack's data differs from its branch, in its migrations and in its schema. */
@@ -51,7 +52,7 @@ async function compareWithBuilt(
   let found: Differences | undefined
   let fault = ''
   for (const [index, built] of (seed?.steps.length ? [{ ...seed, steps: [] }, seed] : [seed]).entries()) {
-    const wanted = (schemas[index] ??= await schemaBuiltBy(await data.scratchRequest(built)).catch((error) => {
+    const wanted = (schemas[index] ??= await wantedSchema(data, built, actual).catch((error) => {
       if (!(error instanceof HarnessError)) throw error
       fault ||= error.message
       return null
@@ -64,6 +65,18 @@ async function compareWithBuilt(
     progress.notice(`This data's schema may not match the branch, whose migrations fail on an empty database: ${fault}`)
   writeRecord(file, { key, schemas } satisfies BuiltSchemas)
   return found
+}
+
+/** A program may put a random value or the time into a definition. A second build shows where. */
+async function wantedSchema(data: ComparedData, seed: Seed | undefined, actual: SchemaPart[]): Promise<WantedPart[]> {
+  const request = await data.scratchRequest(seed)
+  const first = await schemaBuiltBy(request)
+  if (changedParts(actual, first).length === 0) return first
+  const { migrations, steps } = await request.recipe()
+  if (![...migrations, ...steps].some(runsCode)) return first
+  const second = await schemaBuiltBy({ ...(await data.scratchRequest(seed)), renew: true })
+  const varying = new Set(changedParts(second, first))
+  return first.map((part) => ({ ...part, varies: varying.has(part) }))
 }
 
 async function schemaBuiltBy(request: CopyRequest): Promise<SchemaPart[]> {

@@ -8,19 +8,36 @@ export interface Differences {
   extra: string[]
 }
 
-/** A default that a migration computed from the clock is another in every build. */
+/** A part of the schema that a branch builds. */
+export interface WantedPart extends SchemaPart {
+  /** Whether it holds a value that is another in every build, such as a random default. */
+  varies?: boolean
+}
+
+/** A time that a migration took from the clock. Two builds may read the same one, so `varies` can't tell. */
 const MOMENT = /\d{4}-\d\d-\d\d[ T]\d\d:[\d:.+Z-]+/g
 
+const LITERAL = /'[^']*'|(?<![\w(])\d+/g
+
 /** The columns and indexes of a table that is named itself are left out. */
-export function compareSchemas(actual: SchemaPart[], wanted: SchemaPart[]): Differences {
+export function compareSchemas(actual: SchemaPart[], wanted: WantedPart[]): Differences {
   const [had, needed] = [definitionsOf(actual), definitionsOf(wanted)]
   const lacking = (parts: SchemaPart[], other: Map<string, string>): string[] =>
     parts.filter(({ name, parent }) => !other.has(name) && (!parent || other.has(parent))).map(({ name }) => name)
-  const changed = [...needed].filter(([name, definition]) => (had.get(name) ?? definition) !== definition)
+  const changed = changedParts(actual, wanted).map(({ name }) => `${name} as this branch defines it`)
   return {
-    missing: [...new Set([...lacking(wanted, had), ...changed.map(([name]) => `${name} as this branch defines it`)])],
+    missing: [...new Set([...lacking(wanted, had), ...changed])],
     extra: [...new Set(lacking(actual, needed))],
   }
+}
+
+/** The wanted parts that are there in another form. */
+export function changedParts(actual: SchemaPart[], wanted: WantedPart[]): WantedPart[] {
+  const [had, needed] = [definitionsOf(actual), definitionsOf(wanted)]
+  return wanted.filter(({ name, varies }) => {
+    const [one, other] = [had.get(name), needed.get(name)].map((text) => (varies ? text?.replace(LITERAL, '') : text))
+    return one !== undefined && one !== other
+  })
 }
 
 /** The differences that both comparisons found. */

@@ -24,6 +24,11 @@ export interface Comparison {
   extra: string[]
 }
 
+/** The content of a file with nothing but comments. */
+const EMPTY = keyOf([''])
+
+const COMMENT_LINES = /^[ \t]*(--.*|\/\*[^]*?\*\/)/gm
+
 /**
  * A SQL file is known by its contents, and runs once. A command or script keeps a history of its own, and runs
  * whenever it may have more to do. `contentOf` is asked only for the files that aren't byte for byte as they were.
@@ -55,6 +60,8 @@ export function compareHistory(
   pair(files, both, both)
   pair(files, digest, digest)
   pair(files, contentOf, ({ content }) => content)
+  // Tools make a new migration as an empty file. What is written there later has yet to run.
+  for (const entry of unmatched) if (entry.content === EMPTY) unmatched.delete(entry)
   const edited = pair(files, name, name)
   const programs = migrations.filter(runsCode)
   pair(programs, name, name)
@@ -87,6 +94,6 @@ export function entryOf(root: string, step: DigestedStep): Applied {
 /** Line endings, indentation and comment lines, which often hold the file's own name, make no other migration. */
 export function contentOf(root: string, { kind, name }: DigestedStep): string | undefined {
   if (kind !== 'sql') return undefined
-  const lines = readSqlFile(root, name).text.replace(/^[ \t]*--.*/gm, '')
+  const lines = readSqlFile(root, name).text.replace(COMMENT_LINES, '')
   return keyOf([lines.replace(/\s+/g, ' ').trim()])
 }

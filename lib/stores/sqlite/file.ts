@@ -1,4 +1,4 @@
-import { chmodSync, existsSync, readFileSync, renameSync } from 'node:fs'
+import { chmodSync, existsSync, readFileSync, renameSync, statSync } from 'node:fs'
 import { basename } from 'node:path'
 import { Database, SQLite3Error } from 'node-sqlite3-wasm'
 import { HarnessError } from '../../errors/error.ts'
@@ -6,7 +6,7 @@ import { MISSING, unless } from '../../errors/expected.ts'
 import { removeTree } from '../../home/paths.ts'
 import { quote } from '../../process/shell.ts'
 import { copyFile } from '../copy-tree.ts'
-import { sqlError, unfinishedError, type SqlFile } from '../steps/sql-file.ts'
+import { sqlError, unfinishedError, type Kept, type SqlFile } from '../steps/sql-file.ts'
 import { statementsOf } from '../steps/statements.ts'
 import { runWithProgram, type RunOptions } from './program.ts'
 
@@ -62,7 +62,7 @@ export function copyDatabase(from: string, to: string, edit?: (database: Databas
 }
 
 /** Kept data is changed in a copy, which takes its place once the whole file has run. */
-export function applyFile(file: string, sql: SqlFile, { kept, timeout }: { kept: boolean; timeout?: number }): void {
+export function applyFile(file: string, sql: SqlFile, { kept, timeout }: { kept?: Kept; timeout?: number } = {}): void {
   if (!kept) return runFile(file, sql, { settings: 'PRAGMA synchronous = off;', timeout })
   // Folding the log in first means that no moment has the old database without it.
   withFile(file, readSchema)
@@ -71,10 +71,20 @@ export function applyFile(file: string, sql: SqlFile, { kept, timeout }: { kept:
     copyDatabase(file, next)
     runFile(next, sql, { settings: '', timeout })
     withFile(next, readSchema)
+    kept.beforeCommit(inodeOf(next))
     moveDatabase(next, file)
   } finally {
     for (const suffix of ['', ...COMPANIONS]) removeTree(next + suffix)
   }
+}
+
+/** A commit is the copy's move into place, so its inode stands for the transaction. */
+export function hasCommitted(file: string, transaction: string): boolean {
+  return inodeOf(file) === transaction
+}
+
+function inodeOf(file: string): string {
+  return String(statSync(file, { bigint: true }).ino)
 }
 
 function runFile(file: string, sql: SqlFile, options: RunOptions): void {

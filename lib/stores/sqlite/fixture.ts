@@ -22,7 +22,7 @@ export function migrationsAfterFixture(root: string, file: string, migrations: S
   try {
     let best = { applied: 0, parts: 0 }
     for (const [index, { name }] of files.entries()) {
-      applyFile(replay, readSqlFile(root, name), { kept: false })
+      applyFile(replay, readSqlFile(root, name))
       const shape = withFile(replay, shapeOf)
       const fits = shape.length >= best.parts && shape.every((part) => wanted.has(part))
       if (fits) best = { applied: index + 1, parts: shape.length }

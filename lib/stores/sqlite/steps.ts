@@ -28,7 +28,7 @@ export async function runStep(request: CopyRequest, step: Step, target: Target<S
   const { timeout } = request.database
   if (step.kind === 'fixture') return copyDatabase(resolve(root, step.name), address.file)
   if (step.kind !== 'sql') return runProgram(request, step, target)
-  const apply = (): void => applyFile(address.file, readSqlFile(root, step.name), { kept: kept !== undefined, timeout })
+  const apply = (): void => applyFile(address.file, readSqlFile(root, step.name), { kept, timeout })
   try {
     // The driver is synchronous, so no timer could fire. V8 itself can interrupt it.
     runInNewContext('apply()', { apply }, { timeout: Math.ceil(timeout * 1000) })

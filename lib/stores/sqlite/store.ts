@@ -18,6 +18,7 @@ export const store: DatabaseStore<SqliteAddress> = {
   keeperOf: async () => keeper,
   resetterOf: async (_request, address) => new SqliteReset(address.file, seedFileOf(address)),
   runStep: async (request, step, target) => (await import('./steps.ts')).runStep(request, step, target),
+  hasCommitted: async ({ file }, transaction) => (await import('./file.ts')).hasCommitted(file, transaction),
   schemaOf: async ({ file }) => (await import('./contents.ts')).schemaOf(file),
   dump: async ({ file }, read) => (await import('./contents.ts')).dump(file, read),
 

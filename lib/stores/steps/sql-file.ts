@@ -12,7 +12,7 @@ export interface SqlFile {
 
 /** The keeper of data that a file is about to change. */
 export interface Kept {
-  /** Hears the id of the transaction, if the engine has one. */
+  /** Hears an id by which the engine can later tell whether the commit happened. */
   beforeCommit: (transaction: string) => void
 }
 

@@ -107,6 +107,69 @@ test("Postgres's functions, types, triggers, policies, views and extensions are 
   ])
 })
 
+test("SQLite's checks, and its indexes' expressions and conditions, are compared too", async () => {
+  const schema = (word, same) => `
+    CREATE TABLE notes (id integer PRIMARY KEY CHECK (${same}), body text CHECK (body IN ('one', 'two', '${word}')), "check" int);
+    CREATE UNIQUE INDEX some ON notes (body) WHERE body <> '${word}';
+    CREATE INDEX ${word} ON notes (abs(${same}));`
+  const main = sandbox().repository({
+    ...notes({ engine: 'sqlite' }),
+    'migrations/1_notes.sql': schema('old', 'id>=0'),
+  })
+  await main.json('up')
+  expect((await differences(main.write({ 'migrations/1_notes.sql': schema('fresh', '"ID" >= 0') }))).missing).toEqual([
+    "check (body in ('one', 'two', 'fresh')) on notes",
+    "unique index on notes (body) where body <> 'fresh'",
+  ])
+})
+
+test('a default that is another in every build is no difference, though the rest of its column is', async () => {
+  const tool = (type) => `const database = new (require('node-sqlite3-wasm').Database)(process.env.DATABASE_PATH)
+    database.exec(\`CREATE TABLE IF NOT EXISTS keys (
+      token text DEFAULT '\${crypto.randomUUID()}', since int DEFAULT \${Date.now()}, other ${type} DEFAULT \${Date.now()})\`)
+    database.close()`
+  const box = sandbox()
+  box.linkPackages('node-sqlite3-wasm')
+  const main = box.repository({
+    ...notes({ engine: 'sqlite', migrate: 'node tool.js', inputs: 'tool.js' }, { seeds: {} }),
+    'tool.js': tool('int'),
+  })
+  await main.json('up')
+  expect(await differences(main.write({ 'tool.js': tool('real') }))).toEqual({
+    missing: ['column keys.other as this branch defines it'],
+    extra: [],
+  })
+})
+
+test('a migration that was empty runs once it is written, and not again under another block comment', async () => {
+  const main = sandbox().repository({ ...notes({ engine: 'sqlite' }), 'migrations/2.sql': '-- Your SQL goes here\n' })
+  const { databaseUrl } = await main.json('up')
+  const mark = (number) => ({
+    [`migrations/${number}.sql`]: `/*\n * ${number}.sql\n */\nUPDATE notes SET body = body || '!';`,
+  })
+  expect(await differences(main.write(mark(2)))).toBe(null)
+  remove(main, 'migrations/2.sql')
+  expect(await differences(main.write(mark(3)))).toBe(null)
+  expect(await bodies(databaseUrl)).toEqual(['one!', 'two!'])
+})
+
+test.each(['before', 'after'])('a SQLite migration runs once if its job is killed just %s the commit', async (when) => {
+  const main = sandbox().repository({
+    ...notes({ engine: 'sqlite' }),
+    'kill.cjs': `const fs = require('node:fs'), { renameSync } = fs
+      fs.renameSync = (from, to) => {
+        if (!from.endsWith('.next') || ${when === 'after'}) renameSync(from, to)
+        if (from.endsWith('.next')) process.kill(process.pid, 'SIGKILL')
+      }`,
+  })
+  const { databaseUrl } = await main.json('up')
+  main.write({ 'migrations/2.sql': "UPDATE notes SET body = body || '!';" })
+  const killed = await main.harness('up', { env: { NODE_OPTIONS: `--require ${join(main.path, 'kill.cjs')}` } })
+  expect(killed.stderr).toContain('SIGKILL')
+  expect(await differences(main)).toBe(null)
+  expect(await bodies(databaseUrl)).toEqual(['one!', 'two!'])
+})
+
 test('a migration tool without inputs is compared after a checkout, and not on every up', async () => {
   const tool = (table) => `require('node:fs').appendFileSync(process.env.SANDBOX + '/runs', '.')
     const database = new (require('node-sqlite3-wasm').Database)(process.env.DATABASE_PATH)
