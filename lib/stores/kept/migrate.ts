@@ -74,7 +74,7 @@ export async function migrate(
     } else if (entry) {
       // It takes its new name. If it was edited, the entry goes on describing the version that ran.
       const content = entry.content ?? (entry.digest === step.digest ? entryOf(root, step).content : undefined)
-      replace({ name: step.name, kind: step.kind, digest: entry.digest, content })
+      replace({ name: step.name, kind: step.kind, digest: entry.digest, inputs: step.inputs, content })
     }
   }
   record([...history])

@@ -13,6 +13,8 @@ export interface DigestedStep extends Step {
   digest: string
   /** For a command or script: of the package scripts that it runs, and the files that it and its inputs import. */
   imports?: string
+  /** For a command or script: the digest of each of its inputs that isn't empty, by name. */
+  inputs?: Record<string, string>
   /** False for a command or script without inputs, whose result could change unseen. */
   known: boolean
 }
@@ -84,6 +86,12 @@ async function digestSteps(
   const inputs =
     programs.length > 0 && globs.length > 0 ? globSync(globs, { cwd: root, dot: true, ignore: LITTER }) : []
   const read = digestFiles(root, inputs)
+  const digests = Object.fromEntries(
+    inputs.toSorted().flatMap((name) => {
+      const digest = digestOf(resolve(root, name))
+      return digest ? [[name, digest]] : []
+    }),
+  )
   // Without inputs, a program runs every time anyway.
   const imported = inputs.length > 0 ? await (await import('./imports.ts')).importsOf(root, programs, inputs) : []
   const importedFiles = digestFiles(root, imported)
@@ -92,6 +100,6 @@ async function digestSteps(
     const own = step.kind === 'command' ? [] : ['', ...suffixes].map((end) => digestOf(resolve(root, step.name + end)))
     if (!runsCode(step)) return { ...step, digest: keyOf([own, false]), known: true }
     const imports = keyOf([importedFiles, step.kind === 'command' && scriptsBehind(root, step.name)])
-    return { ...step, digest: keyOf([own, read]), imports, known: inputs.length > 0 }
+    return { ...step, digest: keyOf([own, read]), imports, inputs: digests, known: inputs.length > 0 }
   })
 }

@@ -141,6 +141,17 @@ test('a default that is another in every build is no difference, though the rest
   })
 })
 
+test("a tool's renamed migration is named, also when the tool then fails", async () => {
+  const migrate = 'test ! -e refuse || test ! -e "$DATABASE_PATH"'
+  const main = sandbox().repository(notes({ engine: 'sqlite', migrate, inputs: 'migrations/*' }, { seeds: {} }))
+  await main.json('up')
+  renameSync(join(main.path, 'migrations/1_notes.sql'), join(main.path, 'migrations/2_notes.sql'))
+  const renamed = 'migration migrations/1_notes.sql (its tool may repeat it as migrations/2_notes.sql)'
+  expect((await main.write({ refuse: '' }).harness('up')).stderr).toContain(`such as ${renamed}`)
+  remove(main, 'refuse')
+  expect(await differences(main)).toEqual({ missing: [], extra: [renamed] })
+})
+
 test('a migration that was empty runs once it is written, and not again under another block comment', async () => {
   const main = sandbox().repository({ ...notes({ engine: 'sqlite' }), 'migrations/2.sql': '-- Your SQL goes here\n' })
   const { databaseUrl } = await main.json('up')
