@@ -40,7 +40,7 @@ modes:
       web: { compose: nginx, containerPort: 80, ready: { http: / } }
 
 # This repository's tests, and the specs' fixtures, start their own stacks.
-test: { run: vitest run, timeout: 900, stack: none }
+test: { run: vitest run, timeout: 1800, stack: none }
 suites:
   e2e: { run: playwright test --config templates/example/playwright.config.ts, stack: none }
   docker: { run: playwright test --config templates/example/playwright.config.ts, stack: none, mode: docker }

@@ -21,7 +21,7 @@ const loaded = new Map<string, { exports: unknown }>()
 export function requireCached(file: string, use: string): unknown {
   const known = loaded.get(file)
   if (known) return known.exports
-  const cache = (): string => mainHomePath('cache', `code-${BUILD_ID}-${process.version}`, `${basename(file)}-${use}`)
+  const cache = (): string => join(cacheDir(), `code-${BUILD_ID}-${process.version}`, `${basename(file)}-${use}`)
   const cachedData = unless(UNUSABLE, () => readFileSync(cache()))
   const source = `(function (exports, require, module, __filename, __dirname) {${readFileSync(file, 'utf8')}\n})`
   const script = new Script(source, { filename: file, cachedData })
@@ -37,10 +37,15 @@ export function requireCached(file: string, use: string): unknown {
   return module.exports
 }
 
+/** harness's own tests each have a new home, and share one cache through the variable. */
+function cacheDir(): string {
+  return process.env.HARNESS_CODE_CACHE ?? mainHomePath('cache')
+}
+
 function save(cache: string, script: Script): void {
   // A command that keeps no state shouldn't be the one to create the home.
   if (!existsSync(mainHomePath())) return
-  for (const other of entriesOf(mainHomePath('cache'))) {
+  for (const other of entriesOf(cacheDir())) {
     if (basename(other).startsWith('code-') && Date.now() - statSync(other).mtimeMs > WEEK) removeTree(other)
   }
   const draft = join(privateDir(dirname(cache)), `${newNonce()}.draft`)

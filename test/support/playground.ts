@@ -17,11 +17,14 @@ export function playground(packageDir = root, parent = tmpdir()) {
     HARNESS_HOME: home,
     // Every process that the test starts carries this, so that survivors can be counted.
     SANDBOX: dir,
+    // Compiling every command anew for every test would take a fifth of the suite's time.
+    HARNESS_CODE_CACHE: packageDir === root ? join(root, 'node_modules/.cache/harness') : undefined,
     NO_COLOR: '1',
     FORCE_COLOR: undefined,
     NODE_EXTRA_CA_CERTS: undefined,
     NODE_OPTIONS: undefined,
-    // The PATH that this repository's own run made is an ordinary one here.
+    // The PATH that this repository's own run made is an ordinary one here, but for its script in place of node.
+    PATH: process.env.PATH.replaceAll(/[^:]*\/cache\/node-\w+:/g, ''),
     HARNESS_PATH: undefined,
     GIT_CONFIG_GLOBAL: '/dev/null',
     GIT_AUTHOR_NAME: 'test',
