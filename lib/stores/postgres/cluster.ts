@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto'
 import { chownSync, closeSync, openSync, readFileSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import { HarnessError } from '../../errors/error.ts'
+import { quoteFailure } from '../../errors/quote.ts'
 import { newNonce } from '../../home/nonce.ts'
 import { privateDir } from '../../home/paths.ts'
 import type { Launch, Scope } from '../../ownership/scope.ts'
@@ -114,7 +115,7 @@ export async function startThrowaway(scope: Scope, name: string, binaries: Binar
     child.on('exit', () => (ending = 'stopped')).on('error', ({ message }) => (ending = `failed (${message})`))
     await until(() => ending ?? readFileSync(log, 'utf8').includes(READY_LINE))
     if (!ending) return port
-    throw startError(`Postgres ${ending} before it was ready`, readFileSync(log, 'utf8').trim().split('\n'), binaries)
+    throw startError(`Postgres ${ending} before it was ready`, quoteFailure(readFileSync(log, 'utf8')), binaries)
   } finally {
     // The server's own port now keeps stacks off the block.
     claim.release()
@@ -143,5 +144,5 @@ function launchOf({ dir: bin, source, version }: Binaries, program: string, dir:
 function startError(message: string, detail: string[], { dir }: Binaries): HarnessError {
   const known = START_HINTS.find(([sign]) => detail.some((line) => line.includes(sign)))
   const hint = known?.[1] ?? `It is the one in ${dir}. To use another, name its bin folder in HARNESS_POSTGRES_PATH`
-  return new HarnessError({ code: 'service-failed', message, detail: detail.slice(-20), hint })
+  return new HarnessError({ code: 'service-failed', message, detail, hint })
 }
