@@ -39,14 +39,12 @@ export async function allRows(here: Worktree): Promise<Row[]> {
   const checkouts = (await Promise.all(repositories.map(checkoutsOf))).flat()
   const branches = new Map(checkouts.map(({ worktree, branch }) => [worktree.id, branch]))
   const started = new Set(stacks.map(({ summary }) => summary.id))
-  const rows = [
-    ...(await Promise.all(
-      stacks.map(({ summary, stack }) => stackRow(summary, stack, branches.get(stack.record.worktree.id))),
-    )),
+  const rows = await Promise.all([
+    ...stacks.map(({ summary, stack }) => stackRow(summary, stack, branches.get(stack.record.worktree.id))),
     ...checkouts
       .filter(({ worktree }) => !started.has(worktree.id))
       .map((checkout) => idleRow(checkout, projects.get(checkout.worktree.git?.commonDir))),
-  ]
+  ])
   return rows.sort(inOrder)
 }
 
@@ -76,11 +74,11 @@ async function stackRow(stack: StackSummary, found: FoundStack, branch: string |
     branch: branch ?? null,
     path: shortPath(stack.path),
     link: services.find(({ link }) => link === stack.browserUrl)?.link ?? null,
-    tests: kind === 'worktree' ? testsOf(found.record.worktree, mask) : null,
+    tests: kind === 'worktree' ? await testsOf(found.record.worktree, mask) : null,
   }
 }
 
-function idleRow({ worktree, branch }: Checkout, project: string = worktree.repositoryName): Row {
+async function idleRow({ worktree, branch }: Checkout, project: string = worktree.repositoryName): Promise<Row> {
   return {
     id: worktree.id,
     project,
@@ -95,7 +93,7 @@ function idleRow({ worktree, branch }: Checkout, project: string = worktree.repo
     memoryBytes: null,
     link: null,
     services: [],
-    tests: testsOf(worktree),
+    tests: await testsOf(worktree),
   }
 }
 

@@ -9,7 +9,7 @@ import { livenessOf, thisProcess, type Holder } from '../ownership/holder.ts'
 import { openLifeline } from '../ownership/lifeline.ts'
 import { until } from '../process/until.ts'
 import type { Worktree } from '../worktree/worktree.ts'
-import type { SeenFiles } from './files/state.ts'
+import { changesSince, type SeenFiles } from './files/state.ts'
 import { redVerdict, type Verdict } from './verdict.ts'
 
 const KEPT_RUNS = 5
@@ -30,9 +30,22 @@ export interface Entry extends Partial<Conclusion> {
   release?: () => void
 }
 
-/** The verdict of the latest run that is over. */
-export function lastVerdict(worktree: Pick<Worktree, 'id'>): Verdict | undefined {
-  return testRuns(worktree).map(conclusionOf).find(Boolean)?.verdict
+/** The conclusion of the latest run that is over. */
+export function lastConclusion(worktree: Pick<Worktree, 'id'>): Conclusion | undefined {
+  return testRuns(worktree).map(conclusionOf).find(Boolean)
+}
+
+/** When a run ended, in epoch milliseconds. */
+export function endOf({ verdict, files }: Conclusion): number {
+  return files?.span.to ?? verdict.startedAt + verdict.seconds * 1000
+}
+
+/** The paths that differ from those that a run saw. With any, its verdict is out of date. */
+export async function changesAfter(root: string, run: Conclusion): Promise<string[]> {
+  const { verdict, files } = run
+  // A red verdict with no record of its files, as of a run that couldn't start, misleads nobody.
+  if (!files && verdict.verdict !== 'passed') return []
+  return changesSince(root, files ?? { span: { from: verdict.startedAt, to: endOf(run) } })
 }
 
 /** The latest run's conclusion, once it has one. */

@@ -59,7 +59,7 @@ function showRow(element, { id, worktree, branch, kind, state, link, services, t
   element.dataset.kind = kind
   find('.name', element).ariaCurrent = String(id === selected)
   find('.state', element).dataset.state = state
-  find('.verdict', element).dataset.verdict = tests?.verdict ?? 'none'
+  find('.verdict', element).dataset.verdict = tests && !tests.stale ? tests.verdict : 'none'
 }
 
 function showTotals() {

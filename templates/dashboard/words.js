@@ -18,7 +18,8 @@ export function since(time) {
 
 export function verdictOf(tests) {
   if (!tests) return 'none yet'
-  const { verdict, passed, failed } = tests
+  const { verdict, passed, failed, stale } = tests
+  if (stale) return 'out of date'
   if (verdict === 'timeout') return 'timed out'
   const count = verdict === 'passed' ? passed : failed
   return count ? `${count.toLocaleString('en')} ${verdict}` : verdict

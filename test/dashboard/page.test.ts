@@ -57,6 +57,8 @@ test('the page follows stacks, verdicts and logs, and shows what users wrote as 
   await sees(page.locator('.verdict')).toHaveText(['passed', 'failed'])
   await sees(row).toContainText(/degraded\s*api failed/)
   await sees(page).toHaveTitle('1 failing · harness')
+  repo.write({ 'cart.js': '' })
+  await sees(page.locator('.verdict')).toHaveText(['out of date', 'failed'])
 
   await page.setViewportSize({ width: 360, height: 700 })
   expect(await page.evaluate('document.documentElement.scrollWidth')).toBe(360)

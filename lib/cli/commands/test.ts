@@ -1,7 +1,6 @@
 import { isatty } from 'node:tty'
 import { HarnessError } from '../../errors/error.ts'
-import { changesSince } from '../../runner/files/state.ts'
-import { awaitLastRun } from '../../runner/last.ts'
+import { awaitLastRun, changesAfter, endOf } from '../../runner/last.ts'
 import { runTests, type TestRequest } from '../../runner/run-tests.ts'
 import { findWorktree, type Worktree } from '../../worktree/worktree.ts'
 import type { JsonFlag } from '../define.ts'
@@ -35,15 +34,11 @@ async function repeatLast(worktree: Worktree, json: boolean | undefined): Promis
   if (!last) {
     throw new HarnessError({ code: 'no-run', message: 'No tests have run in this worktree', hint: 'Run harness test' })
   }
-  const { verdict, files } = last
-  const finishedAt = files?.span.to ?? verdict.startedAt + verdict.seconds * 1000
-  // A red verdict with no record of its files, as of a run that couldn't start, misleads nobody.
-  const seen =
-    files ?? (verdict.verdict === 'passed' ? { span: { from: verdict.startedAt, to: finishedAt } } : undefined)
-  const changed = seen ? await changesSince(worktree.root, seen) : []
+  const { verdict } = last
+  const changed = await changesAfter(worktree.root, last)
   const exitCode = changed.length > 0 ? STALE : verdict.exitCode
   process.exitCode = exitCode
-  printLastVerdict({ ...verdict, exitCode }, { ageSeconds: (Date.now() - finishedAt) / 1000, changed }, json)
+  printLastVerdict({ ...verdict, exitCode }, { ageSeconds: (Date.now() - endOf(last)) / 1000, changed }, json)
 }
 
 /** Removes the first `--`, which Commander leaves in when an unknown option came before it. */
