@@ -9,8 +9,8 @@ import { replaceFile } from '../home/replace-file.ts'
 import { simpleCommands } from '../process/shell-text.ts'
 import { quote, type Variables } from '../process/shell.ts'
 import { withArguments } from './command.ts'
-import { RUNNER_OPTIONS } from './node-wrapper.ts'
 import { literal } from './output/text.ts'
+import { EXCLUSIONS, type Exclusions } from './preload-variables.ts'
 import { simpleCommandsOf, starts } from './shell-command.ts'
 
 /** A test command, as it will be started. */
@@ -41,7 +41,7 @@ export function withoutCaches(invocation: Invocation): Invocation {
   })
 }
 
-/** Vitest, Jest and pytest collect the tests of a worktree that lies inside this one, whether or not git ignores it. */
+/** Runners collect the tests of a worktree that lies inside this one, whether or not git ignores it. */
 export function withoutFolders(invocation: Invocation, all: string[]): Invocation {
   const { cwd, env } = invocation
   const folders = all.filter((folder) => folder.startsWith(`${cwd}/`))
@@ -50,15 +50,31 @@ export function withoutFolders(invocation: Invocation, all: string[]): Invocatio
   const PYTEST_ADDOPTS = [env.PYTEST_ADDOPTS ?? [], ignored].flat().join(' ')
   const globs = folders.map((folder) => `${relative(cwd, folder).replace(/[!()*+?@[\]{|}]/g, '\\$&')}/**`)
   const options = { vitest: globs.map((glob) => `--exclude=${glob}`), jest: jestOptions(cwd, folders) }
-  const told = { ...invocation, env: { ...env, PYTEST_ADDOPTS, [RUNNER_OPTIONS]: JSON.stringify({ [cwd]: options }) } }
-  const vitest = withOptions(told, 'vitest', () => options.vitest)
-  return withOptions(vitest, 'jest', () => options.jest)
+  const exclusions: Exclusions = { cwd, folders, options }
+  const told = { ...invocation, env: { ...env, PYTEST_ADDOPTS, [EXCLUSIONS]: JSON.stringify(exclusions) } }
+  // Bun's and Deno's options would replace what their config excludes.
+  return Object.entries({
+    vitest: () => options.vitest,
+    jest: () => options.jest,
+    'bun test': () =>
+      /pathIgnorePatterns/.test(textsOf(cwd, /\/bunfig\.toml$/))
+        ? []
+        : globs.map((glob) => `--path-ignore-patterns=${glob}`),
+    'deno test(?!.* --(?:ignore| ))': () =>
+      /"exclude"/.test(textsOf(cwd, /\/deno\.jsonc?$/)) ? [] : [`--ignore=${folders.join(',')}`],
+  }).reduce((given: Invocation, [program, more]) => withOptions(given, program, more), told)
+}
+
+function textsOf(dir: string, names: RegExp): string {
+  return entriesOf(dir)
+    .filter((file) => names.test(file))
+    .map(readText)
+    .join('\n')
 }
 
 /** An option of Jest's replaces the config's setting of that name, so this takes one that the config doesn't use. */
 function jestOptions(cwd: string, folders: string[]): string[] {
-  const configs = entriesOf(cwd).filter((file) => /\/(?:package\.json|jest\.config\.\w+)$/.test(file))
-  const settings = configs.map(readText).join('\n')
+  const settings = textsOf(cwd, /\/(?:package\.json|jest\.config\.\w+)$/)
   const patterns = folders.map((folder) => `^${literal(folder)}/`)
   if (!settings.includes('modulePathIgnorePatterns')) return patterns.map((one) => `--modulePathIgnorePatterns=${one}`)
   if (settings.includes('testPathIgnorePatterns')) return []

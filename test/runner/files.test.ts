@@ -124,6 +124,8 @@ describe("a nested worktree's tests are not the outer one's", () => {
     ['npm run all', 'worktrees'],
     ['jest 2>&1 | cat', '.claude/worktrees'],
     [PYTEST, 'worktrees'],
+    ['node --test', '.claude/worktrees'],
+    [`sh -c 'node --test'`, 'worktrees'],
   ]) {
     inRepository(command, files(true), async ({ expect, shop }) => {
       nest(shop, where)
@@ -133,6 +135,14 @@ describe("a nested worktree's tests are not the outer one's", () => {
 
   inRepository("and the verdict says so where the runner can't be told", files(true), async ({ expect, shop }) => {
     nest(shop, 'worktrees')
-    expect((await shop.json('test', '--run', 'node --test')).hint).toContain('worktrees/fix (1) is another worktree')
+    expect((await shop.json('test', '--run', `${process.execPath} --test`)).hint).toContain(
+      'worktrees/fix (1) is another worktree',
+    )
+  })
+
+  inRepository('Bun and Deno are told too', {}, async ({ expect, shop, read }) => {
+    nest(shop, 'worktrees')
+    await shop.harness('test', '--run', 'bun() { echo "$@" >>told; }; deno() { bun "$@"; }; bun test && deno test')
+    expect(read('told')).toMatch(/^test --path-ignore-patterns=worktrees\/fix .+\ntest --ignore=.+\/fix \(1\)\n$/)
   })
 })

@@ -36,6 +36,21 @@ server.kill()`,
       expect(await shop.json('test', '--run', 'python3 check.py')).toMatchObject({ exitCode: 0 }),
   )
 
+  inRepository(
+    'it has its own variables and command line, and finds the real node',
+    {
+      'package.json': { scripts: { test: `env INPUT_API-KEY=kept NODE_OPTIONS=--no-warnings node look.js` } },
+      'look.js': `const ask = (command) => require('child_process').execSync(command, { encoding: 'utf8' }).trim()
+        const { 'INPUT_API-KEY': key, NODE_OPTIONS: options } = process.env
+        const isReal = require('fs').realpathSync(ask('command -v node')) === process.execPath
+        require('fs').writeFileSync('seen', JSON.stringify([key, options, isReal, ask('ps -o args= -p ' + process.pid)]))`,
+    },
+    async ({ expect, shop, read }) => {
+      await shop.harness('test')
+      expect(JSON.parse(read('seen'))).toEqual(['kept', '--no-warnings', true, expect.stringMatching(/node look.js$/)])
+    },
+  )
+
   inRepository('a Node with restricted permissions starts', {}, async ({ expect, shop }) => {
     const flag = process.allowedNodeEnvironmentFlags.has('--permission') ? '--permission' : '--experimental-permission'
     const command = `node ${flag} -e 0 && NODE_OPTIONS=${flag} node -e 0 && ${process.execPath} ${flag} -e 0`
