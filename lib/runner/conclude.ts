@@ -53,7 +53,7 @@ export async function conclude(
   const { root } = run.project.worktree
   const isRemoved = outcome.ending.kind === 'removal'
   const { reported, objection } = isRemoved ? {} : await reportsOf(run, output)
-  const judgement = judge({ command, root, outcome, allowEmpty: suite.allowEmpty, reported }, output)
+  const judgement = judge({ command, cwd: run.cwd, root, outcome, allowEmpty: suite.allowEmpty, reported }, output)
   const hint = judgement.hint ?? (judgement.verdict === 'failed' ? sandboxHint(output.transcript) : undefined) ?? null
   const judged = { ...judgement, ...about, command, hint }
   const files = await run.files.finish(judged.verdict === 'failed')

@@ -1,7 +1,9 @@
+import { scriptsBehind } from '../config/package-scripts.ts'
 import { shapeOf } from '../errors/line-kinds.ts'
 import { linesOf } from '../errors/plain-text.ts'
 import { quoteFailure } from '../errors/quote.ts'
 import type { Outcome } from './execute.ts'
+import type { Format } from './formats/format.ts'
 import { evidenceIn, type Evidence, type Reported } from './output/evidence.ts'
 import { failuresOf } from './output/failures.ts'
 import type { Output } from './output/read.ts'
@@ -13,6 +15,7 @@ import { NO_COUNTS, NOTHING_TO_SHOW, type Failure, type Verdict } from './verdic
 /** What is known of a run apart from its output. */
 export interface Trial {
   command: string
+  cwd: string
   root: string
   outcome: Outcome
   allowEmpty: boolean
@@ -34,8 +37,7 @@ const SHORT_EXCERPT = 2500
 export function judge(trial: Trial, output: Output): Judgement {
   const { command, root, outcome, allowEmpty, reported } = trial
   const { ending, leaks, seconds } = outcome
-  const commands = simpleCommandsOf(command)
-  const [sole] = ending.code === 0 && commands.length === 1 ? runnersIn(commands) : []
+  const sole = ending.code === 0 ? soleRunner(command, trial.cwd) : undefined
   const evidence = evidenceIn(output, sole, reported)
   const green: Judgement = {
     verdict: 'passed',
@@ -71,8 +73,21 @@ export function judge(trial: Trial, output: Output): Judgement {
   }
 }
 
-function isListing(command: string, { transcript: { opening } }: Output, { runs }: Evidence): boolean {
+/** The runner that a command starts, itself or through package.json's scripts, if it does nothing else. */
+function soleRunner(command: string, cwd: string): Format | undefined {
+  const steps = [command, ...scriptsBehind(cwd, command).map(({ text }) => text)].map(simpleCommandsOf)
+  if (steps.some((commands) => commands.length !== 1)) return undefined
+  // Every step but the last must only call a script, which a `pre` or `post` script that does work doesn't.
+  const [last = '', ...callers] = steps.flat().toReversed()
+  return callers.every((simple) => /^(?:npm|pnpm|yarn|bun run)\s/.test(simple)) ? runnersIn([last])[0] : undefined
+}
+
+function isListing(command: string, { transcript: { opening } }: Output, { runs, breaks }: Evidence): boolean {
   if (!opening) return false
+  const commands = simpleCommandsOf(command)
+  // In `vitest run && npm pack --dry-run`, the option is another program's.
+  const isOthers = commands.length > 1 && runs.length + breaks.length > 0 && runnersIn(commands.slice(-1)).length === 0
+  if (isOthers) return false
   return (
     LISTS.test(command) || (runs.length === 0 && (MAY_EXPLAIN.test(command) || EXPLAINS.test(opening.slice(0, 500))))
   )

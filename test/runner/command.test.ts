@@ -229,3 +229,30 @@ describe('--last', () => {
     await run
   })
 })
+
+inRepository(
+  "a script that only starts a runner makes all the output that runner's",
+  {
+    'package.json': { scripts: { test: 'node --test --test-reporter=spec' } },
+    'a.test.js': `require('node:test')('prints a report', () => console.log('3 passed, 1 failed'))`,
+  },
+  async ({ expect, shop }) => expect(await shop.json('test')).toMatchObject({ verdict: 'passed', passed: 1 }),
+)
+
+inRepository(
+  'a node:test file that exits half way is red, unlike a plain script or a forced exit',
+  {
+    'early.test.js': `const test = require('node:test')
+      test('opens', () => {})
+      test('quits', () => new Promise(() => setTimeout(process.exit, 50, 0)))
+      test('fails', () => { throw new Error('never seen') })`,
+    'script.test.js': 'process.exit(0)',
+    'open.test.js': `require('node:test')('leaves a timer', () => void setInterval(() => {}, 1000))`,
+  },
+  async ({ expect, shop }) => {
+    const early = await shop.harness('test', '--run', 'node --test early.test.js script.test.js')
+    expect(early).toMatchObject({ exitCode: 1, stdout: expect.stringMatching(/1 failed[^]*process\.exit\(0\) ended/) })
+    const forced = await shop.json('test', '--run', 'node --test --test-force-exit open.test.js')
+    expect(forced).toMatchObject({ verdict: 'passed', passed: 1 })
+  },
+)

@@ -160,6 +160,35 @@ describe('with exit code 0, green', () => {
   ])('%j has its counts', (text, counts) => expect(verdictOn(text)).toMatchObject({ verdict: 'passed', ...counts }))
 })
 
+test.each(['F', 'E', 'FF'])('a test that prints %s is not taken for a failure', (line) => {
+  expect(verdictOn(`${line}\n${log('node-test-spec/pass')}`)).toMatchObject({ verdict: 'passed', passed: 50 })
+})
+
+test("an option for listing that is another program's changes no verdict", () => {
+  const command = 'vitest run && npm pack --dry-run'
+  expect(verdictOn(log('vitest/pass'), 0, { command })).toMatchObject({ verdict: 'passed', passed: 50 })
+  expect(verdictOn(log('vitest/pass').split(' Test Files')[0], 0, { command }).verdict).toBe('failed')
+})
+
+test('go test -json is read like -v, however its packages mix', () => {
+  const events = (Package, ...lines) =>
+    lines.map((line) => JSON.stringify({ Action: 'output', Package, Output: `${line}\n` }))
+  const cart = events(
+    'cart',
+    '=== RUN   TestTax',
+    '    cart_test.go:7: got "1"',
+    '--- FAIL: TestTax (0.00s)',
+    'FAIL\tcart\t0.1s',
+  )
+  const shop = events('shop', '=== RUN   TestOpen', '--- PASS: TestOpen (0.00s)', 'PASS', 'ok  \tshop\t0.1s')
+  expect(verdictOn(cart.flatMap((event, at) => [event, shop[at]]).join('\n'))).toMatchObject({
+    verdict: 'failed',
+    passed: 1,
+    failures: [{ name: 'cart > TestTax', place: 'cart_test.go:7' }],
+  })
+  expect(verdictOn(shop.join('\n'))).toMatchObject({ verdict: 'passed', passed: 1 })
+})
+
 test("Gradle's failures need no excerpt, wherever it says that its task failed", () => {
   const text = log('gradle/fail-terse').replace(' FAILED\n', '\n').replace('FAILURE: ', '> Task :test FAILED\n$&')
   expect(verdictOn(text, 1)).toMatchObject({ failed: 2, excerpt: '' })

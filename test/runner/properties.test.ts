@@ -83,7 +83,10 @@ test('runs in a row add up, and one failure among them is red even when the exit
 test('labelled runs add up however their lines interleave', () => {
   check(
     fc.property(fc.array(from(counted), { minLength: 2, maxLength: 3 }), cuts, (samples, turns) => {
-      const queues = samples.map(({ text }, index) => prefixed(`app${index}:test: `, text).split(/(?<=\n)/))
+      // Whatever labels the lines also ends the last one.
+      const queues = samples.map(({ text }, index) =>
+        prefixed(`app${index}:test: `, text.replace(/\n?$/, '\n')).split(/(?<=\n)/),
+      )
       let mixed = ''
       for (let turn = 0; queues.some((queue) => queue.length > 0); turn++) {
         mixed += queues[turn % queues.length].splice(0, (turns[turn % turns.length] % 5) + 1).join('')

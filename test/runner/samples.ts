@@ -25,7 +25,7 @@ export function verdictOn(output, code = 0, more = {}) {
   const chunks = typeof output === 'string' ? [Buffer.from(output)] : output
   const ending = code === 124 ? { kind: 'timeout', seconds: 5, code } : { kind: 'exit', code }
   const outcome = { ending, answered: false, leaks: [], seconds: 1 }
-  const trial = { command: 'npm test', root: '/app', outcome, allowEmpty: false, ...more }
+  const trial = { command: 'npm test', cwd: '/app', root: '/app', outcome, allowEmpty: false, ...more }
   const reader = new OutputReader()
   for (const chunk of chunks) reader.write(chunk)
   const log = '/home/user/.local/state/harness/stacks/fix-login-0123456789abcdef/tests/m5d4ruzk-1234567.log'

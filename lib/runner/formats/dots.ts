@@ -11,7 +11,8 @@ export const dots: Format = {
   *read(text) {
     for (const { index: at, 0: line, 1: marks = '' } of text.matchAll(MARKS)) {
       yield { kind: 'possible-progress', at }
-      if (/[FE]/.test(marks) && line === marks) yield { kind: 'trouble', at }
+      // Letters with no dot among them may be anything that a test printed, such as a grade or a byte.
+      if (/[FE]/.test(marks) && marks.includes('.') && line === marks) yield { kind: 'trouble', at }
     }
   },
 }

@@ -1,5 +1,6 @@
 import { PlainText } from '../../errors/plain-text.ts'
 import { Transcript } from '../../errors/transcript.ts'
+import { outputEventsIn } from '../formats/go-json.ts'
 import type { Account } from './ledger.ts'
 import { Stream, type Allowance } from './stream.ts'
 
@@ -51,14 +52,15 @@ export class OutputReader {
       const [prefix, ...labels] = task && this.#streams.has(task) ? [`${task}: `, task] : (LABEL.exec(line) ?? [])
       if (prefix) this.#streamOf(labels.join('')).append(`${line.slice(prefix.length)}\n`)
     }
+    for (const { label, text } of outputEventsIn(piece)) this.#streamOf(label, Infinity).append(text)
     if ((this.#unread += piece.length) < WINDOW) return
     for (const stream of this.#streams.values()) stream.read()
     this.#unread = 0
   }
 
-  #streamOf(label: string): Stream {
+  #streamOf(label: string, maxStreams: number = MAX_STREAMS): Stream {
     const streams = this.#streams
-    if (!streams.has(label) && streams.size < MAX_STREAMS) streams.set(label, new Stream(this.#allowance))
+    if (!streams.has(label) && streams.size < maxStreams) streams.set(label, new Stream(this.#allowance))
     return streams.get(label) ?? this.#main
   }
 }
