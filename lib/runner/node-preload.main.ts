@@ -5,7 +5,7 @@ import { EXCLUSIONS, OUTPUT_PIPE, type Exclusions } from './preload-variables.ts
 
 // The wrapper in node-wrapper.ts loads this into a run's Node programs.
 
-const PACKAGE_MANAGER = /^(?:p?np[mx]|yarn|corepack)\b/
+const TEST_RUNNER = /^(?:vitest|jest|_?mocha|playwright|ava|tap|tape|uvu|jasmine)$/
 
 const { env, argv, execArgv } = process
 const program = parse(argv[1] ?? '').name
@@ -18,7 +18,7 @@ blockOnOutput()
 if (env.NODE_TEST_CONTEXT) failOnEarlyExit()
 if (env[EXCLUSIONS]) exclude(JSON.parse(env[EXCLUSIONS]))
 
-/** Only a package manager keeps the wrapper on its PATH, since the runner that it starts needs it too. */
+/** A program that isn't a runner, such as npm or turbo, keeps the wrapper on its PATH for the runner that it starts. */
 function hideWrapper(): void {
   const [before, given] = env.NODE_OPTIONS?.split(`--require ${JSON.stringify(__filename)}`) ?? []
   if (given) env.NODE_OPTIONS = before + given.slice(1)
@@ -26,7 +26,7 @@ function hideWrapper(): void {
   // Node 24 passes its options on to a test file in this form too.
   const index = execArgv.indexOf(`--require=${__filename}`)
   if (index >= 0) execArgv.splice(index, 1)
-  if (!env.PATH || PACKAGE_MANAGER.test(program)) return
+  if (!env.PATH || !(TEST_RUNNER.test(program) || env.NODE_TEST_CONTEXT)) return
   const folders = env.PATH.split(delimiter).filter((folder) => folder !== dirname(__filename))
   env.PATH = folders.join(delimiter)
 }

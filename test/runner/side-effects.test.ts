@@ -39,7 +39,7 @@ server.kill()`,
   inRepository(
     'it has its own variables and command line, and finds the real node',
     {
-      'package.json': { scripts: { test: `env INPUT_API-KEY=kept NODE_OPTIONS=--no-warnings node look.js` } },
+      'package.json': { scripts: { test: `env INPUT_API-KEY=kept NODE_OPTIONS=--no-warnings mocha look.js` } },
       'look.js': `const ask = (command) => require('child_process').execSync(command, { encoding: 'utf8' }).trim()
         const { 'INPUT_API-KEY': key, NODE_OPTIONS: options } = process.env
         const isReal = require('fs').realpathSync(ask('command -v node')) === process.execPath
@@ -47,7 +47,12 @@ server.kill()`,
     },
     async ({ expect, shop, read }) => {
       await shop.harness('test')
-      expect(JSON.parse(read('seen'))).toEqual(['kept', '--no-warnings', true, expect.stringMatching(/node look.js$/)])
+      expect(JSON.parse(read('seen'))).toEqual([
+        'kept',
+        '--no-warnings',
+        true,
+        expect.stringMatching(/node \S+mocha look.js$/),
+      ])
     },
   )
 
