@@ -28,6 +28,12 @@ interface Case {
 const NOT_FOUND =
   /^\S*sh(?:: (?:line )?\d+)?: (\S+): (?:(?:command )?not found|No such file or directory|Permission denied)$|^(?:zsh:\d+|bundler): command not found: (\S+)|^\S*env: ['‘]?([^\s'’]+)['’]?: No such file|^\S*python[\d.]*: No module named (\S+)|^npm (?:ERR!|error) Missing script: "(.+)"|^error: no such command: `(.+)`/
 const IDLE_MAKE = /^g?make: (?:Nothing to be done for [`'‘](.+)['’]|[`'‘](.+)['’] is up to date)\.$/
+/** A line of nothing but counts, such as `1 test failed` or `3 successes / 1 failure / 0 errors : 0.2 seconds`. */
+const COUNTS =
+  /^\W*(?:\w+:? +)?\d+ [a-z]+(?: [a-z]+)?(?:(?:, | [/|] | \()\d+ [a-z]+(?: [a-z]+)?\)?)*(?: (?:in|:) [\d.]+ ?[a-z]+)?\.?$/i
+const SOME_FAILED = /\b[1-9]\d* (?:(?:tests?|specs?|checks?|cases?) )?(?:failed|failing|failures?)(?! [a-z]{3})/i
+/** How far from the end an unknown runner's summary may be. */
+const CLOSING_LINES = 20
 /** With these, a known runner may rightly print no summary. */
 const OTHER_REPORTER =
   /\s(?:-qq+|(?:-[Rf]\s*|--(?:reporters?|format(?:ter)?)[= ])(?!(?:d|p|doc\w*|progress|spec|dot|list|line|min|verbose|default)\b)\w|--?json|--(?:test-reporter|out|teamcity|no-output|no-summary|logger|version|clearCache))|(?<!2)>/
@@ -37,9 +43,8 @@ export function unproven(given: Case): Objection | undefined {
   const lines = given.output.transcript.lines().map(({ text }) => text)
   const certain = given.evidence.breaks.find((broken) => broken.certain)
   if (certain) return brokeOff(certain.format)
-  return (
-    notFound(given, lines) ?? (given.allowEmpty ? undefined : (mayHaveBrokenOff(given, lines) ?? ranNone(given, lines)))
-  )
+  const objection = notFound(given, lines) ?? countsFailures(given, lines)
+  return objection ?? (given.allowEmpty ? undefined : (mayHaveBrokenOff(given, lines) ?? ranNone(given, lines)))
 }
 
 export function isEmpty({ counts }: Evidence): boolean {
@@ -72,6 +77,13 @@ function notFound({ evidence, isReported }: Case, lines: string[]): Objection | 
   return undefined
 }
 
+/** The summary of a runner that harness doesn't know. Beside a known one, it is more likely what a test printed. */
+function countsFailures({ evidence, isReported }: Case, lines: string[]): Objection | undefined {
+  if (evidence.runs.length > 0 || isReported) return undefined
+  const summary = lines.slice(-CLOSING_LINES).findLast((line) => COUNTS.test(line) && SOME_FAILED.test(line))
+  return summary ? { reason: `The command exited 0, but its output shows failures: ${summary.trim()}` } : undefined
+}
+
 /** What looks like a runner's progress, or a command that names a runner, with no summary to follow. */
 function mayHaveBrokenOff({ command, output, evidence, isReported }: Case, lines: string[]): Objection | undefined {
   if (isReported) return undefined
@@ -86,7 +98,7 @@ function mayHaveBrokenOff({ command, output, evidence, isReported }: Case, lines
 
   const hint =
     'If the run is whole, end its output with a line such as "3 passed, 0 failed", or set report to its JUnit XML'
-  const [mute] = evidence.runs.length === 0 && !lines.slice(-20).some(isClosing) ? unheard : []
+  const [mute] = evidence.runs.length === 0 && !lines.slice(-CLOSING_LINES).some(isClosing) ? unheard : []
   if (mute) return { reason: `${mute.name} printed no summary, though the command exited 0`, hint }
   // A reporter that was asked for may print nothing but dots.
   if (evidence.breaks.length === 0 || runnersIn(commands).length > called.length) return undefined

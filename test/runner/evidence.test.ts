@@ -101,6 +101,17 @@ describe('with exit code 0, red', () => {
       { reason: /^pytest could/ },
     ],
     ['a missing module', '/usr/bin/python3: No module named pytest\n', { reason: /^pytest could not be run/ }],
+    [
+      'Turborepo with no such task',
+      ' WARNING  No tasks were executed as part of this run.\n',
+      { reason: /^No tests ran/ },
+    ],
+    ['Nx with no such target', ' NX   No tasks were run\n', { reason: /^No tests ran/ }],
+    ['failures that Nx labels', `> nx run cart:test\n${prefixed('cart: ', log('vitest/fail'))}`, { failed: 2 }],
+    ["an unknown runner's one count", '  ✘ [fail]: totals\n  ─\n\n  1 test failed\n', {}],
+    ["an unknown runner's list of counts", '6 tests, 9 assertions, 1 failures, 0 errors, 0 pendings\n83% passed\n', {}],
+    ["an unknown runner's counts and time", 'DONE 12 tests, 2 failures in 0.4s\n', {}],
+    ["an unknown runner's counts in brackets", '3 scenarios (1 failed, 2 passed)\n', {}],
     ['an idle make', "make: Nothing to be done for 'check'.\n", { reason: /make had nothing to do for check/ }],
   ])('%s', (_, text, { reason, ...facts }) => {
     const verdict = verdictOn(text)
@@ -128,6 +139,7 @@ describe('with exit code 0, green', () => {
     ['./check', 'PASS test/a.js\nPASS test/b.js\nAll good\n'],
     ['./check', './configure\n... waiting\n.env loaded\n'],
     ['./check', 'sh: 1: tput: not found\n12 checks, all fine\n'],
+    ['./check', 'retried 3 failed requests\n2 expected failures\n5 checks, 0 failures\n'],
     ['make build && ./check', "make: Nothing to be done for 'build'.\n"],
     ['pytest -qq', `${'.'.repeat(72)} [ 90%]\n........ [100%]\n`],
     ['jest --json --outputFile=out.json', 'Test results written to: out.json\n'],

@@ -21,6 +21,7 @@ import { playwright } from './playwright.ts'
 import { pytest } from './pytest.ts'
 import { rspec } from './rspec.ts'
 import { tap } from './tap.ts'
+import { tasks } from './tasks.ts'
 import { unittest } from './unittest.ts'
 import { vitest } from './vitest.ts'
 
@@ -47,6 +48,7 @@ export const FORMATS: Format[] = [
   gradle,
   dotnet,
   ctest,
+  tasks,
   plain,
   dots,
 ]

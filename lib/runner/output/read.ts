@@ -15,8 +15,8 @@ export interface Output {
 
 /** How commands that run side by side label their lines: turbo, pnpm, concurrently and Compose. */
 const LABEL = /^(?:([@a-z\d.][\w@./-]*[: ](?:test|e2e)(?::[\w-]+)*):(?: |$)|(\[\d+\]) |([a-z][\w-]*-\d+) +\| ?)/m
-/** turbo and pnpm announce a task of any other name. */
-const ANNOUNCEMENT = /^(\S+:\S+): cache (?:miss|hit|bypass)|^(\S+ [\w:-]+)\$ /gm
+/** turbo and pnpm announce a task of any other name. Nx announces the project that labels its lines. */
+const ANNOUNCEMENT = /^(\S+:\S+): cache (?:miss|hit|bypass)|^(\S+ [\w:-]+)\$ |^> nx run ([^\s:]+):/gm
 const MAX_STREAMS = 200
 const WINDOW = 512 * 1024
 
@@ -44,8 +44,8 @@ export class OutputReader {
   #add(piece: string): void {
     this.#transcript.add(piece)
     this.#main.append(piece)
-    if (piece.includes(': cache ') || piece.includes('$ ')) {
-      for (const [, turbo, pnpm = ''] of piece.matchAll(ANNOUNCEMENT)) this.#streamOf(turbo ?? pnpm)
+    if (piece.includes(': cache ') || piece.includes('$ ') || piece.includes('> nx run ')) {
+      for (const [, turbo, pnpm, nx = ''] of piece.matchAll(ANNOUNCEMENT)) this.#streamOf(turbo ?? pnpm ?? nx)
     }
     for (const line of this.#streams.size > 1 || LABEL.test(piece) ? piece.split('\n') : []) {
       const task = line.slice(0, Math.max(0, line.indexOf(': ')))
