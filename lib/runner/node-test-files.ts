@@ -14,7 +14,7 @@ const IS_NODE_20 = process.versions.node.startsWith('20.')
 export function nodeTestFiles(excluded: string[]): string[] {
   if (!IS_NODE_20 && excluded.every((folder) => HIDDEN.test(relative('.', folder)))) return []
   const files = filesIn('.', excluded).filter(
-    (file) => TEST_FILE.test(file) && (file.endsWith('js') || process.features.typescript),
+    (file) => TEST_FILE.test(file) && (file.endsWith('js') || Reflect.get(process.features, 'typescript')),
   )
   // With no argument, it would search after all.
   if (files.length === 0) return ['*.test.js']
