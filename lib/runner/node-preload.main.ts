@@ -26,9 +26,11 @@ function hideWrapper(): void {
   // Node 24 passes its options on to a test file in this form too.
   const index = execArgv.indexOf(`--require=${__filename}`)
   if (index >= 0) execArgv.splice(index, 1)
-  if (!env.PATH || !(TEST_RUNNER.test(program) || env.NODE_TEST_CONTEXT)) return
-  const folders = env.PATH.split(delimiter).filter((folder) => folder !== dirname(__filename))
-  env.PATH = folders.join(delimiter)
+  if (!env.PATH) return
+  const [folders, own] = [env.PATH.split(delimiter), dirname(__filename)]
+  const isRunner = TEST_RUNNER.test(program) || env.NODE_TEST_CONTEXT
+  if (isRunner) env.PATH = folders.filter((folder) => folder !== own).join(delimiter)
+  else if (!folders.includes(own)) env.PATH = [own, ...folders].join(delimiter)
 }
 
 /** Node queues what a full pipe won't take, and drops the queue at `process.exit`. */

@@ -1,5 +1,5 @@
 import { existsSync, fstatSync, readFileSync, realpathSync } from 'node:fs'
-import { delimiter, join } from 'node:path'
+import { delimiter, dirname, join } from 'node:path'
 import { MISSING, unless } from '../errors/expected.ts'
 import { homePath, privateDir } from '../home/paths.ts'
 import { replaceFile } from '../home/replace-file.ts'
@@ -15,33 +15,41 @@ import { OUTPUT_PIPE } from './preload-variables.ts'
 export function withNodeWrapper(env: Variables, writer: number): Variables {
   const folders = env.PATH?.split(delimiter) ?? []
   const index = folders.findIndex((folder) => existsSync(join(folder, 'node')))
-  const node = join(folders[index] ?? '', 'node')
-  // Another `node` may be a version manager's, which would search PATH and find the script again.
-  if (index < 0 || unless(MISSING, () => realpathSync.native(node)) !== process.execPath) return env
-  const PATH = folders.toSpliced(index, 0, wrapperDir()).join(delimiter)
+  if (index < 0) return env
+  const isOurs = unless(MISSING, () => realpathSync.native(join(folders[index] ?? '', 'node'))) === process.execPath
+  const PATH = folders.toSpliced(index, 0, wrapperDir(isOurs)).join(delimiter)
   return notePathChange(env, { ...env, PATH, [OUTPUT_PIPE]: String(fstatSync(writer, { bigint: true }).ino) })
 }
 
 /** It lies outside node_modules, which the command may reinstall. */
-function wrapperDir(): string {
+function wrapperDir(isOurs: boolean): string {
   const source = readFileSync(programPath('node-preload'), 'utf8')
-  const dir = realpathSync.native(privateDir(homePath('cache', `node-${digest(process.execPath + source, 8)}`)))
+  const dir = realpathSync.native(
+    privateDir(homePath('cache', `node-${digest(`${isOurs && process.execPath} ${source}`, 8)}`)),
+  )
   const preload = join(dir, 'preload.cjs')
   if (existsSync(preload)) return dir
-  replaceFile(join(dir, 'node'), wrapperScript(preload), { mode: 0o700 })
+  replaceFile(join(dir, 'node'), wrapperScript(preload, isOurs), { mode: 0o700 })
   replaceFile(preload, source)
   return dir
 }
 
 /** The preload is named in a variable, so that the command line stays one that `pgrep -f 'node server.js'` matches. */
-function wrapperScript(preload: string): string {
+function wrapperScript(preload: string, isOurs: boolean): string {
   // dash drops variables with names such as `INPUT_API-KEY`. With -p, bash reads no file of the user's.
   const shell = existsSync('/bin/bash') ? '/bin/bash -p' : '/bin/sh'
+  // Another `node` may be a version manager's, which would search PATH and find this script again. So the script takes
+  // itself off PATH, and the preload puts it back.
+  const start = isOurs
+    ? `exec ${quote(process.execPath)} "$@"`
+    : `own=${quote(`${dirname(preload)}${delimiter}`)}
+while [ "\${PATH#*"$own"}" != "$PATH" ]; do PATH=\${PATH%%"$own"*}\${PATH#*"$own"}; done
+exec node "$@"`
   return `#!${shell}
 case "$1 $* $NODE_OPTIONS" in
   --run* | *" --permission"* | *" --experimental-permission"*) ;;
   *) export NODE_OPTIONS=${quote(`--require ${JSON.stringify(preload)}`)}"\${NODE_OPTIONS+ $NODE_OPTIONS}" ;;
 esac
-exec ${quote(process.execPath)} "$@"
+${start}
 `
 }

@@ -82,6 +82,20 @@ describe('its output', () => {
   )
 
   inRepository(
+    "is whole behind a version manager's node, which searches PATH for the real one",
+    {
+      'shims/node': '#!/bin/sh\nPATH=$(echo "$PATH" | sed "s|$PWD/shims:||") exec node "$@"',
+      'package.json': { scripts: { test: 'node run.js' } },
+      'run.js': `console.log('noise\\n'.repeat(350_000)); console.log('  1 passing (1ms)\\n  1 failing'); process.exit(0)`,
+    },
+    async ({ expect, shop }) => {
+      const env = { PATH: `${shop.path}/shims:${process.env.PATH}` }
+      const { stdout } = await shop.harness('test', '--json', '--run', 'npm test', { env, timeout: 30_000 })
+      expect(JSON.parse(stdout)).toMatchObject({ verdict: 'failed', passed: 1, failed: 1 })
+    },
+  )
+
+  inRepository(
     'is kept whole without changing how Node follows symlinks',
     { 'store/a.js': 'console.log(__filename)' },
     async ({ expect, shop }) => {

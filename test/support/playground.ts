@@ -23,8 +23,7 @@ export function playground(packageDir = root, parent = tmpdir()) {
     FORCE_COLOR: undefined,
     NODE_EXTRA_CA_CERTS: undefined,
     NODE_OPTIONS: undefined,
-    // The PATH that this repository's own run made is an ordinary one here, but for its script in place of node.
-    PATH: process.env.PATH.replaceAll(/[^:]*\/cache\/node-\w+:/g, ''),
+    // The PATH that this repository's own run made is an ordinary one here.
     HARNESS_PATH: undefined,
     GIT_CONFIG_GLOBAL: '/dev/null',
     GIT_AUTHOR_NAME: 'test',
