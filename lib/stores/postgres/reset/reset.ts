@@ -5,7 +5,7 @@ import type { PostgresAddress } from '../address.ts'
 import { queries } from '../connect.ts'
 import { ledgerOf } from '../resource.ts'
 import type { Definition } from './definitions.ts'
-import { readSeed, seedDefinitions, track, type Seed, type Table } from './ledger.ts'
+import { QUALIFIED_NAME, readSeed, seedDefinitions, track, type Seed, type Table } from './ledger.ts'
 import { restoreRows, restoreSequences, type RestoredRows } from './restore-rows.ts'
 import { canBeMade, SchemaRestorer } from './restore-schema.ts'
 import { eventTriggers, LOCK_FAILURES, openSession, resetError, type Session } from './session.ts'
@@ -90,7 +90,11 @@ export class PostgresReset {
     await silenceEventTriggers(session)
     const definitions = await seedDefinitions(session)
     const early = definitions.filter(({ create }) => !AFTER_ROWS.test(create))
-    const tables = seed.tables.map((table) => ({ ...table, isSecured: false }))
+    const narrowed = await tablesWithDroppedColumns(session)
+    const tables = seed.tables.map((table) => {
+      const hasLostValues = table.isWatched && narrowed.has(table.name)
+      return { ...table, isSecured: false, isSeedRow: hasLostValues ? 'false' : table.isSeedRow }
+    })
     const passes = async (): Promise<RestoredRows> => {
       const unmade = await this.#schema.restore(session, early, counts)
       if (await lacksAny(session, tables)) return { refilled: [], altered: true, problem: unmade }
@@ -152,6 +156,22 @@ async function silenceEventTriggers(session: Session): Promise<void> {
     session.client,
     (await eventTriggers(session)).map(({ off }) => off),
   )
+}
+
+/**
+ * A column that was dropped and added again has lost its values, though no row was written and every definition is as
+ * it was. So has an attribute of a composite type, in each table that holds the type.
+ */
+async function tablesWithDroppedColumns({ client, schema }: Session): Promise<Set<string>> {
+  const { rows } = await client.query<{ name: string }>(
+    `WITH RECURSIVE reached (id) AS (
+      SELECT unnest(ARRAY[c.oid, reltype]) FROM pg_attribute a JOIN pg_class c ON c.oid = attrelid
+      WHERE attisdropped AND age(a.xmin) < (SELECT age(xmin) FROM pg_namespace WHERE nspname = $1)
+      UNION SELECT objid FROM pg_depend JOIN reached ON refobjid = id)
+    SELECT ${QUALIFIED_NAME} AS name FROM reached JOIN pg_class c ON c.oid = id`,
+    [ledgerOf(schema)],
+  )
+  return new Set(rows.map(({ name }) => name))
 }
 
 async function lacksAny({ client }: Session, tables: Table[]): Promise<boolean> {
