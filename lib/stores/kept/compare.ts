@@ -72,9 +72,11 @@ async function wantedSchema(data: ComparedData, seed: Seed | undefined, actual: 
   const request = await data.scratchRequest(seed)
   const first = await schemaBuiltBy(request)
   if (changedParts(actual, first).length === 0) return first
-  const { migrations, steps } = await request.recipe()
-  if (![...migrations, ...steps].some(runsCode)) return first
-  const second = await schemaBuiltBy({ ...(await data.scratchRequest(seed)), renew: true })
+  const recipe = await request.recipe()
+  if (![...recipe.migrations, ...recipe.steps].some(runsCode)) return first
+  // Under a key of its own, nothing that the first build left is used again.
+  const unshared = { ...recipe, key: keyOf([recipe.key, 'second build']), reusable: false }
+  const second = await schemaBuiltBy({ ...(await data.scratchRequest(seed)), recipe: async () => unshared })
   const varying = new Set(changedParts(second, first))
   return first.map((part) => ({ ...part, varies: varying.has(part) }))
 }

@@ -123,23 +123,33 @@ test("SQLite's checks, and its indexes' expressions and conditions, are compared
   ])
 })
 
-test('a default that is another in every build is no difference, though the rest of its column is', async () => {
-  const tool = (type) => `const database = new (require('node-sqlite3-wasm').Database)(process.env.DATABASE_PATH)
-    database.exec(\`CREATE TABLE IF NOT EXISTS keys (
-      token text DEFAULT '\${crypto.randomUUID()}', since int DEFAULT \${Date.now()}, other ${type} DEFAULT \${Date.now()})\`)
-    database.close()`
-  const box = sandbox()
-  box.linkPackages('node-sqlite3-wasm')
-  const main = box.repository({
-    ...notes({ engine: 'sqlite', migrate: 'node tool.js', inputs: 'tool.js' }, { seeds: {} }),
-    'tool.js': tool('int'),
-  })
-  await main.json('up')
-  expect(await differences(main.write({ 'tool.js': tool('real') }))).toEqual({
-    missing: ['column keys.other as this branch defines it'],
-    extra: [],
-  })
-})
+test.each(['sqlite', 'postgres'])(
+  'on %s, a default that is another in every build is no difference, though the rest of its column is',
+  async (engine) => {
+    const tool = (type) => `export default async ({ env }) => {
+    const sql = \`CREATE TABLE IF NOT EXISTS keys (token text DEFAULT '\${crypto.randomUUID()}',
+      since bigint DEFAULT \${Date.now()}, other ${type} DEFAULT \${Date.now()})\`
+    if (env.DATABASE_PATH) {
+      const database = new (await import('node-sqlite3-wasm')).default.Database(env.DATABASE_PATH)
+      database.exec(sql)
+      return database.close()
+    }
+    await new (await import('pg')).default.Pool().query(sql)
+  }`
+    const box = sandbox()
+    box.linkPackages('pg', 'node-sqlite3-wasm')
+    const main = box.repository({
+      ...notes({ engine, migrate: 'tool.mjs', inputs: 'tool.mjs' }, { seeds: {} }),
+      'tool.mjs': tool('bigint'),
+    })
+    await main.json('up')
+    expect(await differences(main.write({ 'tool.mjs': tool('real') }))).toEqual({
+      missing: ['column keys.other as this branch defines it'],
+      extra: [],
+    })
+  },
+  120_000,
+)
 
 test("a tool's renamed migration is named, also when the tool then fails", async () => {
   const migrate = 'test ! -e refuse || test ! -e "$DATABASE_PATH"'
