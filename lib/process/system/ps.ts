@@ -1,4 +1,5 @@
 import { execFile, spawnSync } from 'node:child_process'
+import { expecting } from '../../errors/expected.ts'
 import { presenceOf } from './presence.ts'
 import type { System } from './types.ts'
 
@@ -28,7 +29,7 @@ export function psSystem(path: string = '/bin:/usr/bin:/sbin:/usr/sbin'): System
   const ask = (tool: string, args: string[]): Promise<string> =>
     new Promise<string>((resolve) => execFile(tool, args, options, (_, stdout) => resolve(stdout)).stdin?.destroy())
       // A sandbox's refusal to run a setuid program is thrown at once.
-      .catch(() => '')
+      .catch((error) => expecting(['EPERM', 'ENOMEM'])(error) ?? '')
 
   /** This process is always asked for too: an answer without it is a failure. */
   async function column(name: string, pids: number[]): Promise<Map<number, string> | undefined> {
