@@ -35,13 +35,15 @@ const SYSTEM_HINTS: Record<string, string> = {
   ENOTDIR: 'A file is in the way of that folder: move it, or set HARNESS_HOME to another folder',
 }
 
+const NO_PARENT_HINT = 'Check that no link on that path leads nowhere, or set HARNESS_HOME to another folder'
+
 /** Plain facts about anything thrown, fit to print or to send to another process. */
 export function factsOf(error: unknown): ErrorFacts {
   if (error instanceof HarnessError) {
     return { code: error.code, message: error.message, hint: error.hint, detail: error.detail }
   }
-  const hint = SYSTEM_HINTS[codeOf(error) ?? '']
   const message = error instanceof Error ? error.message : String(error)
+  const hint = /^ENOENT: .*, mkdir /.test(message) ? NO_PARENT_HINT : SYSTEM_HINTS[codeOf(error) ?? '']
   if (hint) return { code: 'system', message, hint }
   return { code: 'unexpected', message, hint: 'To see where this came from, run it again with HARNESS_DEBUG=1' }
 }

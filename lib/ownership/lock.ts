@@ -23,7 +23,7 @@ const UNKNOWN_PATIENCE = 5
 export async function withLock<T>(file: string, waiting: (holder: Holder) => void, work: () => Promise<T>): Promise<T> {
   let judgedAt = process.uptime()
   const release = await until(async () => {
-    const taken = unless(MISSING, () => take(file))
+    const taken = takeDespitePurges(file)
     if (taken) return taken
     const holder = readLock(file)
     const liveness = holder ? livenessOf(holder) : 'dead'
@@ -47,6 +47,13 @@ export function readLock(file: string): Lock | undefined {
 /** Removes the lock of a dead holder, or a damaged one, unless another process has done so and taken it since. */
 export async function breakLock(file: string, lock: Lock | undefined): Promise<void> {
   await withBriefLock(file, () => remove(file, lock)).catch(expecting(MISSING))
+}
+
+/** A purge may delete the folder meanwhile. One that is missing time after time can't be made, which is an error. */
+function takeDespitePurges(file: string, tries = 5): (() => void) | undefined {
+  if (tries === 1) return take(file)
+  const attempt = unless(MISSING, () => ({ release: take(file) }))
+  return attempt ? attempt.release : takeDespitePurges(file, tries - 1)
 }
 
 /** Returns the way to release the lock, if it was free. */

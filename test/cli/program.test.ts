@@ -1,4 +1,4 @@
-import { writeFileSync } from 'node:fs'
+import { symlinkSync, writeFileSync } from 'node:fs'
 import { describe, expect, test } from 'vitest'
 import { createProgram } from '../../lib/cli/program.ts'
 import { needs } from '../support/needs.ts'
@@ -28,9 +28,12 @@ test('bad usage exits 2 with the next step, as JSON when asked', async () => {
   expect(await main.harness('--help')).toMatchObject({ exitCode: 0, stderr: '' })
 })
 
-test("a HARNESS_HOME that can't be written is named, with no stack trace", async () => {
+test.each([
+  ['under a file', (path) => writeFileSync(path, '')],
+  ['under a link to nothing', (path) => symlinkSync('missing', path)],
+])("a HARNESS_HOME that can't be made %s is named, with no stack trace", async (_, make) => {
   const box = sandbox()
-  writeFileSync(`${box.dir}/file`, '')
+  make(`${box.dir}/file`)
   const { exitCode, stderr } = await box
     .repository(project())
     .harness('up', { env: { HARNESS_HOME: `${box.dir}/file/home` } })
