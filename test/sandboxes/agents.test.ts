@@ -74,7 +74,10 @@ describe.each(USERS)('as %s', (user) => {
     )
   })
 
-  test.each(['codex with a network', 'srt'])('%s: test and exec get a stack for their length', async (where) => {
+  // sandbox-runtime leaves root no way to become another user, which Postgres needs.
+  const allowsPostgres = ['codex with a network', ...(user === 'root' ? [] : ['srt'])]
+
+  test.each(allowsPostgres)('%s: test and exec get a stack for their length', async (where) => {
     const files = withPostgres({ test: { run: `node fetch.js && ${QUERY} | grep seeded`, stack: 'fresh' } })
     const { box, harness, json } = sandboxedProject(packageDir, user, files)
     expect(await harness(where, 'test')).toMatchObject({ exitCode: 0 })
@@ -87,12 +90,12 @@ describe.each(USERS)('as %s', (user) => {
     expect((await json('outside', 'up')).state).toBe('ready')
   })
 
-  test("srt: Postgres keeps its segment off the machine, where the sandbox's end would strand it", async () => {
+  test.each(allowsPostgres)("%s: Postgres has no segment that the sandbox's end would strand", async (where) => {
     const script = `pid=$(psql -XAtc "SELECT split_part(pg_read_file('postmaster.pid'), chr(10), 1)" "$DATABASE_URL")
       key=$(psql -XAtc "SELECT split_part(pg_read_file('postmaster.pid'), chr(10), 7)" "$DATABASE_URL" | awk '{ print $1 }')
       test -n "$key" && ! awk -v key=$key -v pid=$pid '$1 == key && $5 == pid' /proc/sysvipc/shm | grep .`
     const { harness } = sandboxedProject(packageDir, user, { ...withPostgres({ test: 'sh check' }), check: script })
-    expect(await harness('srt', 'test')).toMatchObject({ exitCode: 0 })
+    expect(await harness(where, 'test')).toMatchObject({ exitCode: 0 })
   })
 
   test('a stack that was started outside is reported truly, and survives every command', async () => {
@@ -129,6 +132,22 @@ describe.each(USERS)('as %s', (user) => {
     expect([isAlive(pid), await json('outside', 'status')]).toEqual([true, stack])
   })
 })
+
+if (USERS.includes('root')) {
+  test('srt: root gets a stack, and is refused Postgres with the remedy', async () => {
+    const config = { test: { run: 'node fetch.js', stack: 'fresh' } }
+    const { box, main, json } = sandboxedProject(packageDir, 'root', { ...project(config), 'fetch.js': FETCH })
+    expect(await json('srt', 'test')).toMatchObject({ verdict: 'passed' })
+
+    main.write(withPostgres(config))
+    expect((await json('srt', 'test')).error).toMatchObject({
+      code: 'sandbox',
+      message: expect.stringContaining('Postgres refuses to run as root'),
+      hint: expect.stringMatching(REMEDY),
+    })
+    expect(survivors(box)).toEqual([])
+  })
+}
 
 test("installed packages count as set up in a sandbox, and aren't put at risk there", async () => {
   const setup = { run: 'rm -rf node_modules; exit 1', inputs: ['package-lock.json'] }

@@ -1,4 +1,7 @@
+import { spawnSync } from 'node:child_process'
 import { readFileSync } from 'node:fs'
+import { HarnessError } from '../../errors/error.ts'
+import { currentSandbox, remedyFor } from '../../process/sandbox.ts'
 import type { Account } from '../copy-tree.ts'
 
 /** Postgres refuses to run as root. This is `nobody`, who unlike `postgres` can't touch the machine's own cluster. */
@@ -10,6 +13,24 @@ export const IS_ROOT: boolean = process.getuid?.() === 0
 
 /** Whose the files of a new cluster are, if not this user's. */
 export const ACCOUNT: Account | undefined = IS_ROOT && canBecome(NOBODY) ? NOBODY : undefined
+
+/** The options with which `unshare` gives a program System V objects of its own, which end with it. */
+export const OWN_IPC: string[] = ['--user', '--ipc']
+
+let unshareWorks: boolean | undefined
+
+export function canUnshare(): boolean {
+  return (unshareWorks ??= spawnSync('unshare', [...OWN_IPC, 'true'], { stdio: 'ignore' }).status === 0)
+}
+
+export function rootOnlyError(): HarnessError {
+  const sandbox = currentSandbox()
+  return new HarnessError({
+    code: sandbox ? 'sandbox' : 'service-failed',
+    message: `Postgres refuses to run as root, and no other user is allowed ${sandbox ? `in ${sandbox.name}` : 'here'}`,
+    hint: sandbox ? remedyFor(sandbox) : 'Run this as an ordinary user',
+  })
+}
 
 /** A sandbox's root is often the only user in its namespace, or has had its privileges taken away. */
 function canBecome({ uid }: Account): boolean {

@@ -10,10 +10,10 @@ import { claimPorts } from '../../ports/claim.ts'
 import { temporaryRange } from '../../ports/hash.ts'
 import { hasProc } from '../../process/system/system.ts'
 import { until } from '../../process/until.ts'
-import { ACCOUNT, IS_ROOT } from './account.ts'
+import { ACCOUNT, canUnshare, IS_ROOT, OWN_IPC, rootOnlyError } from './account.ts'
 import type { Binaries } from './binaries.ts'
 import { runnableBin } from './embedded.ts'
-import { needsOwnIpc, OWN_IPC, recordSegment } from './segment.ts'
+import { needsOwnIpc, recordSegment, tieSegmentToServer } from './segment.ts'
 
 export const READY_LINE = 'database system is ready to accept connections'
 
@@ -114,8 +114,10 @@ export async function startThrowaway(scope: Scope, name: string, binaries: Binar
     let ending: string | undefined
     child.on('exit', () => (ending = 'stopped')).on('error', ({ message }) => (ending = `failed (${message})`))
     await until(() => ending ?? readFileSync(log, 'utf8').includes(READY_LINE))
-    if (!ending) return port
-    throw startError(`Postgres ${ending} before it was ready`, quoteFailure(readFileSync(log, 'utf8')), binaries)
+    if (ending)
+      throw startError(`Postgres ${ending} before it was ready`, quoteFailure(readFileSync(log, 'utf8')), binaries)
+    tieSegmentToServer(dir)
+    return port
   } finally {
     // The server's own port now keeps stacks off the block.
     claim.release()
@@ -128,6 +130,7 @@ function launchOf({ dir: bin, source, version }: Binaries, program: string, dir:
   const direct = { file, args: [...args, '-D', dir], cwd: dir, env }
   if (!ACCOUNT && needsOwnIpc()) return { ...direct, file: 'unshare', args: [...OWN_IPC, file, ...direct.args] }
   if (!IS_ROOT || process.platform !== 'linux') return { ...direct, ...ACCOUNT }
+  if (!ACCOUNT && !canUnshare()) throw rootOnlyError()
   // A root that can't become another user has its own files. In an empty user namespace it is no longer called root.
   if (!ACCOUNT || statSync(dir).uid === 0) return { ...direct, file: 'unshare', args: ['--user', file, ...direct.args] }
   // The other user can't pass through harness's private folders, so it reaches its own by an inherited descriptor.

@@ -9,6 +9,7 @@ import type { Launch } from '../../ownership/scope.ts'
 import { currentSandbox } from '../../process/sandbox.ts'
 import { presenceOf } from '../../process/system/presence.ts'
 import { system } from '../../process/system/system.ts'
+import { canUnshare } from './account.ts'
 
 /** The System V segment, and on macOS the semaphores, that a Postgres ended by SIGKILL leaves behind. */
 export interface SegmentResource extends Resource {
@@ -40,15 +41,19 @@ export function recordSegment(dir: string, { nonce }: Owner, cluster: Cluster, n
   })
 }
 
-/** The options with which `unshare` gives a program System V objects of its own, which end with it. */
-export const OWN_IPC: string[] = ['--user', '--ipc']
+export function needsOwnIpc(): boolean {
+  return wouldStrand() && canUnshare()
+}
 
-let canUnshare: boolean | undefined
+/** For a running server where `unshare` is refused. Linux keeps a removed segment until its last user has ended. */
+export function tieSegmentToServer(cluster: string): void {
+  if (!wouldStrand() || canUnshare()) return
+  for (const { id } of segmentsOf(cluster)) spawnSync('ipcrm', ['-m', id], { stdio: 'ignore' })
+}
 
 /** A sandbox's end kills Postgres and its guardian at once, and nothing outside acts on a substitute home's records. */
-export function needsOwnIpc(): boolean {
-  if (process.platform !== 'linux' || !currentSandbox() || isHomeWritable()) return false
-  return (canUnshare ??= spawnSync('unshare', [...OWN_IPC, 'true'], { stdio: 'ignore' }).status === 0)
+function wouldStrand(): boolean {
+  return process.platform === 'linux' && currentSandbox() !== undefined && !isHomeWritable()
 }
 
 /** Postgres takes the first free key from its folder's inode number up. */
