@@ -1,5 +1,5 @@
 import { spawn } from 'node:child_process'
-import { cpSync, readdirSync, readFileSync, statSync } from 'node:fs'
+import { cpSync, lstatSync, readdirSync, readFileSync, statSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { setTimeout } from 'node:timers/promises'
 import { system } from '../../../lib/process/system/system.ts'
@@ -31,7 +31,7 @@ export async function* measure(box) {
   const stack = dirname(dirname((await main.json('up')).runtimeDir))
   await main.json('down')
   for (let n = 0; n < 500; n++)
-    cpSync(stack, `${stack}-${n}`, { recursive: true, filter: (path) => !/pipes|modes/.test(path) })
+    cpSync(stack, `${stack}-${n}`, { recursive: true, filter: (path) => !lstatSync(path).isFIFO() })
   yield* rows('500 stopped stacks', await cycle(main), COMMANDS)
   await main.json('sweep', '--all', '--purge')
 
