@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { afterAll, beforeAll, describe, expect, test } from 'vitest'
 import { needs } from '../support/needs.ts'
-import { column, connected, existingServer, libraryBox } from './support.ts'
+import { addPlainRole, column, connected, existingServer, libraryBox } from './support.ts'
 
 needs('pg_dump', 'command -v pg_dump')
 
@@ -138,11 +138,7 @@ let server
 let plainRole
 beforeAll(async () => {
   server = await existingServer()
-  await column(
-    server.url,
-    "CREATE ROLE plain LOGIN CREATEDB PASSWORD 'plain'; GRANT CREATE ON DATABASE theirs TO plain",
-  )
-  plainRole = server.url.replace(/\/\/.*@/, '//plain:plain@')
+  plainRole = await addPlainRole(server)
 })
 afterAll(() => server.close())
 

@@ -5,7 +5,7 @@ import fc from 'fast-check'
 import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest'
 import { withDatabase } from '../../lib/index.ts'
 import { needs } from '../support/needs.ts'
-import { bodies, column, connected, existingServer, libraryBox, notes } from './support.ts'
+import { addPlainRole, bodies, column, connected, existingServer, libraryBox, notes } from './support.ts'
 
 const machine = vi.hoisted(() => ({ hasProcLocks: true }))
 vi.mock('node:fs', async (original) => {
@@ -101,11 +101,7 @@ let server
 let plainRole
 beforeAll(async () => {
   server = await existingServer()
-  await column(
-    server.url,
-    "CREATE ROLE plain LOGIN CREATEDB PASSWORD 'plain'; GRANT CREATE ON DATABASE theirs TO plain",
-  )
-  plainRole = server.url.replace(/\/\/.*@/, '//plain:plain@')
+  plainRole = await addPlainRole(server)
 })
 afterAll(() => server.close())
 

@@ -107,3 +107,9 @@ export function segmentsOf(pid) {
   const rows = readFileSync('/proc/sysvipc/shm', 'utf8').split('\n')
   return rows.filter((row) => row.trim().split(/\s+/)[4] === String(pid))
 }
+
+/** Gives an existing server a role that may make databases but is no superuser. Returns its URL. */
+export async function addPlainRole({ url }) {
+  await column(url, "CREATE ROLE plain LOGIN CREATEDB PASSWORD 'plain'; GRANT CREATE ON DATABASE theirs TO plain")
+  return url.replace(/\/\/.*@/, '//plain:plain@')
+}
