@@ -5,7 +5,7 @@ import { codeOf } from '../errors/error.ts'
 import { unless } from '../errors/expected.ts'
 
 // An agent's sandbox mounts HARNESS_HOME read-only. Test runs then keep their state in a substitute: a private folder
-// in a temporary directory. Whatever runs in the sandbox can write there, so nothing outside acts on its records.
+// in a temporary directory. Whatever runs in the sandbox can write there, so nothing outside trusts its records.
 
 interface WritableHome {
   dir: string

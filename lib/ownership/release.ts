@@ -28,6 +28,16 @@ export async function releaseResources(dir: string, isOver: (lifetime: Lifetime)
   return pending
 }
 
+/**
+ * For a dead owner's folder that a sandbox could write. Only shared memory that nothing uses is released, since a
+ * forged record of that leads to no harm.
+ */
+export async function releaseUntrusted(dir: string): Promise<void> {
+  for (const [, resource] of recordedResources(dir)) {
+    if (resource.kind === 'postgres-segment') await release({ ...resource, check: undefined } as Resource)
+  }
+}
+
 /** What an owner made in a Docker engine, when its folder has been deleted. A later sweep finds the rest by its labels. */
 export async function releaseUnrecorded(engine: Engine, nonce: string): Promise<void> {
   for (const key of ['nonce', 'builder'] as const) {

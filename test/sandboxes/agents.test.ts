@@ -1,8 +1,9 @@
 import { chmodSync, mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
+import { globSync } from 'tinyglobby'
 import { afterAll, beforeAll, describe, expect, test } from 'vitest'
 import { installPacked } from '../support/packed.ts'
-import { isAlive, survivors } from '../support/processes.ts'
+import { eventually, isAlive, killIfAlive, survivors } from '../support/processes.ts'
 import { needsSandboxes, sandboxedProject, USERS } from '../support/sandboxes.ts'
 import { ask, project } from '../support/services.ts'
 
@@ -148,6 +149,40 @@ if (USERS.includes('root')) {
     expect(survivors(box)).toEqual([])
   })
 }
+
+describe('srt: a kill during initdb strands no segment', () => {
+  const keyOf = (id) => new RegExp(`^ *(\\S+) +${id} `, 'm').exec(readFileSync('/proc/sysvipc/shm', 'utf8'))?.[1]
+
+  /** Kills the sandbox while initdb's longest backend has a segment whose key `isWanted`. Returns the segment's id. */
+  async function killDuringInitdb({ box, run, temporary }, isWanted, path = '') {
+    const running = run('srt', ['env', `PATH=${path}${process.env.PATH}`, process.execPath, box.bin, 'test'])
+    const id = await eventually(() => {
+      const [lock] = globSync('**/postmaster.pid', { cwd: temporary, absolute: true, dot: true })
+      const segment = readFileSync(lock, 'utf8').split('\n')[6].trim().split(/ +/)[1]
+      expect(survivors(box).some(({ command }) => command.includes('postgres --single'))).toBe(true)
+      expect(isWanted(keyOf(segment))).toBe(true)
+      return segment
+    }, 30)
+    for (const { pid, command } of survivors(box)) if (/^\S*bwrap /.test(command)) killIfAlive(pid)
+    await running
+    await eventually(() => expect(survivors(box)).toEqual([]))
+    return id
+  }
+
+  test('it ends with its backend', async () => {
+    const sandboxed = sandboxedProject(packageDir, USERS.at(-1), withPostgres({ test: 'true' }))
+    expect(keyOf(await killDuringInitdb(sandboxed, (key) => key === '0'))).toBeUndefined()
+  })
+
+  test('one that was not yet marked is freed by a sweep outside', async () => {
+    const files = { ...withPostgres({ test: 'true' }), 'late/ipcrm': '#!/bin/sh' }
+    const sandboxed = sandboxedProject(packageDir, USERS.at(-1), files)
+    const id = await killDuringInitdb(sandboxed, Boolean, `${sandboxed.main.path}/late:`)
+    expect(keyOf(id)).toBeDefined()
+    await sandboxed.harness('outside', 'sweep')
+    expect(keyOf(id)).toBeUndefined()
+  })
+})
 
 test("installed packages count as set up in a sandbox, and aren't put at risk there", async () => {
   const setup = { run: 'rm -rf node_modules; exit 1', inputs: ['package-lock.json'] }

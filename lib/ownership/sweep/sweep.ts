@@ -15,7 +15,7 @@ import { down } from '../down.ts'
 import { worktreeOf } from '../folders.ts'
 import { isHeld } from '../lifeline.ts'
 import { ownerPath, readOwner, type Owner } from '../owner.ts'
-import { releaseResources } from '../release.ts'
+import { releaseResources, releaseUntrusted } from '../release.ts'
 import { changeStack } from '../stack-lock.ts'
 import { decide, ofDeadOwner, type Decision, type SweepOptions, type Swept } from './decide.ts'
 import { hasData, inspect, isHarnessFolder, isLasting, isOver, namesOf, ownerFacts } from './inspect.ts'
@@ -37,7 +37,7 @@ export async function sweepHome(options: SweepOptions): Promise<{ swept: Swept[]
   }
   const dirs = [...new Set([mainHomePath(), homePath()])].flatMap(foldersIn)
   const swept = await sweepFolders(dirs, choose, options.dryRun)
-  return { swept: [...swept, ...sweepSubstitutes(options)], missing }
+  return { swept: [...swept, ...(await sweepSubstitutes(options))], missing }
 }
 
 /**
@@ -123,16 +123,20 @@ function isLongUnlisted(dir: string): boolean {
   return [noticed, existsSync(list) ? list : worktree.git.commonDir].some((path) => ageOf(path) > DAY)
 }
 
-/** A substitute home holds only logs and what can be built again, and goes whole, unread, once nothing runs in it. */
-function sweepSubstitutes({ all, purge, dryRun }: SweepOptions): Swept[] {
-  if (!isHomeWritable()) return []
-  return substitutesOf(mainHomePath()).flatMap((home): Swept[] => {
+/** A substitute home holds only logs and what can be built again, and goes whole once nothing runs in it. */
+async function sweepSubstitutes({ all, purge, dryRun }: SweepOptions): Promise<Swept[]> {
+  const swept: Swept[] = []
+  const isInUse = (dir: string): boolean => entriesOf(dir).some((file) => file.endsWith('.lifeline') && isHeld(file))
+  for (const home of isHomeWritable() ? substitutesOf(mainHomePath()) : []) {
+    const dirs = foldersIn(home)
+    const ended = dirs.filter((dir) => !isInUse(dir))
+    for (const dir of dryRun ? [] : ended) await releaseUntrusted(dir)
     const isDue = (all === 'global' && purge) || ageOf(join(home, 'temporary')) > DAY
-    const files = foldersIn(home).flatMap(entriesOf)
-    if (!isDue || files.some((file) => file.endsWith('.lifeline') && isHeld(file))) return []
+    if (!isDue || ended.length < dirs.length) continue
     if (!dryRun) removeTree(home)
-    return [{ id: basename(home), name: home, action: 'removed', reason: 'it held the test runs of sandboxes' }]
-  })
+    swept.push({ id: basename(home), name: home, action: 'removed', reason: 'it held the test runs of sandboxes' })
+  }
+  return swept
 }
 
 function ageOf(path: string): number {

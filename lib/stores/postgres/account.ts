@@ -14,13 +14,10 @@ export const IS_ROOT: boolean = process.getuid?.() === 0
 /** Whose the files of a new cluster are, if not this user's. */
 export const ACCOUNT: Account | undefined = IS_ROOT && canBecome(NOBODY) ? NOBODY : undefined
 
-/** The options with which `unshare` gives a program System V objects of its own, which end with it. */
-export const OWN_IPC: string[] = ['--user', '--ipc']
-
 let unshareWorks: boolean | undefined
 
 export function canUnshare(): boolean {
-  return (unshareWorks ??= spawnSync('unshare', [...OWN_IPC, 'true'], { stdio: 'ignore' }).status === 0)
+  return (unshareWorks ??= spawnSync('unshare', ['--user', 'true'], { stdio: 'ignore' }).status === 0)
 }
 
 export function rootOnlyError(): HarnessError {

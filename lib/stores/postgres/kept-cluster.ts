@@ -6,7 +6,7 @@ import type { CopyRequest, Keeper } from '../store.ts'
 import type { PostgresAddress } from './address.ts'
 import { findBinaries, installCommand, requireBinaries, type Binaries } from './binaries.ts'
 import { checkLaunch, clusterUrl, newPassword, READY_LINE, serverLaunch, START_HINTS } from './cluster.ts'
-import { clearAfterCrash, recordSegment, tieSegmentToServer } from './segment.ts'
+import { clearAfterCrash, recordSegment } from './segment.ts'
 import { CLUSTER_FOLDER, copyCluster, type Login } from './snapshot.ts'
 
 interface Details {
@@ -29,7 +29,6 @@ export const keeper: Keeper<PostgresAddress, Details> = {
   },
 
   async finish(request, address, { cluster, name, firstPassword = '' }) {
-    tieSegmentToServer(join(request.runtimeDir, CLUSTER_FOLDER))
     const { administer } = await import('./connect.ts')
     const port = Number(new URL(address.url).port)
     // With a password of its own, a cluster can't be mistaken for another that once had its port. The first one is

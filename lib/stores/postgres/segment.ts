@@ -1,5 +1,5 @@
 import { execFile, spawnSync } from 'node:child_process'
-import { readFileSync, rmSync, statSync } from 'node:fs'
+import { readFileSync, rmSync, statSync, watch } from 'node:fs'
 import { join } from 'node:path'
 import { MISSING, unless } from '../../errors/expected.ts'
 import { isHomeWritable } from '../../home/paths.ts'
@@ -9,7 +9,6 @@ import type { Launch } from '../../ownership/scope.ts'
 import { currentSandbox } from '../../process/sandbox.ts'
 import { presenceOf } from '../../process/system/presence.ts'
 import { system } from '../../process/system/system.ts'
-import { canUnshare } from './account.ts'
 
 /** The System V segment, and on macOS the semaphores, that a Postgres ended by SIGKILL leaves behind. */
 export interface SegmentResource extends Resource {
@@ -30,6 +29,10 @@ interface Segment {
 
 type Cluster = Pick<SegmentResource, 'cluster' | 'check'>
 
+const LOCK_FILE = 'postmaster.pid'
+/** Postgres takes the first free key from its folder's inode number up. */
+const KEYS_TRIED = 64
+
 /** `name` tells the cluster from the owner's others. */
 export function recordSegment(dir: string, { nonce }: Owner, cluster: Cluster, name: string = 'postgres'): void {
   const label = `the shared memory of ${cluster.cluster}`
@@ -39,33 +42,27 @@ export function recordSegment(dir: string, { nonce }: Owner, cluster: Cluster, n
     lifetime: { nonce },
     ...cluster,
   })
+  // A sandbox's end kills Postgres and its guardian at once, and may take the substitute home with this record too.
+  if (process.platform === 'linux' && currentSandbox() && !isHomeWritable()) tieSegmentsToUsers(cluster.cluster)
 }
 
-export function needsOwnIpc(): boolean {
-  return wouldStrand() && canUnshare()
+/**
+ * Removes each segment as soon as a backend notes it in the lock file, initdb's included. Linux keeps a removed
+ * segment until its last user has ended.
+ */
+function tieSegmentsToUsers(cluster: string): void {
+  const onChange = (_: string, file: string | null): void => {
+    if (file === LOCK_FILE) remove(segmentsOf(cluster).filter(({ attached }) => attached > 0))
+  }
+  // On a machine that is out of watches, the record alone remains.
+  unless(['ENOSPC', 'EMFILE'], () => watch(cluster, { persistent: false }, onChange))
 }
-
-/** For a running server where `unshare` is refused. Linux keeps a removed segment until its last user has ended. */
-export function tieSegmentToServer(cluster: string): void {
-  if (!wouldStrand() || canUnshare()) return
-  for (const { id } of segmentsOf(cluster)) spawnSync('ipcrm', ['-m', id], { stdio: 'ignore' })
-}
-
-/** A sandbox's end kills Postgres and its guardian at once, and nothing outside acts on a substitute home's records. */
-function wouldStrand(): boolean {
-  return process.platform === 'linux' && currentSandbox() !== undefined && !isHomeWritable()
-}
-
-/** Postgres takes the first free key from its folder's inode number up. */
-const KEYS_TRIED = 64
 
 /** Frees what the server in the cluster's lock file left. One that stopped cleanly has left no lock file. */
 export async function releaseSegment({ cluster, check }: Cluster): Promise<void> {
   // If it fails, the lock file stays, and leads to the segment at least.
   if (check && readLockFile(cluster)) await new Promise((resolve) => execFile(check.file, check.args, check, resolve))
-  for (const { id, attached } of segmentsOf(cluster)) {
-    if (attached === 0) spawnSync('ipcrm', ['-m', id], { stdio: 'ignore' })
-  }
+  remove(segmentsOf(cluster).filter(({ attached }) => attached === 0))
 }
 
 /** For a start. Postgres would refuse it if another process had since been given the pid in the lock file. */
@@ -77,11 +74,15 @@ export async function clearAfterCrash(cluster: string): Promise<void> {
   // A server that was started by hand may name its folder otherwise, or not at all.
   if (segmentsOf(cluster).some(({ attached }) => attached > 0)) return
   await releaseSegment({ cluster })
-  rmSync(join(cluster, 'postmaster.pid'), { force: true })
+  rmSync(join(cluster, LOCK_FILE), { force: true })
+}
+
+function remove(doomed: Segment[]): void {
+  for (const { id } of doomed) spawnSync('ipcrm', ['-m', id], { stdio: 'ignore' })
 }
 
 function readLockFile(cluster: string): { pid: number; segment?: string } | undefined {
-  const lines = unless(MISSING, () => readFileSync(join(cluster, 'postmaster.pid'), 'utf8'))?.split('\n')
+  const lines = unless(MISSING, () => readFileSync(join(cluster, LOCK_FILE), 'utf8'))?.split('\n')
   // A single-user backend, such as initdb's, writes its pid negated.
   const pid = Math.abs(parseInt(lines?.[0] ?? ''))
   return pid ? { pid, segment: lines?.[6]?.trim().split(/ +/)[1] } : undefined
