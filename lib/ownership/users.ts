@@ -1,9 +1,11 @@
 import { rmSync } from 'node:fs'
 import { join } from 'node:path'
 import { unless } from '../errors/expected.ts'
+import type { Progress } from '../errors/progress.ts'
 import { newNonce } from '../home/nonce.ts'
 import { entriesOf, isHomeWritable, privateDir } from '../home/paths.ts'
 import { UNREADABLE, writeRecord } from '../home/records.ts'
+import { until } from '../process/until.ts'
 import { livenessOf, readHolder, thisProcess, type Holder } from './holder.ts'
 import { openLifeline } from './lifeline.ts'
 
@@ -29,6 +31,18 @@ export async function useStack<T>(dir: string, purpose: string, work: () => Prom
 
 export function liveUser(dir: string): User | undefined {
   return recordedUsers(dir).find(([, user]) => livenessOf(user) !== 'dead')?.[1]
+}
+
+/** Resolves when every other process has stopped using the stack. */
+export async function othersDone(dir: string, progress: Progress): Promise<void> {
+  const { pid, pidNamespace } = thisProcess()
+  await until(() => {
+    const other = recordedUsers(dir).find(
+      ([, user]) => (user.pid !== pid || user.pidNamespace !== pidNamespace) && livenessOf(user) === 'alive',
+    )
+    if (other) progress.waiting(`another ${other[1].purpose}, which uses this command's stack`)
+    return !other
+  })
 }
 
 function forget(file: string, { lifeline }: User): void {

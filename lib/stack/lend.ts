@@ -3,6 +3,7 @@ import { environmentOf } from '../env/variables.ts'
 import type { Progress } from '../errors/progress.ts'
 import { isHomeWritable } from '../home/paths.ts'
 import { requireLoopback } from '../ownership/sandbox.ts'
+import { othersDone } from '../ownership/users.ts'
 import type { Variables } from '../process/shell.ts'
 import type { Worktree } from '../worktree/worktree.ts'
 import { TemporaryStack } from './temporary.ts'
@@ -10,7 +11,8 @@ import { projectInMode, requireSomethingToRun, up } from './up.ts'
 
 export interface LentStack {
   variables: Variables
-  stop(): Promise<void>
+  /** Waits for the commands that have begun to use it meanwhile. */
+  stop: (progress: Progress) => Promise<void>
 }
 
 /** A stack for the length of one command, where none could outlast it: the worktree's own, if its data can be written. */
@@ -19,7 +21,10 @@ export async function lendStack(worktree: Worktree, progress: Progress): Promise
   if (isHomeWritable()) {
     const { stack, link } = await up(worktree, { attach: true }, progress)
     const variables = environmentOf(stack.live.variables, inheritedVariables())
-    return { variables, stop: async () => (link.isOwn ? link.stop() : undefined) }
+    const stop = async (stopping: Progress): Promise<void> => {
+      if (link.isOwn) await othersDone(stack.dir, stopping).then(() => link.stop())
+    }
+    return { variables, stop }
   }
   const project = await projectInMode(worktree, undefined, progress)
   requireSomethingToRun(project)

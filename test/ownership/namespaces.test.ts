@@ -27,6 +27,18 @@ test("up is refused, and exec runs the worktree's own stack for its length", asy
   expect(starts(await main.json('up'))).toBe(3)
 })
 
+test("an exec's stack lasts for a second exec that has begun to use it", async () => {
+  const { box, main, inside } = boxed(project())
+  const has = (file) => eventually(() => expect(existsSync(join(main.path, file))).toBe(true))
+  const awaiting = (file) => `until [ -e ${file} ]; do sleep 0.05; done`
+  const first = inside('exec', 'sh', '-c', `touch first; ${awaiting('second')}; touch first-ends`)
+  await has('first')
+  // Only a wait can show that the stack isn't on its way down.
+  const ask = `node -e 'fetch(process.env.API_URL).then(({ status }) => console.log(status))'`
+  const second = await inside('exec', 'sh', '-c', `touch second; ${awaiting('first-ends')}; sleep 1; ${ask}`)
+  expect([second.all, (await first).exitCode, survivors(box)]).toEqual(['200', 0, []])
+})
+
 test('a stack that died with its namespace is no obstacle, inside or out', async () => {
   const { main, inside } = boxed(project())
   for (const next of [() => inside('exec', 'true'), () => main.harness('up')]) {

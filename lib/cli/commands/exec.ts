@@ -16,6 +16,8 @@ import { printError, warn } from '../print.ts'
 import { withProgress } from '../progress.ts'
 import { missingText } from '../stack-text.ts'
 
+const PASSED_ON = ['SIGINT', 'SIGQUIT', 'SIGTERM', 'SIGHUP'] as const
+
 export async function run(command: string[]): Promise<void> {
   const worktree = findWorktree()
   // A migration script that wraps itself in `harness exec` must reach the database that it was started for.
@@ -28,7 +30,7 @@ export async function run(command: string[]): Promise<void> {
     if (currentSandbox() && !runningStack(worktree)) {
       const { lendStack } = await import('../../stack/lend.ts')
       const lent = await withProgress((progress) => lendStack(worktree, progress))
-      return runWith(lent.variables).finally(() => lent.stop())
+      return runWith(lent.variables).finally(() => withProgress(lent.stop))
     }
     const { live, owner } = await usableStack(worktree)
     await requireReachable(owner)
@@ -47,12 +49,13 @@ async function hand([file = '', ...args]: string[], env: NodeJS.ProcessEnv): Pro
     cleanup: false,
     forceKillAfterDelay: false,
   })
-  for (const signal of ['SIGINT', 'SIGQUIT', 'SIGTERM', 'SIGHUP'] as const) {
-    // A terminal sends the first two to the command itself.
-    const fromTerminal = process.stdin.isTTY && (signal === 'SIGINT' || signal === 'SIGQUIT')
-    process.on(signal, () => fromTerminal || child.kill(signal))
+  const pass = (signal: NodeJS.Signals): void => {
+    // A terminal sends these two to the command itself.
+    if (!process.stdin.isTTY || (signal !== 'SIGINT' && signal !== 'SIGQUIT')) child.kill(signal)
   }
+  for (const name of PASSED_ON) process.on(name, pass)
   const { exitCode, signal, code } = await child
+  for (const name of PASSED_ON) process.off(name, pass)
   process.exitCode = signal ? exitCodeFor(signal) : (exitCode ?? (code === 'ENOENT' ? 127 : 126))
   if (signal || exitCode !== undefined) return
   const message = code === 'ENOENT' ? `There is no command ${file}` : `${file} can't be run (${code})`
