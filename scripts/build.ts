@@ -24,8 +24,7 @@ const shared = {
   // Node's ES module loader adds about 10 ms to every start.
   format: 'cjs',
   supported: { 'dynamic-import': false },
-  minifySyntax: true,
-  minifyWhitespace: true,
+  minify: !process.env.HARNESS_DEBUG,
   define: { 'import.meta.url': '__filename', BUILD_ID: JSON.stringify(randomUUID().slice(0, 8)) },
   metafile: true,
   outdir: 'dist',
@@ -87,9 +86,8 @@ const results = await Promise.all([
 const alias = { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' }
 const vendored = await build({ ...shared, entryPoints: chunks, alias })
 
-// esbuild escapes all but the characters in regular expressions. One of those makes Node keep the whole bundle in
-// two bytes a character, which adds 5 ms to every command.
-for (const file of globSync('dist/*.js')) {
+// Bundles are read as ASCII, and esbuild escapes all but the characters in regular expressions.
+for (const file of globSync('dist/**/*.js')) {
   const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`
   writeFileSync(file, readFileSync(file, 'utf8').replace(/[^\0-~]/g, escaped))
 }

@@ -27,6 +27,8 @@ export async function main(args: string[], spawned?: SupervisorProcess): Promise
   keepOutput()
   // The reader has gone, as in `harness logs | head`. Exiting is safe: all that this process owns ends with it.
   process.stdout.on('error', (error) => process.exit(codeOf(error) === 'EPIPE' ? process.exitCode : 1))
+  // Left to itself, Node would first take its heap apart.
+  process.once('beforeExit', () => process.exit())
   const program = createProgram(spawned)
   try {
     await program.parseAsync(args, { from: 'user' })

@@ -23,7 +23,8 @@ export function requireCached(file: string, use: string): unknown {
   if (known) return known.exports
   const cache = (): string => join(cacheDir(), `code-${BUILD_ID}-${process.version}`, `${basename(file)}-${use}`)
   const cachedData = unless(UNUSABLE, () => readFileSync(cache()))
-  const source = `(function (exports, require, module, __filename, __dirname) {${readFileSync(file, 'utf8')}\n})`
+  // The build leaves only ASCII, which needs no decoding.
+  const source = `(function (exports, require, module, __filename, __dirname) {${readFileSync(file, 'latin1')}\n})`
   const script = new Script(source, { filename: file, cachedData })
   if (!cachedData || script.cachedDataRejected)
     process.once('exit', () => unless(UNUSABLE, () => save(cache(), script)))

@@ -1,4 +1,4 @@
-import { linkSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs'
+import { existsSync, linkSync, readFileSync, renameSync, unlinkSync, writeFileSync } from 'node:fs'
 import { HarnessError } from '../errors/error.ts'
 import { MISSING, unless } from '../errors/expected.ts'
 import { newNonce } from './nonce.ts'
@@ -49,7 +49,7 @@ function publish(file: string, record: object, place: (draft: string, file: stri
     place(draft, file)
     return true
   } finally {
-    rmSync(draft, { force: true })
+    if (existsSync(draft)) unlinkSync(draft)
   }
 }
 

@@ -94,7 +94,7 @@ export async function removeOwner(dir: string, owner: Owner): Promise<void> {
   }
   // Nobody else removes a living supervisor's record; a dead one's may have several cleanups at once.
   if (owner.supervisor.pid === process.pid && owner.pidNamespace === system.namespace('pid')) remove()
-  else await withBriefLock(ownerPath(dir), remove).catch(expecting(MISSING))
+  else if (!isDisowned(dir, owner)) await withBriefLock(ownerPath(dir), remove).catch(expecting(MISSING))
   removeLifelines(dir, owner)
 }
 
