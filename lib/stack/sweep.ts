@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs'
+import { isHomeWritable } from '../home/paths.ts'
 import type { SweepOptions, Swept } from '../ownership/sweep/decide.ts'
 import { sweepHome } from '../ownership/sweep/sweep.ts'
 import { purgeSnapshots, snapshotsDir } from '../stores/snapshots/folder.ts'
@@ -20,7 +21,7 @@ async function sweepSnapshots(repositories: (Worktree | undefined)[], { dryRun }
   if (present.length === 0) return []
   const pending: string[] = []
   for (const worktree of dryRun ? [] : present) pending.push(...(await purgeSnapshots(worktree)))
-  const entry = { id: 'snapshots', name: 'the snapshots' }
+  const entry = { id: 'snapshots', name: isHomeWritable() ? 'the snapshots' : "the sandboxed runs' snapshots" }
   if (pending.length > 0) return [{ ...entry, action: 'left', reason: pending.join('; ') }]
   return [{ ...entry, action: 'removed', reason: 'they were to be purged' }]
 }

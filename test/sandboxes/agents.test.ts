@@ -223,6 +223,17 @@ test("a global purge outside deletes what the sandboxes' runs kept", async () =>
   expect(substitutes()).toEqual([])
 })
 
+test('a purge inside deletes only what sandboxed runs kept, and says so', async () => {
+  const files = { 'harness.config.yaml': { database: { engine: 'sqlite', migrate: 'seed.sql' }, test: 'true' } }
+  const { harness, json } = sandboxedProject(packageDir, USERS[0], { ...files, 'seed.sql': SEED })
+  await harness('codex', 'test')
+  const { swept } = await json('codex', 'sweep', '--all', '--purge')
+  expect(swept.map(({ action, name }) => `${action} ${name}`)).toEqual([
+    'removed shop/main',
+    "removed the sandboxed runs' snapshots",
+  ])
+})
+
 test('Codex reads the rules that --outside-sandbox writes as they are meant', async () => {
   const { harness, run } = sandboxedProject(packageDir, USERS[0], NO_CONFIG)
   await harness('outside', 'init', '--agent', 'codex', '--outside-sandbox')

@@ -98,9 +98,17 @@ const STEPS: Record<NonNullable<Decision['step']>, (dir: string, owner?: Owner) 
     }
     return owner ? endOwner(dir, owner) : []
   },
-  purge: async (dir) => (isLasting(dir) ? (await down(dir, { purge: true }, silent)).pending : removeOwnerless(dir)),
-  'remove-unused': (dir) => changeStack(dir, silent, async () => (hasData(dir) ? [] : removeOwnerless(dir))),
+  purge: async (dir) => (mayHaveStack(dir) ? (await down(dir, { purge: true }, silent)).pending : removeOwnerless(dir)),
+  'remove-unused'(dir) {
+    const remove = async (): Promise<string[]> => (hasData(dir) ? [] : removeOwnerless(dir))
+    return mayHaveStack(dir) ? changeStack(dir, silent, remove) : remove()
+  },
   release: (dir) => releaseResources(dir, (lifetime) => isOver(dir, lifetime)),
+}
+
+/** In a substitute home, a worktree's folder has only its test runs' logs. */
+function mayHaveStack(dir: string): boolean {
+  return isLasting(dir) && isHomeWritable()
 }
 
 async function removeOwnerless(dir: string): Promise<string[]> {
