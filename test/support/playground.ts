@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process'
-import { mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync, writeFileSync } from 'node:fs'
+import { existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { dirname, join } from 'node:path'
 import { execa } from 'execa'
@@ -93,7 +93,7 @@ export function playground(packageDir = root, parent = tmpdir()) {
   }
 
   async function close() {
-    await at(dir).harness('sweep', '--all', '--global', '--purge')
+    if (existsSync(home)) await at(dir).harness('sweep', '--all', '--global', '--purge')
     rmSync(dir, { recursive: true, force: true, maxRetries: 5 })
   }
 
