@@ -6,7 +6,7 @@ import type { Scope } from '../ownership/scope.ts'
 import { openProject } from '../setup/open-project.ts'
 import { TemporaryStack } from '../stack/temporary.ts'
 import { requireSomethingToRun } from '../stack/up.ts'
-import { isInPlace } from '../worktree/whereabouts.ts'
+import { watchWorktree } from '../worktree/whereabouts.ts'
 import { launchBrowser, type BrowserOptions, type SessionBrowser } from './browser.ts'
 import { Evidence } from './evidence.ts'
 import { Recording } from './recording.ts'
@@ -23,9 +23,6 @@ export interface SessionOptions {
   /** Aborted to end the session, by the caller or by the browser's closing. */
   ending: AbortController
 }
-
-/** Milliseconds between looks at the worktree. */
-const WATCH_INTERVAL = 500
 
 /** One stack at a time, a browser context on it, and the evidence of both. */
 export class Session {
@@ -46,7 +43,7 @@ export class Session {
     this.evidence = new Evidence(worktree.root)
     this.#underTest = this.#enter(stack, 1)
     // Once the worktree is deleted, the stack stops by itself and there is nowhere to save anything.
-    setInterval(() => isInPlace(worktree) || options.ending.abort(), WATCH_INTERVAL).unref()
+    watchWorktree(worktree, () => options.ending.abort())
   }
 
   /** Starts the browser before the stack, so that a missing browser is reported without the wait. */

@@ -5,11 +5,11 @@ import { livenessOf } from './holder.ts'
 import { joinLifeline } from './lifeline.ts'
 import { isDisowned, type Owner } from './owner.ts'
 
-/** Seconds in which a living supervisor answers, at a look every half second. */
-const ANSWER_TIMEOUT = 2
+/** Seconds in which a living supervisor answers, at a look every second. */
+const ANSWER_TIMEOUT = 3
 
 /**
- * Has this process, a supervisor, hold its owner's lifeline for good. Returns the check to call a few times a second,
+ * Has this process, a supervisor, hold its owner's lifeline for good. Returns the check to call now and then,
  * which tells when the stack has been abandoned and must stop.
  */
 export function keepOwner(dir: string, owner: Owner): () => boolean {

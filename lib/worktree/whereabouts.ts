@@ -5,7 +5,7 @@ import { folderStamp, isSameStamp } from '../process/folder-stamp.ts'
 import type { Worktree } from './worktree.ts'
 
 /** Milliseconds between looks. Polling needs none of the user's scarce inotify instances. */
-export const WATCH_INTERVAL = 500
+export const WATCH_INTERVAL = 1000
 
 /** Whether the worktree is still at the path where it was found. */
 export function isInPlace({ root, rootStamp, git }: Worktree): boolean {
