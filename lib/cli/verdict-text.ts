@@ -17,15 +17,12 @@ export function printVerdict(verdict: Verdict, json: boolean | undefined): void 
 }
 
 /** An earlier verdict, with its age and command. If files have changed since, it never begins with a ✓. */
-export function printLastVerdict(
-  verdict: Verdict,
-  { ageSeconds, changed }: SinceTheRun,
-  json: boolean | undefined,
-): void {
+export function printLastVerdict(verdict: Verdict, { ageSeconds, changed }: SinceTheRun, json?: boolean): void {
   const stale = changed.length > 0
   const named = changed.slice(0, NAMED_CHANGES).map((path) => narrow(path, 100))
   if (json) return answer(fit(verdict, (fitted) => JSON.stringify({ ...fitted, ageSeconds, stale, changed: named })))
   const more = changed.length > named.length ? ` and ${changed.length - named.length} more` : ''
+  const suite = verdict.suite ? ` --suite ${verdict.suite}` : ''
   const render = (fitted: Verdict): string => {
     const command = fitted.command ? `: ${fitted.command.replaceAll('\n', ' ')}` : ''
     const when = `${duration(Math.max(0, ageSeconds))} ago${command}`
@@ -35,10 +32,7 @@ export function printLastVerdict(
           `${out.yellow('!')} Out of date: ${named.join(', ')}${more} changed since the last run, ${when}`,
           `  It gave: ${headline(fitted)}`,
           ...rest,
-          hintLine(
-            out,
-            `For a verdict on the files as they are, run harness test${fitted.suite ? ` --suite ${fitted.suite}` : ''}`,
-          ),
+          hintLine(out, `For a verdict on the files as they are, run harness test${suite}`),
         ]
       : [`${first} (${when})`, ...rest]
     return hidePasswords(lines.join('\n'))
@@ -72,18 +66,8 @@ function verdictLines(verdict: Verdict): string[] {
   ]
 }
 
-function headline({
-  verdict,
-  reason,
-  passed,
-  failed,
-  skipped,
-  flaky,
-  errors,
-  leaked,
-  leaks: names,
-  seconds,
-}: Verdict): string {
+function headline(verdict: Verdict): string {
+  const { reason, passed, failed, skipped, flaky, errors, leaked, leaks: names, seconds } = verdict
   const counts = [
     failed && `${failed} failed`,
     errors && plural(errors, 'error'),
@@ -97,7 +81,7 @@ function headline({
   if (reason) return `${reason}${stated && ` (${stated})`}${leaks}`
   if (stated) return `${stated} in ${duration(seconds)}${leaks}`
   const note = passed === 0 ? 'no tests ran' : 'the output states no counts'
-  return `${verdict === 'passed' ? 'Passed' : 'Failed'} in ${duration(seconds)} (${note})${leaks}`
+  return `${verdict.verdict === 'passed' ? 'Passed' : 'Failed'} in ${duration(seconds)} (${note})${leaks}`
 }
 
 function failureLines(failure: Failure): string[] {

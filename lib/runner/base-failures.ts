@@ -41,8 +41,8 @@ export async function withBaseFailuresMarked(
   const records = [...new Set([dir, ...worktreeDirs()])].flatMap((other) => entriesOf(join(other, FOLDER)))
   const base = failures.length > 0 && records.length > 0 ? await baseOf(root) : undefined
   // A run of the main branch itself needs no such note.
-  if (!base || (base.isCheckedOut && state?.commit === base.commit && Object.keys(state.edits).length === 0))
-    return failures
+  const isBase = base?.isCheckedOut && state?.commit === base.commit && Object.keys(state.edits).length === 0
+  if (!base || isBase) return failures
   const own = records.filter((file) => file.endsWith(`/${base.commit}.json`))
   const known = new Set(own.flatMap((file) => Object.values(read(file)?.failures ?? {}).flat()))
   return failures.map((failure) => {
@@ -55,11 +55,8 @@ export async function withBaseFailuresMarked(
 async function baseOf(root: string): Promise<{ branch: string; commit: string; isCheckedOut: boolean } | undefined> {
   const format = '--format=%(HEAD) %(refname) %(symref)'
   const listing = await askGit(root, ['for-each-ref', format, 'refs/heads', 'refs/remotes/origin'])
-  const refs = Array.from(listing?.matchAll(/^(.) (\S+) (\S*)$/gm) ?? [], ([, head, name = '', target]) => ({
-    head,
-    name,
-    target,
-  }))
+  const lines = [...(listing ?? '').matchAll(/^(.) (\S+) (\S*)$/gm)]
+  const refs = lines.map(([, head, name = '', target]) => ({ head, name, target }))
   const refsOf = (branch: string): typeof refs =>
     refs.filter(({ name }) => [`refs/heads/${branch}`, `refs/remotes/origin/${branch}`].includes(name))
   const remoteDefault = refsOf('HEAD')[0]?.target?.replace('refs/remotes/origin/', '') ?? 'main'

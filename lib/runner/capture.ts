@@ -9,6 +9,8 @@ import { OutputReader, type Output } from './output/read.ts'
 const RESTORE_INTERVAL = 20
 /** Bytes of output. */
 const FLOOD = 2e6
+/** Bytes that a pipe holds, and that a full one may fall short of that. */
+const [PIPE_SIZE, PAGE_SIZE] = [64 * 1024, 4096]
 
 /** Reads a command's output as it comes, and copies it to its log, and to `echo` if there is one. */
 export class Capture {
@@ -22,7 +24,7 @@ export class Capture {
   readonly #output = new OutputReader()
   readonly #echo: Writable | undefined
   /** One buffer for every read, or a flood of output would be a flood of garbage. */
-  readonly #buffer = Buffer.allocUnsafe(64 * 1024)
+  readonly #buffer = Buffer.allocUnsafe(PIPE_SIZE)
   #latest: Buffer = Buffer.alloc(0)
   #draining = false
   #fault: unknown
@@ -40,6 +42,12 @@ export class Capture {
 
   get bytes(): number {
     return this.#log.bytes
+  }
+
+  /** When a program drops what a full pipe wouldn't take, its output stops at the pipe's end, mostly inside a line. */
+  get isCutOff(): boolean {
+    const { length } = this.#latest
+    return length === PIPE_SIZE || (length > PIPE_SIZE - PAGE_SIZE && this.#latest.at(-1) !== 0x0a)
   }
 
   get latestLine(): string {

@@ -2,32 +2,30 @@ import { relative } from 'node:path'
 import type { Project, Suite } from '../config/project.ts'
 import { codeOf, factsOf } from '../errors/error.ts'
 import { writableWorktreeDir } from '../ownership/folders.ts'
-import type { Variables } from '../process/shell.ts'
+import { remedyFor, restrictingSandbox } from '../process/sandbox.ts'
 import { focusedTests, shortfall } from './approvals/left-out.ts'
 import { differences, type Pins } from './approvals/pins.ts'
+import { inheritedFilters } from './approvals/runner-variables.ts'
 import { recordFailures, withBaseFailuresMarked } from './base-failures.ts'
-import type { Outcome } from './execute.ts'
+import type { Executed } from './execute.ts'
 import { withPlacesFromRoot } from './files/places.ts'
 import type { FileObserver } from './files/state.ts'
+import { runnersIn } from './formats/formats.ts'
 import { judge } from './judge.ts'
 import { serviceLogOf, type Conclusion } from './last.ts'
 import type { Reported } from './output/evidence.ts'
 import type { Output } from './output/read.ts'
 import { literal } from './output/text.ts'
-import { sandboxHint } from './sandboxed.ts'
-import { simpleCommandsOf } from './shell-command.ts'
-import { runnersIn, type Objection } from './unproven.ts'
+import { simpleCommandsOf, type Invocation } from './command.ts'
+import type { Objection } from './unproven.ts'
 import type { Verdict } from './verdict.ts'
 
 /** What a run was asked to do, and in which surroundings. */
-export interface TestRun {
+export interface TestRun extends Invocation {
   project: Project
   /** The suite's place in the config. */
   key: string
   suite: Suite
-  command: string
-  cwd: string
-  env: Variables
   /** The suite's own command, the same with arguments, or one given with `--run`. */
   extent: 'whole' | 'part' | 'other'
   hasStack: boolean
@@ -42,19 +40,17 @@ export interface TestRun {
 
 type About = Pick<Verdict, 'suite' | 'startedAt' | 'log'>
 
+/** How programs report what a sandbox refuses. The last is Node's server with no address, as under supertest. */
+const REFUSAL = /\b(EPERM|EROFS)\b|operation not permitted|read-only file system|null \(reading 'port'\)/i
+
 /** Judges a run by its exit code, output and reports, holds it to its approvals, and adds what explains a red one. */
-export async function conclude(
-  run: TestRun,
-  result: { outcome: Outcome; output: Output },
-  about: About,
-): Promise<Conclusion> {
-  const { outcome, output } = result
+export async function conclude(run: TestRun, { outcome, output }: Executed, about: About): Promise<Conclusion> {
   const { command, suite } = run
   const { root } = run.project.worktree
   const isRemoved = outcome.ending.kind === 'removal'
   const { reported, objection } = isRemoved ? {} : await reportsOf(run, output)
   const judgement = judge({ command, cwd: run.cwd, root, outcome, allowEmpty: suite.allowEmpty, reported }, output)
-  const hint = judgement.hint ?? (judgement.verdict === 'failed' ? sandboxHint(output.transcript) : undefined) ?? null
+  const hint = judgement.hint ?? (judgement.verdict === 'failed' ? sandboxHint(output) : undefined) ?? null
   const judged = { ...judgement, ...about, command, hint }
   const files = await run.files.finish(judged.verdict === 'failed')
   if (isRemoved) return { verdict: judged }
@@ -113,22 +109,20 @@ async function unapprovedIn(run: TestRun, output: Output, verdict: Verdict): Pro
   const focused = isWhole && runners.some((format) => format.focusesAll) ? await focusedTests(root, approvals.pins) : []
   // Checked again, since a run can rewrite what is pinned, as in updating snapshots.
   const after = await differences(approvals.pins, approvals.project)
-  return [...new Set([...approvals.before, ...after, ...focused, ...short])]
+  const inherited = isWhole ? inheritedFilters(run.env, project, run.suite) : []
+  return [...new Set([...approvals.before, ...after, ...focused, ...inherited, ...short])]
 }
 
 /** Where harness couldn't tell the runner to leave a nested worktree out, the output may show that it didn't. */
 function foreignTests({ nested, project }: TestRun, { transcript }: Output): Objection | undefined {
   const { root } = project.worktree
   const lines = nested.length > 0 ? transcript.lines() : []
-  const folder = nested
-    .map((path) => relative(root, path))
-    .find((path) => {
-      const test = new RegExp(
-        String.raw`(?:^|[\s'"(]|${literal(root)}/)(?:\./)?${literal(path)}/\S*(?:test|spec)\S*\.\w+`,
-        'i',
-      )
-      return lines.some(({ text }) => test.test(text))
-    })
+  const namesTestIn = (path: string): boolean => {
+    const start = String.raw`(?:^|[\s'"(]|${literal(root)}/)(?:\./)?${literal(path)}/`
+    const test = new RegExp(String.raw`${start}\S*(?:test|spec)\S*\.\w+`, 'i')
+    return lines.some(({ text }) => test.test(text))
+  }
+  const folder = nested.map((path) => relative(root, path)).find(namesTestIn)
   if (!folder) return undefined
   return {
     reason: `The run included the tests of another worktree, in ${folder}`,
@@ -143,6 +137,13 @@ function replay({ hasStack }: TestRun, { accounts }: Output): Objection | undefi
     reason: `${runner.name} replayed a result from its cache, which can't see the stack`,
     hint: `Add ${runner.afresh} where the command starts it`,
   }
+}
+
+/** For a red run that the sandbox may have caused, so that nobody sets about mending tests that are sound. */
+function sandboxHint({ transcript }: Output): string | undefined {
+  const sandbox = restrictingSandbox()
+  if (!sandbox || !transcript.lines().some(({ text }) => REFUSAL.test(text))) return undefined
+  return `The tests may need what ${sandbox.name} denies, such as a port. ${remedyFor(sandbox)}`
 }
 
 async function stackClues(run: TestRun, { transcript }: Output, verdict: Verdict): Promise<Partial<Verdict>> {

@@ -1,4 +1,5 @@
 import { once } from 'node:events'
+import { join } from 'node:path'
 import type { Writable } from 'node:stream'
 import { codeOf, HarnessError } from '../errors/error.ts'
 import { unless } from '../errors/expected.ts'
@@ -10,19 +11,17 @@ import type { Scope } from '../ownership/scope.ts'
 import { countdown } from '../process/countdown.ts'
 import { exitCodeFor } from '../process/ending.ts'
 import { processName } from '../process/name.ts'
-import type { Variables } from '../process/shell.ts'
 import { allEnded, signalAll } from '../process/signal.ts'
 import { system } from '../process/system/system.ts'
 import { isInPlace } from '../worktree/whereabouts.ts'
 import type { Worktree } from '../worktree/worktree.ts'
 import { Capture } from './capture.ts'
-import { withNodeWrapper } from './node-wrapper.ts'
+import type { Invocation } from './command.ts'
+import { nodeWrapper, withPreload } from './node-wrapper.ts'
 import type { Output } from './output/read.ts'
+import { notingPipedCodes, pipedFailureIn, rewritten } from './rewrite.ts'
 
-export interface Execution {
-  command: string
-  cwd: string
-  env: Variables
+export interface Execution extends Invocation {
   worktree: Worktree
   /** Seconds. */
   timeout: number
@@ -46,7 +45,13 @@ export interface Outcome {
   /** The processes that outlived it, such as `node server.js (pid 4711)`. */
   leaks: string[]
   seconds: number
+  /** A failure whose exit code a pipe hid, such as `uvu exited 1`. */
+  pipedFailure?: string
+  /** Whether the output stops as if its end had been dropped. */
+  isCutOff?: boolean
 }
+
+export type Executed = { outcome: Outcome; output: Output }
 
 const GROUP = 'tests'
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const
@@ -59,8 +64,8 @@ const EXIT_GRACE = 0.1
 const DEADLINE_MARGIN = INTERRUPT_GRACE + STOP.timeout + 2
 
 /** Runs the test command to its end or its timeout, and returns once nothing that it started is left. */
-export async function execute(scope: Scope, execution: Execution): Promise<{ outcome: Outcome; output: Output }> {
-  const { command, cwd, env, worktree, timeout } = execution
+export async function execute(scope: Scope, execution: Execution): Promise<Executed> {
+  const { cwd, worktree, timeout } = execution
   const start = process.uptime()
   const capture = new Capture(scope.dir, execution.log, execution.echo)
   const dueIn = (seconds: number): void => setDeadline(scope, Date.now() + (seconds + DEADLINE_MARGIN) * 1000)
@@ -78,13 +83,12 @@ export async function execute(scope: Scope, execution: Execution): Promise<{ out
   const ticker = setInterval(() => execution.onTick(capture.latestLine), 250)
 
   try {
-    const launch = {
-      file: '/bin/sh',
-      args: ['-c', command],
-      cwd,
-      env: withNodeWrapper(env, capture.writer),
-      stop: STOP,
-    }
+    const pipedCodes = join(scope.dir, 'piped-codes')
+    const wrapper = nodeWrapper(execution.env, capture.writer)
+    const { command, env } = rewritten({ ...execution, env: wrapper.env }, scope.dir, (line) =>
+      notingPipedCodes(withPreload(line, wrapper.preload), pipedCodes),
+    )
+    const launch = { file: '/bin/sh', args: ['-c', command], cwd, env, stop: STOP }
     const child = scope.spawn(GROUP, launch, ['ignore', capture.writer, capture.writer])
     const exited = once(child, 'exit').then(([code, signal]) => {
       // The run's processes are ended when its worktree goes, and a runner may answer that by exiting 0.
@@ -100,7 +104,8 @@ export async function execute(scope: Scope, execution: Execution): Promise<{ out
     const output = await capture.finish()
     setDeadline(scope, undefined)
     await endInnerOwners(scope)
-    return { outcome: { ending: result, answered: capture.bytes > bytes, leaks, seconds }, output }
+    const doubts = { pipedFailure: pipedFailureIn(pipedCodes), isCutOff: capture.isCutOff }
+    return { outcome: { ending: result, answered: capture.bytes > bytes, leaks, seconds, ...doubts }, output }
   } catch (error) {
     throw codeOf(error) === 'E2BIG' ? tooLarge(execution) : error
   } finally {
@@ -112,10 +117,8 @@ export async function execute(scope: Scope, execution: Execution): Promise<{ out
 }
 
 function tooLarge({ command, env }: Execution): HarnessError {
-  const parts = [
-    ['The command', command],
-    ...Object.entries(env).map(([name, value]) => [`The variable ${name}`, value]),
-  ]
+  const variables = Object.entries(env).map(([name, value]) => [`The variable ${name}`, value])
+  const parts = [['The command', command], ...variables]
   const [what, text = ''] = parts.toSorted(([, one = ''], [, other = '']) => other.length - one.length)[0] ?? []
   return new HarnessError({
     code: 'config',
@@ -132,9 +135,8 @@ async function endProcesses(scope: Scope, exited: boolean): Promise<string[]> {
   await allEnded(members, exited ? EXIT_GRACE : INTERRUPT_GRACE)
   const commands = await system.commands(members.map(({ pid }) => pid).filter((pid) => pid > 0))
   const ended = await scope.end([GROUP])
-  return ended.map(({ pid }) =>
-    pid < 0 ? `process group ${-pid}` : processName(commands?.get(pid) ?? 'a process', pid),
-  )
+  const nameOf = (pid: number): string => processName(commands?.get(pid) ?? 'a process', pid)
+  return ended.map(({ pid }) => (pid < 0 ? `process group ${-pid}` : nameOf(pid)))
 }
 
 /** The temporary stacks and runs that the tests started are ending by their own lifelines. This sees them out. */

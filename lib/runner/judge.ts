@@ -4,12 +4,13 @@ import { linesOf } from '../errors/plain-text.ts'
 import { quoteFailure } from '../errors/quote.ts'
 import type { Outcome } from './execute.ts'
 import type { Format } from './formats/format.ts'
+import { runnersIn } from './formats/formats.ts'
 import { evidenceIn, type Evidence, type Reported } from './output/evidence.ts'
 import { failuresOf } from './output/failures.ts'
 import type { Output } from './output/read.ts'
 import { relative } from './output/tidy.ts'
-import { simpleCommandsOf } from './shell-command.ts'
-import { emptiness, isEmpty, runnersIn, unproven } from './unproven.ts'
+import { simpleCommandsOf } from './command.ts'
+import { emptiness, isEmpty, unproven } from './unproven.ts'
 import { NO_COUNTS, NOTHING_TO_SHOW, type Failure, type Verdict } from './verdict.ts'
 
 /** What is known of a run apart from its output. */
@@ -35,25 +36,18 @@ const SHORT_EXCERPT = 2500
 
 /** A failing exit code is red. An exit code of 0 is green unless the output speaks against it. */
 export function judge(trial: Trial, output: Output): Judgement {
-  const { command, root, outcome, allowEmpty, reported } = trial
+  const { command, root, outcome, reported } = trial
   const { ending, leaks, seconds } = outcome
   const sole = ending.code === 0 ? soleRunner(command, trial.cwd) : undefined
   const evidence = evidenceIn(output, sole, reported)
-  const green: Judgement = {
-    verdict: 'passed',
-    exitCode: 0,
-    ...evidence.counts,
-    ...NOTHING_TO_SHOW,
-    leaked: leaks.length,
-    leaks,
-    seconds,
-  }
+  const facts = { ...evidence.counts, ...NOTHING_TO_SHOW, leaked: leaks.length, leaks, seconds }
+  const green: Judgement = { verdict: 'passed', exitCode: 0, ...facts }
 
   const looksGreen = ending.code === 0 && !evidence.failing
   if (looksGreen && isListing(command, output, evidence)) {
     return { ...green, ...NO_COUNTS, verdict: null, excerpt: output.transcript.opening }
   }
-  const objection = looksGreen && unproven({ command, output, evidence, isReported: Boolean(reported), allowEmpty })
+  const objection = looksGreen && unproven(trial, output, evidence, sole)
   if (looksGreen && !objection) return green
 
   const { failures, omitted } = failuresOf(evidence.reports, root)
@@ -88,21 +82,16 @@ function isListing(command: string, { transcript: { opening } }: Output, { runs,
   // In `vitest run && npm pack --dry-run`, the option is another program's.
   const isOthers = commands.length > 1 && runs.length + breaks.length > 0 && runnersIn(commands.slice(-1)).length === 0
   if (isOthers) return false
-  return (
-    LISTS.test(command) || (runs.length === 0 && (MAY_EXPLAIN.test(command) || EXPLAINS.test(opening.slice(0, 500))))
-  )
+  const explains = MAY_EXPLAIN.test(command) || EXPLAINS.test(opening.slice(0, 500))
+  return LISTS.test(command) || (runs.length === 0 && explains)
 }
 
 /** Whether the failures account for everything that went wrong. */
 function explainsAll({ runs, breaks, failing, counts }: Evidence, failures: Failure[]): boolean {
   const isTold = runs.every((run) => !run.failing || run.reports.length > 0 || !run.counts?.failed)
   const isWhole = isTold || failures.reduce((sum, { count }) => sum + count, 0) >= (counts.failed ?? Infinity)
-  return (
-    failing &&
-    isWhole &&
-    !breaks.some(({ certain }) => certain) &&
-    failures.some(({ message, output }) => message || output)
-  )
+  const isDetailed = failures.some(({ message, output }) => message || output)
+  return failing && isWhole && isDetailed && !breaks.some(({ certain }) => certain)
 }
 
 function excerptOf({ transcript }: Output, { runs }: Evidence, failures: Failure[], root: string): string {

@@ -89,11 +89,8 @@ async function readCases(file: string, cwd: string, onCase: (test: TestCase) => 
   } catch (error) {
     const [cause] = factsOf(error).message.split('\n')
     const message = `The report ${relative(cwd, file)} is not whole JUnit XML: ${cause}`
-    throw new HarnessError({
-      code: 'report',
-      message,
-      hint: 'Check that report names only JUnit XML, and that the runner ends',
-    })
+    const hint = 'Check that report names only JUnit XML, and that the runner ends'
+    throw new HarnessError({ code: 'report', message, hint })
   }
 }
 

@@ -1,11 +1,13 @@
 import { fstatSync, writeSync } from 'node:fs'
 import { delimiter, dirname, parse } from 'node:path'
+import { keepOutput } from '../process/keep-output.ts'
 import { nodeTestFiles } from './node-test-files.ts'
 import { EXCLUSIONS, OUTPUT_PIPE, type Exclusions } from './preload-variables.ts'
 
 // The wrapper in node-wrapper.ts loads this into a run's Node programs.
 
 const TEST_RUNNER = /^(?:vitest|jest|_?mocha|playwright|ava|tap|tape|uvu|jasmine)$/
+const VITEST_MODE = /^(?:run|watch|dev|list|init|complete|-w|--(?:run|watch|ui|standalone)(?:=.*)?)$/
 
 const { env, argv, execArgv } = process
 const program = parse(argv[1] ?? '').name
@@ -16,6 +18,10 @@ const startsTestFiles = execArgv.includes('--test') && !/isolation[= ]none/.test
 if (!startsTestFiles) hideWrapper()
 blockOnOutput()
 if (env.NODE_TEST_CONTEXT) failOnEarlyExit()
+// Otherwise `node --test` would hear nothing from its children in that sandbox, and count each file as one test.
+if (env.NODE_TEST_CONTEXT && env.CODEX_SANDBOX_NETWORK_DISABLED) keepOutput()
+// Vitest 1 watches for changes even without a terminal.
+if (program === 'vitest' && !argv.some((word) => VITEST_MODE.test(word))) argv.splice(2, 0, '--run')
 if (env[EXCLUSIONS]) exclude(JSON.parse(env[EXCLUSIONS]))
 
 /** A program that isn't a runner, such as npm or turbo, keeps the wrapper on its PATH for the runner that it starts. */

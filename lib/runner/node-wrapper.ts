@@ -4,34 +4,49 @@ import { MISSING, unless } from '../errors/expected.ts'
 import { homePath, privateDir } from '../home/paths.ts'
 import { replaceFile } from '../home/replace-file.ts'
 import { programPath } from '../installation.ts'
+import { simpleCommands } from '../process/shell-text.ts'
 import { notePathChange, quote, type Variables } from '../process/shell.ts'
 import { digest } from '../worktree/identity.ts'
+import { replaceCommands } from './command.ts'
 import { OUTPUT_PIPE } from './preload-variables.ts'
 
 /**
  * Puts a script before the `node` on PATH, which starts it with node-preload.main.ts. That makes writes to the run's own
  * pipe blocking from the very first. Unlike NODE_OPTIONS for the whole run, a script can spare a restricted Node.
  */
-export function withNodeWrapper(env: Variables, writer: number): Variables {
+export function nodeWrapper(env: Variables, writer: number): { env: Variables; preload?: string } {
   const folders = env.PATH?.split(delimiter) ?? []
   const index = folders.findIndex((folder) => existsSync(join(folder, 'node')))
-  if (index < 0) return env
+  if (index < 0) return { env }
   const isOurs = unless(MISSING, () => realpathSync.native(join(folders[index] ?? '', 'node'))) === process.execPath
-  const PATH = folders.toSpliced(index, 0, wrapperDir(isOurs)).join(delimiter)
-  return notePathChange(env, { ...env, PATH, [OUTPUT_PIPE]: String(fstatSync(writer, { bigint: true }).ino) })
+  const preload = installPreload(isOurs)
+  const PATH = folders.toSpliced(index, 0, dirname(preload)).join(delimiter)
+  const pipe = String(fstatSync(writer, { bigint: true }).ino)
+  return { env: notePathChange(env, { ...env, PATH, [OUTPUT_PIPE]: pipe }), preload }
+}
+
+/** Gives the preload to each Node that a line starts by its path, and so not through the script. */
+export function withPreload(line: string, preload: string | undefined): string {
+  if (!preload || !line.includes('/node ') || /\s--(?:run|(?:experimental-)?permission)\b/.test(line)) return line
+  const byPath = simpleCommands(line).filter(({ text }) => /^(?:\w+=\S* +)*[^\s=]*\/node /.test(text))
+  return replaceCommands(line, byPath, (text) => `${assignment(preload)} ${text}`)
+}
+
+function assignment(preload: string): string {
+  return `NODE_OPTIONS=${quote(`--require ${JSON.stringify(preload)}`)}"\${NODE_OPTIONS+ $NODE_OPTIONS}"`
 }
 
 /** It lies outside node_modules, which the command may reinstall. */
-function wrapperDir(isOurs: boolean): string {
+function installPreload(isOurs: boolean): string {
   const source = readFileSync(programPath('node-preload'), 'utf8')
   const dir = realpathSync.native(
     privateDir(homePath('cache', `node-${digest(`${isOurs && process.execPath} ${source}`, 8)}`)),
   )
   const preload = join(dir, 'preload.cjs')
-  if (existsSync(preload)) return dir
+  if (existsSync(preload)) return preload
   replaceFile(join(dir, 'node'), wrapperScript(preload, isOurs), { mode: 0o700 })
   replaceFile(preload, source)
-  return dir
+  return preload
 }
 
 /** The preload is named in a variable, so that the command line stays one that `pgrep -f 'node server.js'` matches. */
@@ -48,7 +63,7 @@ exec node "$@"`
   return `#!${shell}
 case "$1 $* $NODE_OPTIONS" in
   --run* | *" --permission"* | *" --experimental-permission"*) ;;
-  *) export NODE_OPTIONS=${quote(`--require ${JSON.stringify(preload)}`)}"\${NODE_OPTIONS+ $NODE_OPTIONS}" ;;
+  *) export ${assignment(preload)} ;;
 esac
 ${start}
 `

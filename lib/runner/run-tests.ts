@@ -15,7 +15,6 @@ import { nestedWorktrees } from './files/list.ts'
 import { observeFiles } from './files/state.ts'
 import { beginEntry, finishEntry, type Conclusion, type Entry } from './last.ts'
 import { withoutCaches, withoutFolders } from './runner-options.ts'
-import { withNodeTestOutput } from './sandboxed.ts'
 import { withTestStack } from './test-stack.ts'
 import { redVerdict, type Verdict } from './verdict.ts'
 
@@ -81,8 +80,7 @@ async function runSuite(worktree: Worktree, request: TestRequest, context: Conte
     project,
     (scope) =>
       withTestStack({ project, suite, key, scope, progress }, async (variables) => {
-        const env = withNodeTestOutput({ ...withLocalBin(variables, root, cwd), [TRAIL]: trail }, scope.dir)
-        const given = { command, cwd, env }
+        const given = { command, cwd, env: { ...withLocalBin(variables, root, cwd), [TRAIL]: trail } }
         const invocation = withoutFolders(hasStack ? withoutCaches(given) : given, nested)
         const timeout = request.timeout ?? suite.timeout
         const since = Date.now()

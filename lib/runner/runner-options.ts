@@ -8,17 +8,9 @@ import { entriesOf, homePath, privateDir } from '../home/paths.ts'
 import { replaceFile } from '../home/replace-file.ts'
 import { simpleCommands } from '../process/shell-text.ts'
 import { quote, type Variables } from '../process/shell.ts'
-import { withArguments } from './command.ts'
+import { replaceCommands, simpleCommandsOf, starts, withArguments, type Invocation } from './command.ts'
 import { literal } from './output/text.ts'
 import { EXCLUSIONS, type Exclusions } from './preload-variables.ts'
-import { simpleCommandsOf, starts } from './shell-command.ts'
-
-/** A test command, as it will be started. */
-export interface Invocation {
-  command: string
-  cwd: string
-  env: Variables
-}
 
 const GRADLE_SCRIPT = `allprojects {
   tasks.withType(AbstractTestTask).configureEach {
@@ -53,23 +45,19 @@ export function withoutFolders(invocation: Invocation, all: string[]): Invocatio
   const exclusions: Exclusions = { cwd, folders, options }
   const told = { ...invocation, env: { ...env, PYTEST_ADDOPTS, [EXCLUSIONS]: JSON.stringify(exclusions) } }
   // Bun's and Deno's options would replace what their config excludes.
+  const bunExcludes = (): boolean => textsOf(cwd, /\/bunfig\.toml$/).includes('pathIgnorePatterns')
+  const denoExcludes = (): boolean => textsOf(cwd, /\/deno\.jsonc?$/).includes('"exclude"')
   return Object.entries({
     vitest: () => options.vitest,
     jest: () => options.jest,
-    'bun test': () =>
-      /pathIgnorePatterns/.test(textsOf(cwd, /\/bunfig\.toml$/))
-        ? []
-        : globs.map((glob) => `--path-ignore-patterns=${glob}`),
-    'deno test(?!.* --(?:ignore| ))': () =>
-      /"exclude"/.test(textsOf(cwd, /\/deno\.jsonc?$/)) ? [] : [`--ignore=${folders.join(',')}`],
+    'bun test': () => (bunExcludes() ? [] : globs.map((glob) => `--path-ignore-patterns=${glob}`)),
+    'deno test(?!.* --(?:ignore| ))': () => (denoExcludes() ? [] : [`--ignore=${folders.join(',')}`]),
   }).reduce((given: Invocation, [program, more]) => withOptions(given, program, more), told)
 }
 
 function textsOf(dir: string, names: RegExp): string {
-  return entriesOf(dir)
-    .filter((file) => names.test(file))
-    .map(readText)
-    .join('\n')
+  const files = entriesOf(dir).filter((file) => names.test(file))
+  return files.map(readText).join('\n')
 }
 
 /** An option of Jest's replaces the config's setting of that name, so this takes one that the config doesn't use. */
@@ -87,14 +75,8 @@ function withOptions(invocation: Invocation, program: string, options: () => str
     scriptsCalledBy(invocation.cwd, simple).some(
       ({ name, text }) => simple.includes(name) && starts(simpleCommandsOf(text).at(-1) ?? '', program),
     )
-  const command = simpleCommands(invocation.command)
-    .filter(({ text }) => starts(text, program) || endsInProgram(text))
-    .reduceRight(
-      (line, { text, start }) =>
-        line.slice(0, start) + withArguments(text, options()) + line.slice(start + text.length),
-      invocation.command,
-    )
-  return { ...invocation, command }
+  const own = simpleCommands(invocation.command).filter(({ text }) => starts(text, program) || endsInProgram(text))
+  return { ...invocation, command: replaceCommands(invocation.command, own, (text) => withArguments(text, options())) }
 }
 
 /** What `go env -w GOFLAGS=…` saved, which the variable would hide. */

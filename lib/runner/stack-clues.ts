@@ -32,10 +32,8 @@ export function serviceClues(
   const logs = [...new Set(lines.map(({ service }) => service))].map((service) => {
     const own = lines.filter((line) => line.service === service)
     // A service's events during a run, such as its exit, are errors whatever their words.
-    return {
-      service,
-      log: own.map(({ kind, text }) => (kind === 'event' ? `ERROR: ${service} ${text}` : text)).join('\n'),
-    }
+    const texts = own.map(({ kind, text }) => (kind === 'event' ? `ERROR: ${service} ${text}` : text))
+    return { service, log: texts.join('\n') }
   })
   const troubled = logs.filter(({ log }) => quoteErrors(log, ERROR_BYTES).length > 0)
   const serviceErrors = troubled.map(({ service, log }) => {
@@ -59,10 +57,7 @@ export function unstartedHint(
     const port = env[`${variablePrefix(name)}_PORT`]
     return port && env.HARNESS_STACK && !started.includes(name) ? { name, port } : []
   })
-  const output = transcript
-    .lines()
-    .map(({ text }) => text)
-    .join('\n')
+  const output = Array.from(transcript.lines(), ({ text }) => text).join('\n')
   const reached = unstarted.filter(({ port }) => new RegExp(`\\b${port}\\b`).test(output))
   // Some clients don't say which address refused them.
   const names = (reached.length === 0 && REFUSED.test(output) ? unstarted : reached).map(({ name }) => name)

@@ -51,10 +51,8 @@ async function provide<T>(options: TestStackOptions, own: OwnEnv, work: (env: Va
   if (choice === 'database' && database?.needs.length === 0) {
     // With no service to run, it needs no supervisor. The copy ends with the run, which is its host.
     const { TestDatabase } = await import('../stack/data/test-database.ts')
-    const copy = await TestDatabase.open(
-      { project, database, seed: chooseSeed(project, suite.seed), progress },
-      holdHost(),
-    )
+    const seed = chooseSeed(project, suite.seed)
+    const copy = await TestDatabase.open({ project, database, seed, progress }, holdHost())
     return work(copy.environment())
   }
   const { TemporaryStack } = await import('../stack/temporary.ts')

@@ -1,6 +1,7 @@
 import { existsSync, readFileSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
-import { describe, expect, test } from 'vitest'
+import { describe, expect, onTestFinished, test, vi } from 'vitest'
+import { inheritedFilters, isRunnerVariable } from '../../lib/runner/approvals/runner-variables.ts'
 import { sandbox } from '../support/sandbox.ts'
 import { config, inRepository } from './support.ts'
 
@@ -149,6 +150,39 @@ describe('a pinned test that is switched off from outside', () => {
     await pinned(shop)
     const verdict = await shop.write({ '.mocharc.json': { grep: 'adds' } }).json('test')
     expect(verdict).toMatchObject({ verdict: 'failed', passed: 1, failed: 0, reason: 'Approved tests have changed' })
+  })
+
+  inRepository('by an inherited variable is red, with no earlier run to compare', SHOP, async ({ expect, shop }) => {
+    await pinned(shop)
+    const env = { MOCHA_OPTIONS: '-g adds' }
+    expect(await shop.harness('test', { env })).toMatchObject({
+      exitCode: 1,
+      stdout: expect.stringContaining('(1 passed)\n  MOCHA_OPTIONS is set to -g adds outside the config'),
+    })
+    expect(await shop.harness('test', 'test/cart.js', { env })).toMatchObject({ exitCode: 0 })
+  })
+
+  test.each([
+    ['PYTEST_ADDOPTS', '-q -k "not total"', '-q -n 4 --color=yes --tb short'],
+    ['PYTEST_ADDOPTS', '--deselect test_cart.py::test_total', ''],
+    ['SPEC_OPTS', '--tag ~slow', '--format documentation'],
+    ['TESTOPTS', '-n /adds/', '-v'],
+    ['TEST', 'test/cart_test.rb', 'true'],
+    ['GOFLAGS', '-mod=mod -run=Adds', '-mod=mod -count=1'],
+    ['NODE_OPTIONS', '--test-only', '--max-old-space-size=4096'],
+    ['MAVEN_OPTS', '-Dtest=CartTest', '-Xmx2g'],
+    ['GTEST_FILTER', '-Cart.Totals', ''],
+    ['CUCUMBER_FILTER_TAGS', '@fast', ''],
+    ['TAP_GREP', '/adds/', ''],
+    ['SKIP_SLOW_TESTS', '1', '0'],
+  ])('%s=%s can, unless the config sets it, and %j cannot', (name, filter, harmless) => {
+    onTestFinished(() => void vi.unstubAllEnvs())
+    const found = (value, env = {}) => {
+      vi.stubEnv(name, value)
+      return inheritedFilters({ [name]: value }, { env, fileVariables: {} }, { env: {} }).length
+    }
+    expect([found(filter), found(filter, { [name]: filter }), found(harmless)]).toEqual([1, 0, 0])
+    expect(isRunnerVariable(name)).toBe(true)
   })
 
   inRepository('by it.only in a new file is red, unless the run was of a part', SHOP, async ({ expect, shop }) => {

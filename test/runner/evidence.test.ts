@@ -172,6 +172,10 @@ describe('with exit code 0, green', () => {
   ])('%j has its counts', (text, counts) => expect(verdictOn(text)).toMatchObject({ verdict: 'passed', ...counts }))
 })
 
+test("RSpec's pending example is not taken for Mocha's failure", () => {
+  expect(verdictOn(log('agent-mode/vitest/pass') + log('rspec/pass'))).toMatchObject({ verdict: 'passed', passed: 100 })
+})
+
 test.each(['F', 'E', 'FF'])('a test that prints %s is not taken for a failure', (line) => {
   expect(verdictOn(`${line}\n${log('node-test-spec/pass')}`)).toMatchObject({ verdict: 'passed', passed: 50 })
 })

@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest'
+import { verdictText } from '../../lib/cli/verdict-text.ts'
 import { needs } from '../support/needs.ts'
 import { sandbox } from '../support/sandbox.ts'
 import { JAVASCRIPT } from './suites/javascript.ts'
@@ -14,8 +15,9 @@ describe.each(Object.entries({ ...JAVASCRIPT, ...OTHERS }))('%s', (name, suite) 
     const shop = box.repository(suite.files)
     for (const command of suite.commands) {
       // With the exit code swallowed, only the output can make it red.
-      const { stdout, exitCode } = await shop.harness('test', '--run', `${command} 2>&1 | cat`, { env })
-      const verdict = await shop.json('test', '--last')
+      const { stdout: json, exitCode } = await shop.harness('test', '--json', '--run', `${command} || true`, { env })
+      const verdict = JSON.parse(json)
+      const stdout = verdictText(verdict)
       expect.soft(exitCode, command).toBe(1)
       expect.soft(verdict, command).toMatchObject(suite.counts)
       for (const text of suite.shown) expect.soft(stdout, command).toContain(text)

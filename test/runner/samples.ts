@@ -12,7 +12,7 @@ export function log(name) {
 }
 
 /** Every sample with what is expected of it. An agent-mode log is held to its ordinary twin's facts. */
-export const SAMPLES = globSync('**/*.log', { cwd: LOGS, ignore: ['interrupted/**'] })
+export const SAMPLES = globSync('**/*.log', { cwd: LOGS, ignore: ['{interrupted,common-words,bench}/**'] })
   .toSorted()
   .map((file) => {
     const name = file.slice(0, -'.log'.length)

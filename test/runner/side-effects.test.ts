@@ -63,6 +63,15 @@ server.kill()`,
   })
 })
 
+inRepository(
+  'Vitest is told to run once, unless it is asked to watch',
+  { 'vitest.js': `require('fs').appendFileSync('seen', process.argv.slice(2) + '\\n')` },
+  async ({ expect, shop, read }) => {
+    await shop.harness('test', '--run', 'node vitest.js cart; node vitest.js --watch; node vitest.js run')
+    expect(read('seen')).toBe('--run,cart\n--watch\nrun\n')
+  },
+)
+
 describe('no output is lost at process.exit', () => {
   inRepository(
     'behind a package manager',
@@ -71,15 +80,32 @@ describe('no output is lost at process.exit', () => {
   )
 
   inRepository(
-    'by a Node that is started by its path',
+    'by a Node that the command or a script names by its path',
+    { 'run.js': BURST, 'package.json': { scripts: { test: `${process.execPath} run.js` } } },
+    async ({ expect, shop }) => {
+      expect(await shop.json('test', '--run', `npm test && ${process.execPath} run.js`)).toMatchObject({ passed: 2 })
+    },
+  )
+
+  inRepository(
+    'without the run being red',
+    { 'run.js': BURST.replace('1 passing (1ms)', '1 test failed'), 'check.sh': `${process.execPath} run.js` },
+    async ({ expect, shop }) => {
+      expect((await shop.json('test', '--run', 'sh check.sh')).reason).toMatch(/output was lost|shows failures/)
+    },
+  )
+
+  inRepository(
+    'by a Node that a shell script starts by its path, once it has printed',
     {
+      'check.sh': `${process.execPath} run.js`,
       'run.js': `console.log('begun')
         const isBlocking = () => !require('child_process').execSync('python3 -c "import os; os.get_blocking(3) or print(1)"', { stdio: ['ignore', 'pipe', 'ignore', 1] }).length
         while (!isBlocking());
         ${BURST}`,
     },
     async ({ expect, shop }) => {
-      expect(await shop.json('test', '--run', `${process.execPath} run.js`)).toMatchObject({ passed: 1 })
+      expect(await shop.json('test', '--run', 'sh check.sh')).toMatchObject({ passed: 1 })
     },
   )
 })

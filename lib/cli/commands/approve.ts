@@ -5,7 +5,7 @@ import type { Project } from '../../config/project.ts'
 import { HarnessError } from '../../errors/error.ts'
 import { expecting } from '../../errors/expected.ts'
 import { writableWorktreeDir } from '../../ownership/folders.ts'
-import { propose, writePins } from '../../runner/approvals/approve.ts'
+import { pinsAt, propose, writePins } from '../../runner/approvals/approve.ts'
 import { smallerRuns } from '../../runner/approvals/left-out.ts'
 import { differences, PINS_FILE, readPins } from '../../runner/approvals/pins.ts'
 import { findWorktree } from '../../worktree/worktree.ts'
@@ -65,8 +65,7 @@ async function confirm(changes: string[]): Promise<void> {
 
 async function check(project: Project, { base, json }: Flags): Promise<void> {
   const { root } = project.worktree
-  const pins =
-    base === undefined ? readPins(root) : await (await import('../../runner/approvals/base.ts')).pinsAt(root, base)
+  const pins = base === undefined ? readPins(root) : await pinsAt(root, base)
   const unapproved = pins ? await differences(pins, project) : []
   const files = Object.keys(pins?.files ?? {})
   const where = base === undefined ? '' : ` in ${base}`

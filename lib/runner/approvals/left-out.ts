@@ -24,9 +24,8 @@ export async function focusedTests(root: string, pins: Pins): Promise<string[]> 
   return files.flatMap((file) => {
     const text = textOf(root, file)
     const at = text.search(FOCUS)
-    return at < 0
-      ? []
-      : `${file}:${text.slice(0, at).split('\n').length} focuses a test, which leaves approved ones out`
+    const line = text.slice(0, at).split('\n').length
+    return at < 0 ? [] : `${file}:${line} focuses a test, which leaves approved ones out`
   })
 }
 
@@ -39,12 +38,8 @@ export function shortfall(dir: string, root: string, key: string, counts: Counts
   const latest = counts.passed + (counts.failed ?? 0) + counts.flaky
   const { suites } = readSizes(dir)
   const usual = suites[key]?.usual ?? 0
-  const pinned =
-    latest < usual ? Object.keys(pins?.files ?? {}).map((file) => textOf(root, file).match(TEST)?.length ?? 0) : []
-  const expected = Math.min(
-    usual,
-    pinned.reduce((sum, tests) => sum + tests, 0),
-  )
+  const pinned = latest < usual ? Object.keys(pins?.files ?? {}) : []
+  const expected = Math.min(usual, pinned.flatMap((file) => textOf(root, file).match(TEST) ?? []).length)
   const isShort = latest < expected
   // A red run may have stopped early.
   const isRed = Boolean(counts.failed || counts.errors)

@@ -8,13 +8,10 @@ import { readText } from '../../config/text.ts'
 import { HarnessError } from '../../errors/error.ts'
 import { MISSING, unless } from '../../errors/expected.ts'
 import { runnerFiles } from './runner-files.ts'
+import { isRunnerVariable } from './runner-variables.ts'
 
 export const PINS_FILE = 'harness.approved.json'
 export const PINS_FORMAT = 1
-
-/** Variables that change which tests a runner runs, wherever in the config they are set. */
-const RUNNER_VARIABLE =
-  /^(?:PYTEST_\w+|PYTHONOPTIMIZE|NODE_OPTIONS|MOCHA_OPTIONS|SPEC_OPTS|TESTOPTS|TESTS?|RUBYOPT|GOFLAGS|MAVEN_ARGS|NEXTEST_\w+|BASH_ENV|(?:PYTHON)?PATH)$/
 
 export interface Pins {
   /** By where each is written, such as `test`, `suites.e2e`, `scripts.test` or `web/scripts.test`. Null where there is none. */
@@ -46,11 +43,8 @@ export function parsePins(text: string, name: string): Pins {
 export async function currentPins(project: Project, tests: string[]): Promise<Required<Pins>> {
   const { root } = project.worktree
   const commands = commandsOf(project)
-  const texts = await runnerFiles(
-    root,
-    tests,
-    Object.values(commands).flatMap((command) => command ?? []),
-  )
+  const lines = Object.values(commands).flatMap((command) => command ?? [])
+  const texts = await runnerFiles(root, tests, lines)
   const sorted = [...texts].sort(([one], [other]) => (one < other ? -1 : 1))
   return {
     commands,
@@ -109,12 +103,9 @@ function settingsOf({ test, suites, env, fileVariables }: Project): Record<strin
     const own = { stack, seed, mode, allowEmpty, report, env: inOrder(suite.env) }
     return Object.entries(own).map(([name, value]) => [`${key}.${name}`, value] as const)
   })
-  const variables = Object.entries({ env, envFile: fileVariables }).flatMap(([key, own]) =>
-    Object.entries(own).flatMap(([name, value]) =>
-      RUNNER_VARIABLE.test(name) ? [[`${key}.${name}`, value] as const] : [],
-    ),
-  )
-  const all = [...settings, ...variables]
+  const steering = (key: string, own: EnvTemplate): (readonly [string, unknown])[] =>
+    Object.keys(own).flatMap((name) => (isRunnerVariable(name) ? [[`${key}.${name}`, own[name]] as const] : []))
+  const all = [...settings, ...steering('env', env), ...steering('envFile', fileVariables)]
   return Object.fromEntries(all.flatMap(([key, value]) => (value ? [[key, JSON.stringify(value)]] : [])))
 }
 

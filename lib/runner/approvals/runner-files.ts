@@ -4,7 +4,7 @@ import { parseJson } from '../../config/json.ts'
 import { MISSING, unless } from '../../errors/expected.ts'
 import { simpleCommands } from '../../process/shell-text.ts'
 import { listFiles } from '../files/list.ts'
-import { starts } from '../shell-command.ts'
+import { starts } from '../command.ts'
 
 /** The files that decide which tests a runner runs, or that it loads before every test. */
 const RUNNER_FILE = new RegExp(

@@ -1,4 +1,4 @@
-import { above, blocks, count, isWithin, marks, NO_TESTS, type Format } from './format.ts'
+import { above, blocks, count, emptyRuns, isWithin, marks, type Format } from './format.ts'
 
 const SUMMARY = /^ +\d+ pass\n(?: .*\n|snapshots: .*\n)*?Ran \d+ tests? across /gm
 const FAILURE = /^(?:\(fail\)|✗) (.+?)(?: \[[\d.]+m?s\])?(\n {2}\^ .+)?$/gm
@@ -32,8 +32,6 @@ export const bun: Format = {
       const errors = failed ? 0 : count(lines, 'errors?')
       yield { kind: 'summary', at, announced: true, counts: { passed, failed, skipped, errors } }
     }
-    for (const { index: at } of text.matchAll(/^error: (?:regex .* matched 0 tests|0 test files)|^No tests found!/gm)) {
-      yield { kind: 'summary', at, counts: NO_TESTS }
-    }
+    yield* emptyRuns(text, /^error: (?:regex .* matched 0 tests|0 test files)|^No tests found!/gm)
   },
 }

@@ -3,6 +3,7 @@ import { blocks, count, marks, type Finding, type Format, type Report } from './
 const SUMMARY = /^test result: (ok|FAILED)\. (\d+ passed; \d+ failed; .*)$/gm
 const PANIC = /^thread '(.*)' (?:\(\d+\) )?panicked at(?: (\S+:\d+):\d+:$)?/m
 const BACKTRACE = /^note: (?:run with `RUST_BACKTRACE|Some details are omitted).*\n|^stack backtrace:\n|^ +\d+: .*\n/gm
+const OWN_LINE = /^test result: |^ +(?:Running .*\/deps\/|Doc-tests )/m
 const RUNNING = /^ +Running (.+) \(.+\)$|^test (.+?) (?:has been running for over.*|\.\.\. )$/gm
 
 /** cargo test prints a summary for each binary. */
@@ -11,7 +12,9 @@ export const cargo: Format = {
   program: 'cargo test',
   signs: ['test result: ', 'running ', ' stdout ----', 'could not compile', 'FAILED\n', ' Running ', ' Doc-tests '],
   *read(text) {
-    yield* marks(text, /^running \d+ tests?$/gm, 'start')
+    // Any script may say that it is running tests.
+    if (OWN_LINE.test(text)) yield* marks(text, /^running \d+ tests?$/gm, 'start')
+    else yield* marks(text, /^running \d+ tests?$|^test \S+ \.\.\. /gm, 'possible-progress')
     // A binary with its own test harness may print no summary.
     yield* marks(text, /^ +(?:Running .+ \(\S*\/deps\/\S+\)|Doc-tests \S+)$/gm, 'possible-progress')
     yield* marks(text, /^(?:test .+ \.\.\. )?FAILED$/gm, 'trouble')

@@ -1,4 +1,4 @@
-import { blocks, count, marks, NO_TESTS, type Format } from './format.ts'
+import { blocks, count, emptyRuns, marks, type Format } from './format.ts'
 
 const SUMMARY = /^\d+% tests passed(?:, (\d+) tests? failed)? out of (\d+)$/gm
 const RESULT =
@@ -24,8 +24,6 @@ export const ctest: Format = {
       const counts = { passed: total - failed - listed('Skipped'), failed, skipped: listed('Skipped|Disabled') }
       yield { kind: 'summary', at, announced: true, counts }
     }
-    for (const { index: at } of text.matchAll(/^No tests were found!!!$/gm)) {
-      yield { kind: 'summary', at, counts: NO_TESTS }
-    }
+    yield* emptyRuns(text, /^No tests were found!!!$/gm)
   },
 }

@@ -1,4 +1,4 @@
-import { above, blocks, count, marks, NO_TESTS, type Format } from './format.ts'
+import { above, blocks, count, emptyRuns, marks, type Format } from './format.ts'
 
 const SUMMARY = /^(ok|FAILED) \| (\d+ passed.*)$/gm
 const FAILURE = /^(?:(.+) => (\S+:\d+):\d+|(\S+ \(uncaught error\)))(?=\nerror: )/gm
@@ -24,8 +24,6 @@ export const deno: Format = {
       const counts = { passed: count(line, 'passed'), failed: count(line, 'failed'), skipped: count(line, 'ignored') }
       yield { kind: 'summary', at, counts, broken: result === 'FAILED' }
     }
-    for (const { index: at } of text.matchAll(/^error: No test modules found/gm)) {
-      yield { kind: 'summary', at, counts: NO_TESTS }
-    }
+    yield* emptyRuns(text, /^error: No test modules found/gm)
   },
 }

@@ -1,4 +1,4 @@
-import { blocks, marks, NO_TESTS, stated, type Format } from './format.ts'
+import { blocks, emptyRuns, marks, stated, type Format } from './format.ts'
 
 /** VSTest's two verbosities, the terminal logger, and Microsoft.Testing.Platform. */
 const SUMMARY =
@@ -28,6 +28,6 @@ export const dotnet: Format = {
       const counts = { passed, failed: stated(lines, 'Failed'), skipped: stated(lines, 'Skipped') }
       yield { kind: 'summary', at, counts, broken: /^(?:Failed!|Test Run Failed|Test run summary: Failed)/.test(lines) }
     }
-    for (const { index: at } of text.matchAll(NONE)) yield { kind: 'summary', at, counts: NO_TESTS }
+    yield* emptyRuns(text, NONE)
   },
 }

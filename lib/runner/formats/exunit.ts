@@ -1,4 +1,4 @@
-import { blocks, count, marks, NO_TESTS, type Format } from './format.ts'
+import { blocks, count, emptyRuns, marks, type Format } from './format.ts'
 
 const KINDS = ['tests?', 'doctests?', 'propert(?:y|ies)', 'features?']
 const SUMMARY = new RegExp(String.raw`^(?:\d+ (?:${KINDS.join('|')}), )+\d+ failures?(?:,? \(?\d+ [a-z]+\)?)*$`, 'gm')
@@ -37,8 +37,6 @@ export const exunit: Format = {
       const counts = { passed: Number(passed), failed, skipped: count(line, 'skipped', 'excluded') }
       yield { kind: 'summary', at, counts }
     }
-    for (const { index: at } of text.matchAll(/^There are no tests to run$|^0 failures$/gm)) {
-      yield { kind: 'summary', at, counts: NO_TESTS }
-    }
+    yield* emptyRuns(text, /^There are no tests to run$|^0 failures$/gm)
   },
 }

@@ -105,6 +105,11 @@ export function marks(text: string, pattern: RegExp, kind: Mark): Finding[] {
   return Array.from(text.matchAll(pattern), ({ index }) => ({ kind, at: index }))
 }
 
+/** A summary of no tests at each match. */
+export function emptyRuns(text: string, pattern: RegExp): Finding[] {
+  return Array.from(text.matchAll(pattern), ({ index }) => ({ kind: 'summary', at: index, counts: NO_TESTS }))
+}
+
 /** The lines just above `at`, back to one that matches `boundary`. */
 export function above(text: string, at: number, boundary: RegExp, reach: number = 4000): string {
   const lines: string[] = []

@@ -1,3 +1,4 @@
+import { starts } from '../command.ts'
 import { bun } from './bun.ts'
 import { cargo } from './cargo.ts'
 import { ctest } from './ctest.ts'
@@ -21,7 +22,6 @@ import { playwright } from './playwright.ts'
 import { pytest } from './pytest.ts'
 import { rspec } from './rspec.ts'
 import { tap } from './tap.ts'
-import { tasks } from './tasks.ts'
 import { unittest } from './unittest.ts'
 import { vitest } from './vitest.ts'
 
@@ -48,7 +48,11 @@ export const FORMATS: Format[] = [
   gradle,
   dotnet,
   ctest,
-  tasks,
   plain,
   dots,
 ]
+
+/** The known runners that these simple commands start. */
+export function runnersIn(commands: string[]): Format[] {
+  return FORMATS.filter(({ program }) => program && commands.some((simple) => starts(simple, program)))
+}

@@ -1,4 +1,4 @@
-import { above, blocks, marks, NO_TESTS, upTo, type Finding, type Format } from './format.ts'
+import { above, blocks, emptyRuns, marks, NO_TESTS, upTo, type Finding, type Format } from './format.ts'
 
 const PACKAGE = /^(ok {2}|FAIL|\? {3})\t(\S+)[\t ](\[.+\]|\(cached\).*|[\d.]+s.*)$/gm
 /** What a test printed without a newline comes first on the line. */
@@ -53,9 +53,7 @@ function* packagesIn(text: string): Generator<Finding> {
     if (body) yield { kind: 'failure', at, name: groups[0] ?? '', body }
   }
   // How Go 1.22 and later say "no test files" under -cover.
-  for (const { index: at } of text.matchAll(/^\t\S+\t+coverage: 0\.0% of statements$/gm)) {
-    yield { kind: 'summary', at, counts: NO_TESTS }
-  }
+  yield* emptyRuns(text, /^\t\S+\t+coverage: 0\.0% of statements$/gm)
   let from = 0
   for (const { index: at, 0: line, 1: result, 2: name = '', 3: note = '' } of text.matchAll(PACKAGE)) {
     const output = text.slice(from, at)

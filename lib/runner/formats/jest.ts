@@ -1,4 +1,4 @@
-import { blocks, count, marks, NO_TESTS, type Block, type Finding, type Format } from './format.ts'
+import { blocks, count, emptyRuns, marks, type Block, type Finding, type Format } from './format.ts'
 
 const SUMMARY = /^Test Suites: (.*\d+ total)\nTests: +(.*\d+ total)$/gm
 const FILE = /^ ?(PASS|FAIL) +(?:\.\/)?(\S.*?)(?: \([\d.]+ m?s.*\))?$/gm
@@ -32,9 +32,7 @@ export const jest: Format = {
       const counts = { passed: count(tests, 'passed'), failed, skipped: count(tests, 'skipped', 'todo'), errors }
       yield { kind: 'summary', at, counts }
     }
-    for (const { index: at } of text.matchAll(/^No tests found(?:, exiting with code| related to files changed)/gm)) {
-      yield { kind: 'summary', at, counts: NO_TESTS }
-    }
+    yield* emptyRuns(text, /^No tests found(?:, exiting with code| related to files changed)/gm)
   },
 }
 

@@ -1,9 +1,10 @@
-import { above, blocks, NO_TESTS, type Finding, type Format } from './format.ts'
+import { above, blocks, emptyRuns, type Finding, type Format } from './format.ts'
 
 const SUMMARY = /^ {2}(\d+) passing \(\d+\w+\)(?:\n {2}(\d+) pending)?(?:\n {2}(\d+) failing)?$/gm
 /** The title has a line for each suite around the test, and ends in a colon. A name may have several lines. */
 const FAILURE = /^ {2}(\d+)\) ((?:.*\n(?! {2}\d+\) )){0,12}?.*):$/gm
-const RESULT = /^(?: {2})+(?:[✔✓] (?! )|(1\) ))|^ {2}([.․][.․,!]*)$/gm
+/** RSpec numbers its pending examples in the same way. */
+const RESULT = /^(?<!^Pending: .*\n)(?: {2})+(?:[✔✓] (?! )|(1\) ))|^ {2}([.․][.․,!]*)$/gm
 /** The first line after a stack that is no part of it. */
 const AFTER_STACK = /(?<=^ +at .*\n)(?! +at | +Caused by)/m
 
@@ -11,16 +12,7 @@ const AFTER_STACK = /(?<=^ +at .*\n)(?! +at | +Caused by)/m
 export const mocha: Format = {
   name: 'Mocha',
   program: 'mocha',
-  signs: [
-    ' passing (',
-    '  1) ',
-    '  ✔ ',
-    '  ✓ ',
-    '\n  .',
-    '\n  ․',
-    'Exception during run:',
-    'Error: No test files found',
-  ],
+  signs: [' passing (', '  1) ', '  ✔ ', '  ✓ ', '\n  .', '\n  ․', 'Exception during run:', 'No test files found'],
   focusesAll: true,
   *read(text, gaps) {
     yield* progressIn(text, gaps)
@@ -41,9 +33,7 @@ export const mocha: Format = {
       yield { kind: 'failure', at, name: 'Exception during run', body: `${groups[0]}\n${body}` }
       yield { kind: 'summary', at, broken: true }
     }
-    for (const { index: at } of text.matchAll(/^Error: No test files found/gm)) {
-      yield { kind: 'summary', at, counts: NO_TESTS }
-    }
+    yield* emptyRuns(text, /^Error: No test files found/gm)
   },
 }
 
@@ -64,7 +54,6 @@ function* progressIn(text: string, gaps: number[]): Generator<Finding> {
 
 /** What each failure printed, by its number: the unindented lines above it in the running list. */
 function outputsIn(list: string): Map<string | undefined, string> {
-  return new Map(
-    Array.from(list.matchAll(/^ +(\d+)\) /gm), (match) => [match[1], above(list, match.index, /^ {2}|^> /)]),
-  )
+  const numbers = [...list.matchAll(/^ +(\d+)\) /gm)]
+  return new Map(numbers.map(({ index, 1: number }) => [number, above(list, index, /^ {2}|^> /)]))
 }

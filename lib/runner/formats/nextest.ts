@@ -23,14 +23,8 @@ export const nextest: Format = {
       const [outcome = '', name = ''] = groups
       if (!FAILED.test(outcome)) continue
       const report = panicIn(body.replace(FRAMING, '').replace(/^ {4}/gm, ''))
-      yield {
-        kind: 'failure',
-        at,
-        end,
-        name,
-        ...report,
-        body: outcome === 'FAIL' ? report.body : `${outcome}\n${report.body}`,
-      }
+      if (outcome !== 'FAIL') report.body = `${outcome}\n${report.body}`
+      yield { kind: 'failure', at, end, name, ...report }
     }
     for (const { at, groups } of summaries) {
       const [, planned, line = ''] = groups

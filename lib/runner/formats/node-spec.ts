@@ -32,14 +32,8 @@ export const nodeSpec: Format = {
       for (const failure of blocks(upTo(listed, /^ℹ /m), FAILURE, /^\S/m)) {
         const [place, name = '', todo] = failure.groups
         if (todo) continue
-        yield {
-          kind: 'failure',
-          at,
-          name: name.replace(/\s*\n\s*/g, ' '),
-          place,
-          body: failure.body.replace(ASSERTION_FIELDS, ''),
-          fatal: true,
-        }
+        const details = failure.body.replace(ASSERTION_FIELDS, '')
+        yield { kind: 'failure', at, name: name.replace(/\s*\n\s*/g, ' '), place, body: details, fatal: true }
       }
       yield { kind: 'summary', at, counts: nodeCounts(groups[0] ?? '') }
     }
@@ -49,11 +43,8 @@ export const nodeSpec: Format = {
 /** From lines such as `pass 50`, which both of node:test's reporters print. */
 export function nodeCounts(lines: string): Partial<Counts> {
   const stated = (word: string): number => Number(new RegExp(` ${word} +(\\d+)`).exec(lines)?.[1] ?? 0)
-  return {
-    passed: stated('pass'),
-    failed: stated('fail') + stated('cancelled'),
-    skipped: stated('skip(?:ped)?') + stated('todo'),
-  }
+  const failed = stated('fail') + stated('cancelled')
+  return { passed: stated('pass'), failed, skipped: stated('skip(?:ped)?') + stated('todo') }
 }
 
 /**

@@ -1,4 +1,4 @@
-import { blocks, count, marks, NO_TESTS, type Format } from './format.ts'
+import { blocks, count, emptyRuns, marks, type Format } from './format.ts'
 
 const SUMMARY = /^ {2}Tests: +(\d+ [a-z]+(?:, \d+ [a-z]+)*)(?: \(\d+ assertions?\))? *$/gm
 /** An exception's class stands at the end of the line. Pest 1 has a bullet. */
@@ -9,13 +9,21 @@ const SOURCE = /^ *(?:➜ +)?\d+▕.*\n|^ +\+\d+ vendor frames *\n/gm
 export const pest: Format = {
   name: 'Pest',
   program: 'pest|artisan test',
-  signs: ['  Tests:  ', '   PASS  ', '   FAIL  ', '   WARN  ', ' FAILED  ', 'INFO  No tests found'],
+  signs: [
+    '  Tests:  ',
+    '   PASS  ',
+    '   FAIL  ',
+    '   WARN  ',
+    ' FAILED  ',
+    'INFO  No tests found',
+    '  No tests executed!',
+  ],
   focusesAll: true,
   *read(text) {
     yield* marks(text, /^ {3}(?:PASS|FAIL|WARN) {2}\w+\\\S+ *$/gm, 'progress')
     for (const { at, end, groups, body } of blocks(text, FAILURE, /^ {2}(?:─{10}|Tests: )/m)) {
       const [name = '', exception] = groups
-      const trace = body.replace(SOURCE, '').replace(/^ {2}\d+ +(\S+:\d+)$/gm, '  at $1')
+      const trace = body.replace(SOURCE, '').replace(/^ {2}\d+ +(\S+:\d+)(?:\n {6}\S+\(.*\))?$/gm, '  at $1')
       yield { kind: 'failure', at, end, name, body: exception ? `  ${exception}\n${trace}` : trace }
     }
     for (const { index: at, 1: line = '' } of text.matchAll(SUMMARY)) {
@@ -23,8 +31,6 @@ export const pest: Format = {
       const skipped = count(line, 'skipped', 'incompleted?', 'todos?', 'pending')
       yield { kind: 'summary', at, counts: { passed, failed: count(line, 'failed'), skipped } }
     }
-    for (const { index: at } of text.matchAll(/^ +INFO {2}No tests found/gm)) {
-      yield { kind: 'summary', at, counts: NO_TESTS }
-    }
+    yield* emptyRuns(text, /^ +INFO {2}No tests found|^ {2}No tests executed!/gm)
   },
 }

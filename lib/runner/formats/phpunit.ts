@@ -1,4 +1,4 @@
-import { blocks, count, marks, NO_TESTS, outputsBetweenMarks, stated, type Finding, type Format } from './format.ts'
+import { blocks, count, emptyRuns, marks, outputsBetweenMarks, stated, type Finding, type Format } from './format.ts'
 
 const START = /^(?:ParaTest .*)?PHPUnit \d\S* (?:#\w+ )?by Sebastian Bergmann.*$/gm
 const SUMMARY = /^(?:OK \((\d+ tests?), \d+ assertions?\)|Tests: \d+, Assertions: \d+.*\.)$/gm
@@ -18,7 +18,7 @@ export const phpunit: Format = {
       const passed = Math.max(0, count(allPassed, 'tests?') + stated(line, 'Tests') - failed - skipped)
       yield { kind: 'summary', at, announced: true, counts: { passed, failed, skipped } }
     }
-    for (const { index: at } of text.matchAll(/^No tests executed!$/gm)) yield { kind: 'summary', at, counts: NO_TESTS }
+    yield* emptyRuns(text, /^No tests executed!$/gm)
   },
 }
 

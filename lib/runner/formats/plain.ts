@@ -1,17 +1,20 @@
-import { count, type Format } from './format.ts'
+import { count, emptyRuns, type Format } from './format.ts'
 
 const SUMMARY =
   /^(?:\w+: )?\d+ passed, \d+ failed(?:, \d+ skipped)?$|^\d+ specs?, \d+ failures?(?:, \d+ pending specs?)?$/gm
+/** Turborepo and Nx exit 0 when no package has the task. */
+const NO_TASKS = /^ *(?:WARNING +)?No tasks were executed as part of this run\.$|^(?: >)? *NX +No tasks were run$/gm
 
-/** A line that any script can end with, `3 passed, 1 failed`, and Jasmine's like it. */
+/** Runs that only one line tells of, such as `3 passed, 1 failed`, which any script can end with, and Jasmine's. */
 export const plain: Format = {
   name: 'The script',
-  signs: [' passed, ', ' spec, ', ' specs, '],
+  signs: [' passed, ', ' spec, ', ' specs, ', 'No tasks were '],
   *read(text) {
     for (const { index: at, 0: line } of text.matchAll(SUMMARY)) {
       const [failed, skipped] = [count(line, 'failed', 'failures?'), count(line, 'skipped', 'pending')]
       const passed = line.includes('passed') ? count(line, 'passed') : count(line, 'specs?') - failed - skipped
       yield { kind: 'summary', at, counts: { passed, failed, skipped } }
     }
+    yield* emptyRuns(text, NO_TASKS)
   },
 }

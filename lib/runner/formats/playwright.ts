@@ -1,4 +1,4 @@
-import { above, blocks, count, marks, NO_TESTS, upTo, type Format } from './format.ts'
+import { above, blocks, count, emptyRuns, marks, upTo, type Format } from './format.ts'
 
 const OUTCOME = String.raw` {2}\d+ (?:failed|interrupted|flaky|skipped|did not run|passed \(.+\)|errors? (?:was|were) not a part.*)\n`
 const SUMMARY = new RegExp(String.raw`^${OUTCOME}(?:${OUTCOME}| {4}\S.* › .*\n)*`, 'gm')
@@ -42,13 +42,9 @@ export const playwright: Format = {
 
     for (const { index: at, 0: all } of summaries) {
       const lines = all.replace(/^ {4}.*\n/gm, '')
-      const counts = {
-        passed: count(lines, 'passed'),
-        failed: count(lines, 'failed'),
-        skipped: count(lines, 'skipped', 'did not run'),
-        flaky: count(lines, 'flaky'),
-        errors: count(lines, 'errors?'),
-      }
+      const [passed, failed, flaky] = [count(lines, 'passed'), count(lines, 'failed'), count(lines, 'flaky')]
+      const [skipped, errors] = [count(lines, 'skipped', 'did not run'), count(lines, 'errors?')]
+      const counts = { passed, failed, skipped, flaky, errors }
       const broken = count(lines, 'interrupted') > 0
       if (broken) yield { kind: 'hang', at, where: listed('interrupted').join(', ') }
       yield { kind: 'summary', at, announced: true, counts, broken }
@@ -57,8 +53,6 @@ export const playwright: Format = {
       yield { kind: 'failure', at, name: 'A test file failed to load', place, body }
       yield { kind: 'summary', at, broken: true }
     }
-    for (const { index: at } of text.matchAll(/^Error: No tests found/gm)) {
-      yield { kind: 'summary', at, counts: NO_TESTS }
-    }
+    yield* emptyRuns(text, /^Error: No tests found/gm)
   },
 }

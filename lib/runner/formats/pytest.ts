@@ -5,6 +5,7 @@ const SUMMARY =
 const OUTCOMES = ['passed', 'failed', ' skipped', ' error', ' deselected', ' warning', 'no tests ran']
 /** pytest's own rules are at least 40 wide, unlike most that tests print. */
 const SECTION = /^(?=.{40})=+ .+ =+$|^!{3,} /m
+const LISTED_FAILURE = /^(?:FAILED|ERROR) (\S+\.py(?:::.+?)?)(?: - (.*))?$/gm
 const CAPTURED = /^-+ Captured .+ -+\n/gm
 /** A failing line whose place, which comes after it, is outside the project. */
 const LIBRARY_LINE = /^> .*\n(?=(?:E .*\n)*(?:\/|\.\.\/|\S*-packages\/))/gm
@@ -28,12 +29,8 @@ export const pytest: Format = {
       yield { kind: 'failure', at, end, name: groups[0] ?? '', body: essentials(trace), output }
     }
     // With --tb=no or --tb=line, the short summary is all there is.
-    if (details.length === 0) {
-      for (const { index: at, 1: name = '', 2: body = '' } of text.matchAll(
-        /^(?:FAILED|ERROR) (\S+\.py(?:::.+?)?)(?: - (.*))?$/gm,
-      )) {
-        yield { kind: 'failure', at, name, body }
-      }
+    for (const { index: at, 1: name = '', 2: body = '' } of details.length > 0 ? [] : text.matchAll(LISTED_FAILURE)) {
+      yield { kind: 'failure', at, name, body }
     }
 
     for (const { index: at, 1: where = '' } of text.matchAll(/^(\S+:\d+): KeyboardInterrupt$/gm)) {
@@ -48,12 +45,8 @@ export const pytest: Format = {
     }
     for (const { index: at, 1: ruled, 2: line = '' } of text.matchAll(SUMMARY)) {
       if (!OUTCOMES.some((outcome) => line.includes(outcome))) continue
-      const counts = {
-        passed: count(line, 'passed', 'xpassed'),
-        failed: count(line, 'failed', 'subtests failed'),
-        skipped: count(line, 'skipped', 'xfailed'),
-        errors: count(line, 'errors?'),
-      }
+      const [passed, failed] = [count(line, 'passed', 'xpassed'), count(line, 'failed', 'subtests failed')]
+      const counts = { passed, failed, skipped: count(line, 'skipped', 'xfailed'), errors: count(line, 'errors?') }
       yield { kind: 'summary', at, announced: Boolean(ruled), counts }
     }
   },

@@ -23,14 +23,8 @@ export const rspec: Format = {
       from = end
       if (failures.length > 0) yield { kind: 'progress', at }
       for (const [index, { groups, body }] of failures.entries()) {
-        yield {
-          kind: 'failure',
-          at,
-          end,
-          name: groups[0] ?? '',
-          body: body.replace(FILLER, ''),
-          output: outputs[index],
-        }
+        const [name = ''] = groups
+        yield { kind: 'failure', at, end, name, body: body.replace(FILLER, ''), output: outputs[index] }
       }
     }
     for (const { at, end, groups, body } of blocks(text, OUTSIDE, /(?<=^# .*\n)(?!# )|^Finished in /m)) {

@@ -3,6 +3,7 @@ import { nodeCounts } from './node-spec.ts'
 
 const SUMMARY =
   /^# tests +\d+\n(?=(?:# .*\n){0,4}# (?:fail|ok))(?:# (?:suites|pass|fail|cancelled|skip|skipped|todo) +\d+\n)+/gm
+const FAILURE_END = /^ *(?:ok \d|# Subtest: |1\.\.\d)|^# tests |^ +\.\.\.\n(?= *(?:ok|#|1\.))/m
 const RESULT = /^(not )?ok \d+\b(?:.*?(?<!\\)# *(skip|todo))?.*\n(?=(?: .*\n)*(# tests )?)/gim
 
 /** The Test Anything Protocol, as bats and many others print it, and with node:test's details and summary. */
@@ -13,12 +14,7 @@ export const tap: Format = {
   *read(text) {
     yield* marks(text, /^TAP version \d+$/gm, 'start')
     yield* marks(text, /^Bail out!/gm, 'interruption')
-    const results = blocks(
-      text,
-      /^( *)not ok \d+ (?:- )?(.*)$/gm,
-      /^ *(?:ok \d|# Subtest: |1\.\.\d)|^# tests |^ +\.\.\.\n(?= *(?:ok|#|1\.))/m,
-    )
-    for (const { at, groups, body } of results) {
+    for (const { at, groups, body } of blocks(text, /^( *)not ok \d+ (?:- )?(.*)$/gm, FAILURE_END)) {
       const [indent = '', name = ''] = groups
       if (/(?<!\\)# (?:TODO|SKIP)/i.test(name)) continue
       const fields = fieldsOf(body, indent.length + 2)
@@ -52,10 +48,8 @@ function failureOf(fields: Fields, yaml: string, printed: string): Omit<Report, 
   const { error, name, stack = '', location: place, expected, actual, signal = '~' } = fields
   if (error === undefined) {
     const [, file, line] = /in test file (.+), line (\d+)\)/.exec(yaml) ?? []
-    return {
-      place: file && `${file}:${line}`,
-      body: yaml.replace(/^ *(?:---|\.\.\.)\n|^# \(in test file .*\n|^# ?/gm, ''),
-    }
+    const body = yaml.replace(/^ *(?:---|\.\.\.)\n|^# \(in test file .*\n|^# ?/gm, '')
+    return { place: file && `${file}:${line}`, body }
   }
   // A file that crashed says only "test failed", below whatever it printed.
   if (fields.exitCode)

@@ -1,5 +1,6 @@
 import type { Report } from '../formats/format.ts'
 import type { Failure } from '../verdict.ts'
+import type { Evidence } from './evidence.ts'
 import { clip } from './text.ts'
 import { condense, dedent, isBareFrame, placeIn, relative, withoutNoise } from './tidy.ts'
 
@@ -15,10 +16,7 @@ const INCIDENTAL =
   /0x[\da-f]+|(?<!\S)\S+\.go:\d+:|(?<=127\.0\.0\.1|localhost|::1\]?):[3-6]\d{4}|[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}|\/tmp\/[\w.-]+/g
 
 /** Tidies the runners' reports, and folds those with one cause into one failure. */
-export function failuresOf(
-  reports: (Report & { label: string })[],
-  root: string,
-): { failures: Failure[]; omitted: number } {
+export function failuresOf(reports: Evidence['reports'], root: string): { failures: Failure[]; omitted: number } {
   const byCause = new Map<string, Failure>()
   for (const report of reports) {
     const failure = tidy(report, root)

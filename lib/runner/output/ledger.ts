@@ -95,20 +95,18 @@ export class Ledger {
 
   /** `closedAt` is the offset of the last line that reads like some unknown runner's summary. */
   settle(closedAt: number): Account {
-    const last = this.#runs.at(-1)
-    const lastSummary = last?.at ?? -1
+    const lastSummary = this.#runs.at(-1)?.at ?? -1
     const unsummed = [...this.#pending].filter(
       ([format, { trouble }]) => trouble && !trouble.quote && (this.#open.has(format) || trouble.at > lastSummary),
     )
     // pytest tells of an early exit below a summary that looks green.
     const interrupted = unsummed.filter(([, pending]) => pending.interrupted)
+    const unfinished = this.#open.unfinished(Math.max(lastSummary, closedAt))
     return {
       runs: this.#runs,
       strays: unsummed.flatMap(([, { reports }]) => reports),
       breaks: [
-        ...this.#open
-          .unfinished(Math.max(lastSummary, closedAt))
-          .map((run) => ({ format: run.format, certain: isCertain(run) })),
+        ...unfinished.map((run) => ({ format: run.format, certain: isCertain(run) })),
         ...interrupted.map(([format]) => ({ format, certain: true })),
         ...this.#runs.flatMap(({ format, interrupted }) => (interrupted ? { format, certain: true } : [])),
       ],

@@ -1,13 +1,12 @@
 import { PlainText } from '../../errors/plain-text.ts'
 import { Transcript } from '../../errors/transcript.ts'
 import { outputEventsIn } from '../formats/go-json.ts'
-import type { Account } from './ledger.ts'
 import { Stream, type Allowance } from './stream.ts'
 
 /** What a run printed. */
 export interface Output {
   /** One for each label, after the one for the whole output, whose label is empty. */
-  accounts: (Account & { label: string })[]
+  accounts: (ReturnType<Stream['end']> & { label: string })[]
   /** Failures that were counted but not kept. */
   dropped: number
   transcript: Transcript

@@ -29,13 +29,8 @@ export function sumCounts(runs: Pick<Run, 'counts'>[]): Counts | undefined {
   if (all.length === 0) return undefined
   const sum = (key: keyof Counts): number => all.reduce((total, counts) => total + (counts[key] ?? 0), 0)
   const stated = (key: keyof Counts): number | null => (all.some((counts) => counts[key] === null) ? null : sum(key))
-  return {
-    passed: stated('passed'),
-    failed: stated('failed'),
-    skipped: stated('skipped'),
-    flaky: sum('flaky'),
-    errors: sum('errors'),
-  }
+  const [passed, failed, skipped] = [stated('passed'), stated('failed'), stated('skipped')]
+  return { passed, failed, skipped, flaky: sum('flaky'), errors: sum('errors') }
 }
 
 /** Many old runs as one, so that memory stays bounded. */

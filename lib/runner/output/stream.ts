@@ -1,8 +1,9 @@
 import { detached } from '../../errors/plain-text.ts'
 import type { Report } from '../formats/format.ts'
 import { FORMATS } from '../formats/formats.ts'
-import { CLOSING } from './closing.ts'
+import { CLOSING } from './common-words.ts'
 import { Ledger, type Account } from './ledger.ts'
+import type { Run } from './runs.ts'
 import { literal } from './text.ts'
 
 /** Characters of context on each side of the text that is being read. */
@@ -57,11 +58,20 @@ export class Stream {
     this.#done = limit - kept
   }
 
-  end(): Account {
+  end(): Account & { outsideRuns(): string } {
     this.#takeFresh()
     this.#readUpTo(this.#text.length)
     const closing = [...this.#text.matchAll(CLOSING)].at(-1)
-    return this.#ledger.settle(closing ? this.#offset + closing.index : -1)
+    const account = this.#ledger.settle(closing ? this.#offset + closing.index : -1)
+    return { ...account, outsideRuns: () => this.#textOutside(account.runs) }
+  }
+
+  /** The latest text, without these runs. One that didn't say when it began may have begun at once. */
+  #textOutside(runs: Run[]): string {
+    const indexOf = (at: number): number => Math.max(0, at - this.#offset)
+    const after = (run?: Run): number => (run ? this.#text.indexOf('\n', indexOf(run.at)) + 1 : 0)
+    const before = runs.map(({ startedAt = 0 }, index) => this.#text.slice(after(runs[index - 1]), indexOf(startedAt)))
+    return before.join('') + this.#text.slice(after(runs.at(-1)))
   }
 
   /** pnpm drops blank lines, so formats get none, and may not depend on them. */

@@ -9,6 +9,7 @@ const DOTNET_FRAME = /^\s*at .+ in (\S+):line (\d+)$/
 /** PHP's, and Elixir's. */
 const PLAIN_FRAME = /^\s*(?:\(\w+ [\d.]+\) )?(\S+\.(?:php:\d+$|exs?:\d+(?=: \S+$)))/
 const PYTHON_FRAME = /^\s*File "(.+)", line (\d+)/
+const PYTEST_FRAME = /^\S+\.py:\d+: (?:in \S+|\w*)$/
 /** As pytest and go test put it, with a message after it. */
 const PLACE_FIRST = /^\s*(\S+\.(?:py|go):\d+):/
 const FILLER =
@@ -23,20 +24,13 @@ const LONG_DIFF = 20
 export function placeIn(line: string): string | undefined {
   const [, file, number] = PYTHON_FRAME.exec(line) ?? DOTNET_FRAME.exec(line) ?? []
   if (file) return `${file}:${number}`
-  return (
-    JS_FRAME.exec(line) ??
-    RUBY_FRAME.exec(line) ??
-    PLAIN_FRAME.exec(line) ??
-    PLACE_FIRST.exec(line)
-  )?.[1]?.replace(/^\.\//, '')
+  const frame = JS_FRAME.exec(line) ?? RUBY_FRAME.exec(line) ?? PLAIN_FRAME.exec(line) ?? PLACE_FIRST.exec(line)
+  return frame?.[1]?.replace(/^\.\//, '')
 }
 
 /** Whether a line says nothing but its place. */
 export function isBareFrame(line: string): boolean {
-  return (
-    [JS_FRAME, RUBY_FRAME, DOTNET_FRAME, PLAIN_FRAME].some((frame) => frame.test(line)) ||
-    /^\S+\.py:\d+: (?:in \S+|\w*)$/.test(line)
-  )
+  return [JS_FRAME, RUBY_FRAME, DOTNET_FRAME, PLAIN_FRAME, PYTEST_FRAME].some((frame) => frame.test(line))
 }
 
 /** Shortens the paths under `root`. One in quotes stays, since it may be a value that a test compares. */

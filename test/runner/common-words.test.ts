@@ -1,0 +1,96 @@
+import { readdirSync } from 'node:fs'
+import { join } from 'node:path'
+import { describe, expect, test } from 'vitest'
+import { log, LOGS, prefixed, verdictOn } from './samples.ts'
+
+const logsOf = (scenario) =>
+  readdirSync(join(LOGS, 'common-words')).flatMap((file) =>
+    file.endsWith(`-${scenario}.log`) ? `common-words/${file.slice(0, -'.log'.length)}` : [],
+  )
+const FAILURES = /exited 0, but its output shows failures/
+
+describe('a runner with no format of its own, whose exit code is 0', () => {
+  test.each(logsOf('pass'))('%s is green, beside a known runner too', (name) => {
+    expect(verdictOn(log(name)).text).toMatch(/^✓ /)
+    expect(verdictOn(log(name) + log('vitest/pass')).text).toMatch(/^✓ /)
+  })
+
+  test.each(logsOf('fail'))('%s is red, beside a known runner too', (name) => {
+    const text = log(name)
+    const labelled = prefixed('a:test: ', text) + prefixed('b:test: ', log('jest/pass'))
+    for (const output of [text, text + log('vitest/pass'), log('pytest/pass') + text, labelled]) {
+      expect(verdictOn(output).reason).toMatch(FAILURES)
+    }
+  })
+
+  // QUnit reports an empty run as a failure.
+  test.each(logsOf('zero').filter((name) => !name.includes('qunit')))('%s ran no tests', (name) => {
+    expect(verdictOn(log(name))).toMatchObject({ verdict: 'failed', reason: expect.stringMatching(/^No tests ran/) })
+    expect(verdictOn(log(name), 0, { allowEmpty: true }).verdict).toBe('passed')
+    expect(verdictOn(log(name) + log(name.replace('zero', 'pass'))).verdict).toBe('passed')
+  })
+
+  test('test-unit, which is silent when its filter matches nothing, ran no tests', () => {
+    expect(verdictOn('', 0, { command: 'ruby cart_test.rb -n /nothing/' }).reason).toBe('No tests ran')
+    expect(verdictOn('', 0, { command: 'ruby cart_test.rb' }).verdict).toBe('passed')
+  })
+
+  // Swift, Dart, sbt and others, as their documentation shows them: a failing run, a passing one and an empty one.
+  test.each([
+    [
+      'Executed 2 tests, with 1 failure (0 unexpected) in 0.1 (0.1) seconds',
+      'Executed 2 tests, with 0 failures (0 unexpected) in 0.1 (0.1) seconds',
+      'Executed 0 tests, with 0 failures (0 unexpected) in 0.0 (0.0) seconds',
+    ],
+    [
+      '✘ Test run with 2 tests failed after 0.001 seconds with 1 issue.',
+      '✔ Test run with 2 tests passed after 0.001 seconds.',
+      '✔ Test run with 0 tests passed after 0.001 seconds.',
+    ],
+    ['00:01 +1 -1: Some tests failed.', '00:01 +2: All tests passed!', 'No tests ran.'],
+    [
+      '[info] Tests: succeeded 1, failed 1, canceled 0, ignored 0, pending 0',
+      '[info] Tests: succeeded 2, failed 0, canceled 0, ignored 0, pending 0',
+      '[info] Passed: Total 0, Failed 0, Errors 0, Passed 0',
+    ],
+    ['[ FAIL 1 | WARN 0 | SKIP 0 | PASS 1 ]', '[ FAIL 0 | WARN 1 | SKIP 0 | PASS 1 ]', '[ FAIL 0 | SKIP 2 | PASS 0 ]'],
+    ['2 Tests 1 Failures 0 Ignored', '2 Tests 0 Failures 1 Ignored', '0 Tests 0 Failures 0 Ignored'],
+    ['Ok: 1\nExpected Fail: 0\nFail: 1', 'Ok: 1\nExpected Fail: 1\nFail: 0', 'No tests defined.'],
+    ['# TOTAL: 2\n# PASS:  1\n# FAIL:  1', '# TOTAL: 2\n# PASS:  1\n# XFAIL: 1\n# FAIL:  0', '# TOTAL: 0\n# PASS:  0'],
+    ['3/5 tests passed', '1/5 tests passed\n5/5 tests passed', '0/0 tests passed'],
+    ['4 tests, 0 failures, 1 error.', '4 tests ran with no failures', '2 scenarios (2 undefined)'],
+  ])('%j is red', (failing, passing, empty) => {
+    expect(verdictOn(`${failing}\n`).reason).toMatch(FAILURES)
+    expect(verdictOn(`${passing}\n`).verdict).toBe('passed')
+    expect(verdictOn(`${empty}\n`).reason).toMatch(/^No tests ran/)
+  })
+
+  test.each([
+    'running 3 tests\n',
+    'running 3 tests\nall is well\n',
+    'running 1 test\ntest cart ... ok\n1 passed, 0 failed\n',
+    'Running 3 tests\n',
+    '  ✔ reports 1 failed test\n',
+    'total 0\n',
+    '3 problems (0 errors, 3 warnings)\n',
+    'attempt 1 failed\n2 jobs failed\nGET /tests 500\n',
+    'Failed to load config, using 2 defaults\n',
+    `1 failed\n${'a line of output\n'.repeat(30)}`,
+  ])('%j is green', (text) => expect(verdictOn(text, 0, { command: './check' }).verdict).toBe('passed'))
+
+  test.each(['vitest', 'jest', 'pytest', 'mocha'])("what a test prints inside %s's run is not believed", (runner) => {
+    const text = log(`${runner}/pass`).replace(/^.*INSERT INTO.*\n|^collected .*\n/m, '$&2 tests, 1 failure.\n')
+    expect(text).toContain('1 failure.')
+    for (const label of ['', '[0] ']) expect(verdictOn(prefixed(label, text)).verdict).toBe('passed')
+  })
+})
+
+test.each([
+  ['vitest-bench', 'passed'],
+  ['vitest1-bench', 'passed'],
+  ['vitest-bench-fail', 'failed'],
+])('%s has %s', (name, verdict) => {
+  const text = log(`bench/${name}`)
+  expect(verdictOn(text, 0, { command: 'vitest bench' }).verdict).toBe(verdict)
+  expect(verdictOn(text.split('BENCH')[0], 0, { command: 'vitest bench' }).verdict).toBe('failed')
+})
