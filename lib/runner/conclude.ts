@@ -109,7 +109,7 @@ async function unapprovedIn(run: TestRun, output: Output, verdict: Verdict): Pro
   const focused = isWhole && runners.some((format) => format.focusesAll) ? await focusedTests(root, approvals.pins) : []
   // Checked again, since a run can rewrite what is pinned, as in updating snapshots.
   const after = await differences(approvals.pins, approvals.project)
-  const inherited = isWhole ? inheritedFilters(run.env, project, run.suite) : []
+  const inherited = isWhole ? inheritedFilters(run) : []
   return [...new Set([...approvals.before, ...after, ...focused, ...inherited, ...short])]
 }
 
@@ -148,6 +148,6 @@ function sandboxHint({ transcript }: Output): string | undefined {
 
 async function stackClues(run: TestRun, { transcript }: Output, verdict: Verdict): Promise<Partial<Verdict>> {
   const { serviceClues, unstartedHint } = await import('./stack-clues.ts')
-  const hint = verdict.hint ?? unstartedHint(run.project, run, run.env, transcript) ?? null
-  return { hint, ...serviceClues(run.project, run.env, run.since, serviceLogOf(verdict.log)) }
+  const hint = verdict.hint ?? unstartedHint(run, transcript) ?? null
+  return { hint, ...serviceClues(run, serviceLogOf(verdict.log)) }
 }

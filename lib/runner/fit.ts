@@ -1,6 +1,6 @@
 import { narrow } from '../errors/plain-text.ts'
 import { clip } from './output/text.ts'
-import { testsOf, type Verdict } from './verdict.ts'
+import { testsOf, type FailedTest, type Verdict } from './verdict.ts'
 
 const MAX_BYTES = 7900
 const MAX_LEAKS = 3
@@ -46,7 +46,7 @@ function cut(verdict: Verdict, { lines, width, detailed, named }: Detail): Verdi
   const shorten = (text: string, count: number): string => clip(text.split('\n'), count).map(fitLine).join('\n')
   // A quote was made to fit, long lines and all.
   const quote = (text: string): string => (lines === Infinity ? text : shorten(text, lines))
-  const fitTest = <T extends { name: string; place: string | null }>(test: T): T => {
+  const fitTest = <T extends FailedTest>(test: T): T => {
     return { ...test, name: fitLine(test.name), place: test.place && fitLine(test.place) }
   }
   const rest = verdict.failures.slice(detailed)

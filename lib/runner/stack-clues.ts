@@ -1,13 +1,12 @@
 import { writeFileSync } from 'node:fs'
 import { basename } from 'node:path'
 import { variablePrefix, withNeeds } from '../config/names.ts'
-import type { Project, Suite } from '../config/project.ts'
 import { unless } from '../errors/expected.ts'
 import { quoteErrors } from '../errors/quote.ts'
 import type { Transcript } from '../errors/transcript.ts'
 import { temporaryDirs, worktreeDir } from '../ownership/folders.ts'
-import type { Variables } from '../process/shell.ts'
 import { LogReader } from '../stack/logs.ts'
+import type { TestRun } from './conclude.ts'
 import { relative } from './output/tidy.ts'
 import type { Verdict } from './verdict.ts'
 
@@ -16,13 +15,8 @@ const ERROR_BYTES = 2400
 const MAX_LINES = 50_000
 const REFUSED = /ECONNREFUSED|ERR_CONNECTION_REFUSED|[Cc]onnection refused|fetch failed|Failed to connect/
 
-/** What the services of the tests' stack logged since `since`. It is saved to `file`, since their own logs may go. */
-export function serviceClues(
-  { worktree }: Project,
-  env: Variables,
-  since: number,
-  file: string,
-): Partial<Pick<Verdict, 'serviceErrors' | 'serviceLog'>> {
+/** What the services of the tests' stack logged meanwhile. It is saved to `file`, since their own logs may go. */
+export function serviceClues({ project: { worktree }, env, since }: TestRun, file: string): Partial<Verdict> {
   const dir = [worktreeDir(worktree), ...temporaryDirs()].find((other) => basename(other) === env.HARNESS_STACK)
   const lines = dir ? new LogReader(dir).read(MAX_LINES).filter(({ time }) => Date.parse(time) >= since) : []
   if (lines.length === 0) return {}
@@ -43,12 +37,8 @@ export function serviceClues(
 }
 
 /** Tests get the address of every service, even one that their suite doesn't start. */
-export function unstartedHint(
-  { services, database }: Project,
-  { key, suite }: { key: string; suite: Suite },
-  env: Variables,
-  transcript: Transcript,
-): string | undefined {
+export function unstartedHint({ project, key, suite, env }: TestRun, transcript: Transcript): string | undefined {
+  const { services, database } = project
   const { stack } = suite
   if (stack === 'fresh' || stack === 'worktree') return undefined
   const listed = Array.isArray(stack) ? stack : []

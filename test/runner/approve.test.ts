@@ -179,7 +179,8 @@ describe('a pinned test that is switched off from outside', () => {
     onTestFinished(() => void vi.unstubAllEnvs())
     const found = (value, env = {}) => {
       vi.stubEnv(name, value)
-      return inheritedFilters({ [name]: value }, { env, fileVariables: {} }, { env: {} }).length
+      return inheritedFilters({ env: { [name]: value }, project: { env, fileVariables: {} }, suite: { env: {} } })
+        .length
     }
     expect([found(filter), found(filter, { [name]: filter }), found(harmless)]).toEqual([1, 0, 0])
     expect(isRunnerVariable(name)).toBe(true)

@@ -11,7 +11,8 @@ const FAILURES = /exited 0, but its output shows failures/
 
 describe('a runner with no format of its own, whose exit code is 0', () => {
   test.each(logsOf('pass'))('%s is green, beside a known runner too', (name) => {
-    expect(verdictOn(log(name)).text).toMatch(/^✓ /)
+    const command = /(\w+)-pass/.exec(name)[1]
+    expect(verdictOn(log(name), 0, { command }).text).toMatch(/^✓ /)
     expect(verdictOn(log(name) + log('vitest/pass')).text).toMatch(/^✓ /)
   })
 
@@ -28,6 +29,13 @@ describe('a runner with no format of its own, whose exit code is 0', () => {
     expect(verdictOn(log(name))).toMatchObject({ verdict: 'failed', reason: expect.stringMatching(/^No tests ran/) })
     expect(verdictOn(log(name), 0, { allowEmpty: true }).verdict).toBe('passed')
     expect(verdictOn(log(name) + log(name.replace('zero', 'pass'))).verdict).toBe('passed')
+  })
+
+  test.each([
+    ['uvu', 'uvu test'],
+    ['gtest', './check'],
+  ])('%s is red when a test exits 0', (name, command) => {
+    expect(verdictOn(log(`common-words/${name}-exit`), 0, { command }).reason).toMatch(/no summary/)
   })
 
   test('test-unit, which is silent when its filter matches nothing, ran no tests', () => {

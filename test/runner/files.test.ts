@@ -135,7 +135,7 @@ describe("a nested worktree's tests are not the outer one's", () => {
 
   inRepository("and the verdict says so where the runner can't be told", files(true), async ({ expect, shop }) => {
     nest(shop, 'worktrees')
-    expect((await shop.json('test', '--run', `${process.execPath} --test`)).hint).toContain(
+    expect((await shop.json('test', '--run', `sh -c "${process.execPath} --test"`)).hint).toContain(
       'worktrees/fix (1) is another worktree',
     )
   })

@@ -72,18 +72,16 @@ export async function differences(pins: Pins, project: Project): Promise<string[
       : key.startsWith('env.') || key.replace(/\.\w+$/, '') in pins.commands
   const settings = pins.settings ? Object.keys({ ...pins.settings, ...now.settings }).filter(isGuarded) : []
   const isHook = (key: string): boolean => key.replace(/^scripts\.(?:pre|post)/, 'scripts.') in pins.commands
-  const commands = Object.keys({ ...pins.commands, ...(pins.settings && now.commands) }).filter(
-    (key) => key in pins.commands || isHook(key),
-  )
+  const keys = Object.keys({ ...pins.commands, ...(pins.settings && now.commands) })
+  const commands = keys.filter((key) => key in pins.commands || isHook(key))
   const others = pins.runnerFiles ? Object.keys({ ...pins.runnerFiles, ...now.runnerFiles }) : []
-  return [
-    ...new Set([
-      ...commands.flatMap((key) => changed('command', key, pins.commands[key], commandAt(key))),
-      ...settings.flatMap((key) => changed('setting', key, pins.settings?.[key], now.settings[key])),
-      ...others.flatMap((file) => changedFile(file, pins.runnerFiles?.[file], now.runnerFiles[file])),
-      ...Object.entries(pins.files).flatMap(([file, pinned]) => changedFile(file, pinned, now.files[file])),
-    ]),
+  const all = [
+    ...commands.flatMap((key) => changed('command', key, pins.commands[key], commandAt(key))),
+    ...settings.flatMap((key) => changed('setting', key, pins.settings?.[key], now.settings[key])),
+    ...others.flatMap((file) => changedFile(file, pins.runnerFiles?.[file], now.runnerFiles[file])),
+    ...Object.entries(pins.files).flatMap(([file, pinned]) => changedFile(file, pinned, now.files[file])),
   ]
+  return [...new Set(all)]
 }
 
 /** The suites' commands, and the package.json scripts that they lead to. */

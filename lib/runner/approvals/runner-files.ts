@@ -69,8 +69,5 @@ function sectionsOf(text: string, name: string): string {
   const sections = text.split(/^(?=[ \t]*\[[\w.:" -]+\]\s*(?:#.*)?$)/m)
   const isOwn = (section: string): boolean =>
     new RegExp(`^\\s*\\[\\s*${name}\\b|^\\s*(?:tool\\.)?pytest\\.\\w+`, 'm').test(section)
-  return sections
-    .filter(isOwn)
-    .map((section) => section.trim())
-    .join('\n')
+  return sections.flatMap((section) => (isOwn(section) ? section.trim() : [])).join('\n')
 }

@@ -1,5 +1,4 @@
-import type { Project, Suite } from '../../config/project.ts'
-import type { Variables } from '../../process/shell.ts'
+import type { TestRun } from '../conclude.ts'
 
 const RUNNER = String.raw`(?:(?:PY|G|C|NEX|VI|MINI|DOC|VS)?TEST(?:S|BRIDGE)?|R?SPEC|MOCHA|JEST|TAPE?|AVA|JASMINE|CUCUMBER|BEHAVE|PLAYWRIGHT|PW|CYPRESS|BATS|CMOCKA|CK|ROBOT|GINKGO|PHPUNIT|TOX)`
 const FILTER = String.raw`(?:\w+_)?(?:FILTERS?|GREP|ONLY|TAGS|PATTERN|MATCH|SKIP|EXCLUDE|SHARDS?|CASE|SUITE)(?:_NAME)?`
@@ -23,7 +22,7 @@ export function isRunnerVariable(name: string): boolean {
 }
 
 /** A run's variables that can leave tests out and that no approval saw, since the config doesn't set them. In words. */
-export function inheritedFilters(env: Variables, project: Project, suite: Suite): string[] {
+export function inheritedFilters({ env, project, suite }: TestRun): string[] {
   const isFilter = (name: string, value: string): boolean =>
     FOR_A_RUNNER.test(name)
       ? !/^\s*(?:0|false)?\s*$/.test(value.replace(HARMLESS, ''))

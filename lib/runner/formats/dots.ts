@@ -1,18 +1,19 @@
-import type { Format } from './format.ts'
+import { marks, type Format } from './format.ts'
 
 /** A mark for each test, then perhaps what the next one printed. A path, a file's name or an ellipsis is neither. */
 const MARKS =
   /^([*?]*\.[.*?]*[.FE*?sSx]*|[FE][.FE*?]*(?=$|[[{])|[FE]+\.[.FE*?]*|F{2,}(?!MPEG))(?![.a-z/ ])(?!.* \| ).*$/gm
 
-/** The line of dots that many runners print. It doesn't tell whose it is. */
+/** Progress that many runners print, and that doesn't tell whose it is: a line of dots, or GoogleTest's `[ RUN ]`. */
 export const dots: Format = {
   name: 'A test runner',
-  signs: ['\n.', '\n*.', '\nF', '\nE\n', '\nE.', '\nEE', '\nEF'],
+  signs: ['\n.', '\n*.', '\nF', '\nE\n', '\nE.', '\nEE', '\nEF', '\n[ RUN  '],
   *read(text) {
-    for (const { index: at, 0: line, 1: marks = '' } of text.matchAll(MARKS)) {
+    yield* marks(text, /^\[ RUN {6}\] /gm, 'possible-progress')
+    for (const { index: at, 0: line, 1: row = '' } of text.matchAll(MARKS)) {
       yield { kind: 'possible-progress', at }
       // Letters with no dot among them may be anything that a test printed, such as a grade or a byte.
-      if (/[FE]/.test(marks) && marks.includes('.') && line === marks) yield { kind: 'trouble', at }
+      if (/[FE]/.test(row) && row.includes('.') && line === row) yield { kind: 'trouble', at }
     }
   },
 }

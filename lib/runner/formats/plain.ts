@@ -7,7 +7,9 @@ const NO_TASKS = /^ *(?:WARNING +)?No tasks were executed as part of this run\.$
 
 /** Runs that only one line tells of, such as `3 passed, 1 failed`, which any script can end with, and Jasmine's. */
 export const plain: Format = {
-  name: 'The script',
+  name: 'The runner',
+  // These have no format, but always end with a summary.
+  program: 'ava|uvu|tape|jasmine|qunit|busted(?!.* -(?:o|-output))|behave|cucumber(?:-js)?|prove|(?:swift|lein) test',
   signs: [' passed, ', ' spec, ', ' specs, ', 'No tasks were '],
   *read(text) {
     for (const { index: at, 0: line } of text.matchAll(SUMMARY)) {

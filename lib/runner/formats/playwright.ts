@@ -22,9 +22,8 @@ export const playwright: Format = {
     }
 
     // A bare `3 skipped` could be anyone's.
-    const summaries = [...text.matchAll(SUMMARY)].filter(
-      ([lines]) => starts.length > 0 || / passed | › /.test(lines) || /^ {2}- +\d+ .* › /m.test(text),
-    )
+    const isOwn = (lines: string): boolean => / passed | › /.test(lines) || /^ {2}- +\d+ .* › /m.test(text)
+    const summaries = [...text.matchAll(SUMMARY)].filter(([lines]) => starts.length > 0 || isOwn(lines))
     const listed = (outcome: string): string[] =>
       summaries.flatMap(([lines]) =>
         blocks(lines, new RegExp(`^ {2}\\d+ ${outcome}$`, 'gm'), /^ {2}\d/m).flatMap(({ body }) =>

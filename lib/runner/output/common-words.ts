@@ -37,7 +37,9 @@ export function readCommonWords(text: string): { failure?: string; saysNone: boo
     const size = Object.keys(counts).length
     return size > (index < lines.length - CLOSING_LINES ? 1 : 0) ? { line, size, ...counts } : []
   })
-  const failing = summaries.findLast(({ failed, errors, size }) => failed || (errors && size > 1))
+  // A count of errors by itself may be anyone's, unless it follows a count of tests.
+  const after = summaries.findLastIndex(({ passed, total }) => passed ?? total) + 1 || Infinity
+  const failing = summaries.findLast(({ failed, errors, size }, at) => failed || (errors && (size > 1 || at >= after)))
   // As in `3/5 tests passed`. Earlier lines of that kind are progress.
   const last = summaries.at(-1)
   const isShort = last && /(\d+) ?(?:\/|(?:out )?of) ?(?!\1\b)\d+ (?:\w+ )?passed\W*$/.test(last.line)

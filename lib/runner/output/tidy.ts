@@ -84,12 +84,8 @@ function foldDiff(lines: string[]): string[] {
   const changed = lines.map((line) => /^\s*[-+]/.test(line))
   const first = changed.indexOf(true)
   if (first < 0) return lines
-  const shown = lines.map(
-    (line, index) =>
-      index < Math.min(first, LONG_DIFF / 2) ||
-      changed.slice(Math.max(0, index - 2), index + 3).includes(true) ||
-      placeIn(line),
-  )
+  const isNearChange = (index: number): boolean => changed.slice(Math.max(0, index - 2), index + 3).includes(true)
+  const shown = lines.map((line, at) => at < Math.min(first, LONG_DIFF / 2) || isNearChange(at) || placeIn(line))
   return lines.flatMap((line, index) => {
     if (shown[index]) return line
     return shown[index - 1] ? `${' '.repeat(indentOf(lines[first] ?? ''))}…` : []
