@@ -1,5 +1,7 @@
+import { constants, readFileSync } from 'node:fs'
 import { Socket } from 'node:net'
 import type { Readable, Writable } from 'node:stream'
+import { MISSING, unless } from '../errors/expected.ts'
 import { linesOf } from '../errors/plain-text.ts'
 import { openPipe, pipesDrained } from '../process/fifo.ts'
 import { CappedLog } from './capped-log.ts'
@@ -9,8 +11,8 @@ import { OutputReader, type Output } from './output/read.ts'
 const RESTORE_INTERVAL = 20
 /** Bytes of output. */
 const FLOOD = 2e6
-/** Bytes that a pipe holds, and that a full one may fall short of that. */
-const [PIPE_SIZE, PAGE_SIZE] = [64 * 1024, 4096]
+/** Bytes that a pipe holds. A full one may be a page short of that. */
+const [PIPE_SIZE, FULL] = [64 * 1024, 60 * 1024]
 
 /** Reads a command's output as it comes, and copies it to its log, and to `echo` if there is one. */
 export class Capture {
@@ -26,6 +28,8 @@ export class Capture {
   /** One buffer for every read, or a flood of output would be a flood of garbage. */
   readonly #buffer = Buffer.allocUnsafe(PIPE_SIZE)
   #latest: Buffer = Buffer.alloc(0)
+  /** Whether the pipe was ever full while it didn't block, so that a program had to queue its output. */
+  #overran = false
   #draining = false
   #fault: unknown
 
@@ -44,10 +48,10 @@ export class Capture {
     return this.#log.bytes
   }
 
-  /** When a program drops what a full pipe wouldn't take, its output stops at the pipe's end, mostly inside a line. */
-  get isCutOff(): boolean {
+  /** If the program exited before any read, the only sign is output that stops at the pipe's end, or inside a line. */
+  get mayBeCut(): boolean {
     const { length } = this.#latest
-    return length === PIPE_SIZE || (length > PIPE_SIZE - PAGE_SIZE && this.#latest.at(-1) !== 0x0a)
+    return this.#overran || length === PIPE_SIZE || (length > FULL && this.#latest.at(-1) !== 0x0a)
   }
 
   get latestLine(): string {
@@ -82,6 +86,7 @@ export class Capture {
 
   /** Returns whether to go on reading, which waits while the echo is behind. */
   #take(size: number): boolean {
+    this.#overran ||= size > FULL && isNonBlocking(this.writer)
     this.#restoreBlocking()
     if (this.bytes < FLOOD && this.bytes + size >= FLOOD) void keepHeapSmall()
     this.#latest = this.#buffer.subarray(0, size)
@@ -95,6 +100,12 @@ export class Capture {
     this.#echo.once('drain', () => this.#reader.resume())
     return false
   }
+}
+
+/** Only Linux tells. */
+function isNonBlocking(descriptor: number): boolean {
+  const info = unless([...MISSING, 'EACCES'], () => readFileSync(`/proc/self/fdinfo/${descriptor}`, 'utf8'))
+  return (parseInt(info?.split('flags:')[1] ?? '0', 8) & constants.O_NONBLOCK) !== 0
 }
 
 /** Reading makes garbage fast and keeps little, and V8 would answer by growing its heap several times over. */

@@ -47,8 +47,8 @@ export interface Outcome {
   seconds: number
   /** A failure whose exit code a pipe hid, such as `uvu exited 1`. */
   pipedFailure?: string
-  /** Whether the output stops as if its end had been dropped. */
-  isCutOff?: boolean
+  /** Whether a program may have dropped the end of its output. */
+  mayBeCut?: boolean
 }
 
 export type Executed = { outcome: Outcome; output: Output }
@@ -104,7 +104,7 @@ export async function execute(scope: Scope, execution: Execution): Promise<Execu
     const output = await capture.finish()
     setDeadline(scope, undefined)
     await endInnerOwners(scope)
-    const doubts = { pipedFailure: pipedFailureIn(pipedCodes), isCutOff: capture.isCutOff }
+    const doubts = { pipedFailure: pipedFailureIn(pipedCodes), mayBeCut: capture.mayBeCut }
     return { outcome: { ending: result, answered: capture.bytes > bytes, leaks, seconds, ...doubts }, output }
   } catch (error) {
     throw codeOf(error) === 'E2BIG' ? tooLarge(execution) : error
@@ -120,11 +120,8 @@ function tooLarge({ command, env }: Execution): HarnessError {
   const variables = Object.entries(env).map(([name, value]) => [`The variable ${name}`, value])
   const parts = [['The command', command], ...variables]
   const [what, text = ''] = parts.toSorted(([, one = ''], [, other = '']) => other.length - one.length)[0] ?? []
-  return new HarnessError({
-    code: 'config',
-    message: `${what} has ${Buffer.byteLength(text)} bytes, and the system won't start a program with so much`,
-    hint: 'Put the value in a file, and pass its path instead',
-  })
+  const message = `${what} has ${Buffer.byteLength(text)} bytes, and the system won't start a program with so much`
+  return new HarnessError({ code: 'config', message, hint: 'Put the value in a file, and pass its path instead' })
 }
 
 /** Returns the names of those that had to be ended. SIGINT goes first, since that is what makes runners say where they were. */

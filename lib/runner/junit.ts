@@ -35,9 +35,8 @@ const MAX_KEPT = 4e6
 /** What the JUnit XML that a run wrote says, or nothing if it wrote none. */
 export async function readReports({ globs, cwd, outside, since }: ReportSearch): Promise<JUnitResults | undefined> {
   const found = await glob(globs, { cwd, absolute: true, ignore: ['**/node_modules/**'] })
-  const files = found.filter(
-    (file) => !outside.some((folder) => file.startsWith(`${folder}/`)) && statSync(file).mtimeMs >= since,
-  )
+  const isOwn = (file: string): boolean => !outside.some((folder) => file.startsWith(`${folder}/`))
+  const files = found.filter((file) => isOwn(file) && statSync(file).mtimeMs >= since)
   if (files.length === 0) return undefined
   const results: JUnitResults = { counts: { passed: 0, failed: 0, skipped: 0, flaky: 0, errors: 0 }, reports: [] }
   let kept = 0

@@ -41,12 +41,9 @@ function hideWrapper(): void {
 
 /** Node queues what a full pipe won't take, and drops the queue at `process.exit`. */
 function blockOnOutput(): void {
-  for (const [fd, name] of [
-    [1, 'stdout'],
-    [2, 'stderr'],
-  ] as const) {
+  for (const name of ['stdout', 'stderr'] as const) {
     // After a plain stat of a pipe, Node's realpathSync, and so `require`, stops following symlinks. A bigint one is safe.
-    const stats = fstatSync(fd, { bigint: true })
+    const stats = fstatSync(name === 'stdout' ? 1 : 2, { bigint: true })
     if (!stats.isFIFO() || String(stats.ino) !== env[OUTPUT_PIPE]) continue
     const { _handle: handle } = process[name] as { _handle?: { setBlocking?(on: true): void } }
     handle?.setBlocking?.(true)

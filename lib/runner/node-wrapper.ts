@@ -39,9 +39,8 @@ function assignment(preload: string): string {
 /** It lies outside node_modules, which the command may reinstall. */
 function installPreload(isOurs: boolean): string {
   const source = readFileSync(programPath('node-preload'), 'utf8')
-  const dir = realpathSync.native(
-    privateDir(homePath('cache', `node-${digest(`${isOurs && process.execPath} ${source}`, 8)}`)),
-  )
+  const name = `node-${digest(`${isOurs && process.execPath} ${source}`, 8)}`
+  const dir = realpathSync.native(privateDir(homePath('cache', name)))
   const preload = join(dir, 'preload.cjs')
   if (existsSync(preload)) return preload
   replaceFile(join(dir, 'node'), wrapperScript(preload, isOurs), { mode: 0o700 })

@@ -50,11 +50,7 @@ export async function runTests(worktree: Worktree, request: TestRequest, progres
   }
 }
 
-interface Context {
-  entry: Entry
-  log: number
-  progress: Progress
-}
+type Context = { entry: Entry; log: number; progress: Progress }
 
 async function runSuite(worktree: Worktree, request: TestRequest, context: Context): Promise<Conclusion> {
   const { entry, log, progress } = context

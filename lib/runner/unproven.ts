@@ -19,6 +19,8 @@ export interface Objection {
 interface Case extends Trial, Evidence {
   output: Output
   lines: string[]
+  /** How many tests an unknown runner says that it ran. */
+  ran?: number
 }
 
 /** How shells, env, Python, npm, Bundler and cargo say that a program isn't there. */
@@ -34,16 +36,16 @@ const OTHER_REPORTER =
 
 /** Why an exit code of 0, with no failure in a known runner's output, is still no proof that the tests passed. */
 export function unproven(trial: Trial, output: Output, evidence: Evidence, sole?: Format): Objection | undefined {
-  const given = { ...trial, ...evidence, output, lines: output.transcript.lines().map(({ text }) => text) }
   const isAllKnown = trial.reported || (sole && evidence.runs.length > 0)
-  const { failure, saysNone } = readCommonWords(isAllKnown ? '' : unknownText(output))
+  const { failure, ran } = readCommonWords(isAllKnown ? '' : unknownText(output))
+  const given = { ...trial, ...evidence, output, ran, lines: output.transcript.lines().map(({ text }) => text) }
   // Dots with a failure among them did reach their summary if an unknown runner states one.
   const broken = evidence.breaks.find(({ certain, format }) => certain && !(failure && format === dots))
   const objection = broken ? brokeOff(broken.format) : notFound(given)
   if (objection) return objection
   if (failure) return { reason: `The command exited 0, but its output shows failures: ${failure}` }
   if (trial.outcome.pipedFailure) return despiteExit(trial.outcome.pipedFailure)
-  return trial.allowEmpty ? undefined : (mayHaveBrokenOff(given) ?? ranNone(given, saysNone))
+  return trial.allowEmpty ? undefined : (mayHaveBrokenOff(given) ?? ranNone(given))
 }
 
 export function isEmpty({ counts }: Evidence): boolean {
@@ -81,7 +83,8 @@ function notFound({ runs, reported, lines }: Case): Objection | undefined {
 }
 
 /** What looks like a runner's progress, or a command that names a runner, with no summary to follow. */
-function mayHaveBrokenOff({ command, output, outcome, runs, breaks, reported, lines }: Case): Objection | undefined {
+function mayHaveBrokenOff(given: Case): Objection | undefined {
+  const { command, output, outcome, runs, breaks, reported, lines, ran } = given
   if (reported) return undefined
   // Package managers echo the script that they run.
   const echoed = lines.slice(0, 50).flatMap((line) => /^[>$] (.+)/.exec(line)?.[1] ?? [])
@@ -93,21 +96,21 @@ function mayHaveBrokenOff({ command, output, outcome, runs, breaks, reported, li
   if (begun) return brokeOff(begun)
 
   const isClosed = (): boolean => lines.slice(-CLOSING_LINES).some(isClosing)
-  if (outcome.isCutOff && (runs.length === 0 || !isClosed())) {
-    return despiteExit('The end of the output was lost', 'Set process.exitCode instead of calling process.exit')
+  if (outcome.mayBeCut && !((ran || runs.length > 0) && isClosed())) {
+    return despiteExit('The end of the output may be lost', 'Set process.exitCode instead of calling process.exit')
   }
-  if (unheard[0] && runs.length === 0 && !isClosed())
-    return despiteExit(`${unheard[0].name} printed no summary`, IF_WHOLE)
+  const [mute] = runs.length === 0 ? unheard : []
+  if (mute && !isClosed()) return despiteExit(`${mute.name} printed no summary`, IF_WHOLE)
   // A reporter that was asked for may print nothing but dots.
   if (breaks.length === 0 || runnersIn(commands).length > called.length) return undefined
   return despiteExit('The output shows tests under way and no summary', IF_WHOLE)
 }
 
-function ranNone(given: Case, saysNone: boolean): Objection | undefined {
+function ranNone(given: Case): Objection | undefined {
   const { command, runs, reported, lines } = given
   const isUncounted = runs.length === 0 && !reported
   const isSilent = lines.length === 0 && FILTER.test(command)
-  if ((isUncounted && (saysNone || isSilent)) || isEmpty(given) || filteredToNothing(command, lines)) {
+  if ((isUncounted && (given.ran === 0 || isSilent)) || isEmpty(given) || filteredToNothing(command, lines)) {
     const hint = 'Check the filter and the paths. To accept an empty run, set allowEmpty: true'
     return { reason: emptiness(given), hint, passed: 0 }
   }

@@ -65,6 +65,8 @@ describe('a runner with no format of its own, whose exit code is 0', () => {
     ['2 Tests 1 Failures 0 Ignored', '2 Tests 0 Failures 1 Ignored', '0 Tests 0 Failures 0 Ignored'],
     ['Ok: 1\nExpected Fail: 0\nFail: 1', 'Ok: 1\nExpected Fail: 1\nFail: 0', 'No tests defined.'],
     ['# TOTAL: 2\n# PASS:  1\n# FAIL:  1', '# TOTAL: 2\n# PASS:  1\n# XFAIL: 1\n# FAIL:  0', '# TOTAL: 0\n# PASS:  0'],
+    ['Passed: 5 Failed: 1 Time: 1.2s', 'Passed: 5 Failed: 0 Time: 1.2s', 'Passed: 0 Failed: 0 Time: 1.2s'],
+    ['passed 5 failed 1 in 2s', 'passed 5 failed 0 in 2s', 'passed 0 failed 0 in 2s'],
     ['3/5 tests passed', '1/5 tests passed\n5/5 tests passed', '0/0 tests passed'],
     ['4 tests, 0 failures, 1 error.', '4 tests ran with no failures', '2 scenarios (2 undefined)'],
   ])('%j is red', (failing, passing, empty) => {
@@ -80,6 +82,9 @@ describe('a runner with no format of its own, whose exit code is 0', () => {
     'Running 3 tests\n',
     '  ✔ reports 1 failed test\n',
     'total 0\n',
+    'test_failure_2\ntestFailed3\nPASS: 2 tests\nPASS: failure case 2\ntest case 2 fails\nfailure case 3\n',
+    'Running 2 tests\nError: 404\n2 tests passed\n',
+    `${log('unittest/pass')}import: 3 passed; 2 failed\n`,
     '3 problems (0 errors, 3 warnings)\n',
     'attempt 1 failed\n2 jobs failed\nGET /tests 500\n',
     'Failed to load config, using 2 defaults\n',

@@ -91,7 +91,7 @@ describe('no output is lost at process.exit', () => {
     'without the run being red',
     { 'run.js': BURST.replace('1 passing (1ms)', '1 test failed'), 'check.sh': `${process.execPath} run.js` },
     async ({ expect, shop }) => {
-      expect((await shop.json('test', '--run', 'sh check.sh')).reason).toMatch(/output was lost|shows failures/)
+      expect((await shop.json('test', '--run', 'sh check.sh')).reason).toMatch(/output may be lost|shows failures/)
     },
   )
 

@@ -7,16 +7,15 @@ import { listFiles } from '../files/list.ts'
 import { starts } from '../command.ts'
 
 /** The files that decide which tests a runner runs, or that it loads before every test. */
-const RUNNER_FILE = new RegExp(
-  `^(?:${[
-    String.raw`(?:vite|vitest|jest|playwright|ava|cypress)(?:[.-][\w-]+)*\.(?:config|workspace|projects|setup)\.\w+`,
-    String.raw`jest-\w+\.json|\.mocharc\.\w+|mocha\.opts|(?:setupTests|global[.-]?[sS]etup|test-setup)\.[cm]?[jt]sx?`,
-    String.raw`bunfig\.toml|node\.config\.json|conftest\.py|\.?pytest\.(?:ini|toml)|sitecustomize\.py`,
-    String.raw`\.rspec(?:-local)?|(?:spec|rails|test)_helper\.(?:rb|exs)|phpunit(?:\.dist)?\.xml(?:\.dist)?|Pest\.php`,
-    String.raw`nextest\.toml|junit-platform\.properties|maven\.config|testng\.xml|xunit\.runner\.json|.+\.runsettings`,
-    String.raw`CTestCustom\.cmake|setup_suite\.bash`,
-  ].join('|')})$`,
-)
+const RUNNER_FILES = [
+  String.raw`(?:vite|vitest|jest|playwright|ava|cypress)(?:[.-][\w-]+)*\.(?:config|workspace|projects|setup)\.\w+`,
+  String.raw`jest-\w+\.json|\.mocharc\.\w+|mocha\.opts|(?:setupTests|global[.-]?[sS]etup|test-setup)\.[cm]?[jt]sx?`,
+  String.raw`bunfig\.toml|node\.config\.json|conftest\.py|\.?pytest\.(?:ini|toml)|sitecustomize\.py`,
+  String.raw`\.rspec(?:-local)?|(?:spec|rails|test)_helper\.(?:rb|exs)|phpunit(?:\.dist)?\.xml(?:\.dist)?|Pest\.php`,
+  String.raw`nextest\.toml|junit-platform\.properties|maven\.config|testng\.xml|xunit\.runner\.json|.+\.runsettings`,
+  String.raw`CTestCustom\.cmake|setup_suite\.bash`,
+]
+const RUNNER_FILE = new RegExp(`^(?:${RUNNER_FILES.join('|')})$`)
 
 /** Files with other uses too. Only the part for the runner is pinned, so that a new dependency needs no approval. */
 const PARTS: Record<string, (text: string) => string> = {

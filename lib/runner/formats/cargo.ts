@@ -52,11 +52,9 @@ function* failuresIn(text: string): Generator<Finding> {
 /** Splits what a test printed at its panic. */
 export function panicIn(printed: string): Omit<Report, 'name'> {
   const panic = PANIC.exec(printed)
-  return {
-    place: panic?.[2] ?? /as expected at (\S+:\d+)/.exec(printed)?.[1],
-    body: printed.slice(panic ? panic.index + panic[0].length : 0).replace(BACKTRACE, ''),
-    output: printed.slice(0, panic?.index ?? 0),
-  }
+  const place = panic?.[2] ?? /as expected at (\S+:\d+)/.exec(printed)?.[1]
+  const body = printed.slice(panic ? panic.index + panic[0].length : 0).replace(BACKTRACE, '')
+  return { place, body, output: printed.slice(0, panic?.index ?? 0) }
 }
 
 function* compileErrorsIn(text: string): Generator<Finding> {

@@ -10,6 +10,8 @@ export interface Format {
   signs: string[]
   /** It prints nothing before its line of dots, which is therefore where its run begins. */
   printsDots?: boolean
+  /** What its tests print is buffered, and comes after its summary. */
+  printsLate?: boolean
   /** Each of its tests is a program, which may be another runner. */
   runsOthers?: boolean
   /** Focusing one of its tests, as with `it.only`, switches off those of every other file. */

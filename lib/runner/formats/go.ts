@@ -4,6 +4,8 @@ const PACKAGE = /^(ok {2}|FAIL|\? {3})\t(\S+)[\t ](\[.+\]|\(cached\).*|[\d.]+s.*
 /** What a test printed without a newline comes first on the line. */
 const RESULT = /(?:^ *|(?<=\S ?))--- (PASS|FAIL|SKIP): (.+) \([\d.]+s\)$/gm
 const STRUCTURE = /(?:^ *)?--- (?:PASS|FAIL|SKIP): |^=== [A-Z]+ |^(?:ok {2}|FAIL|\? {3})\t|^FAIL$|^PASS$/m
+const OUTPUT_EVENT =
+  /^\{(?:"Time":"[^"]*",)?"Action":"output","Package":"([^"]+)",.*?"Output":("(?:[^"\\\p{Cc}]|\\["\\/bfnrt]|\\u[\da-f]{4})*")/gmu
 const OUTCOMES = { PASS: 'passed', FAIL: 'failed', SKIP: 'skipped' } as const
 /** From these lines on, a count of none is stated rather than unknown. */
 const COUNTING = /^=== RUN |^testing: warning: no tests to run$/gm
@@ -22,6 +24,12 @@ export const go: Format = {
     yield* testsIn(text)
     yield* packagesIn(text)
   },
+}
+
+/** `go test -json` wraps what `-v` prints in events, and mixes those of its packages. This unwraps them. */
+export function* outputEventsIn(text: string): Generator<{ label: string; text: string }> {
+  if (!text.includes('"Action":"output"')) return
+  for (const [, label = '', output = ''] of text.matchAll(OUTPUT_EVENT)) yield { label, text: JSON.parse(output) }
 }
 
 function* testsIn(text: string): Generator<Finding> {

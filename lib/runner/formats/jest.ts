@@ -3,6 +3,8 @@ import { blocks, count, emptyRuns, marks, type Block, type Finding, type Format 
 const SUMMARY = /^Test Suites: (.*\d+ total)\nTests: +(.*\d+ total)$/gm
 const FILE = /^ ?(PASS|FAIL) +(?:\.\/)?(\S.*?)(?: \([\d.]+ m?s.*\))?$/gm
 const PROGRESS = /^ ?(?:PASS|FAIL) +(?:\S+ +)?\S+\.[cm]?[jt]sx?(?: \(.*\))?$|^ {2}console\.\w+$/gm
+/** After many files, Jest prints every failure a second time. */
+const REPEATS = /^Summary of all failing tests$[^]*?(?=^Test Suites: |$(?![^]))/gm
 /** General advice on files that don't parse, a cause that repeats the message, and the enclosing suites' frames. */
 const BOILERPLATE =
   /^ {4}Jest failed to parse a file\.[^]*?^ {4}Details:\n|^ {4}Cause:\n(?: +thrown: (?:(?! +at ).*\n)+|(?= +(?:at |(?:> )?\d+ \|)))|^ +at (?:Object\.)?describe \(.*\n/gm
@@ -14,10 +16,7 @@ export const jest: Format = {
   program: 'jest',
   signs: ['Test Suites: ', '  ● ', 'PASS ', 'FAIL ', '  console.', 'No tests found'],
   *read(text) {
-    // After many files, Jest prints every failure a second time.
-    const once = text.replace(/^Summary of all failing tests$[^]*?(?=^Test Suites: |$(?![^]))/gm, (repeat) =>
-      '\n'.repeat(repeat.length),
-    )
+    const once = text.replace(REPEATS, (repeat) => '\n'.repeat(repeat.length))
     yield* marks(text, /^ {2}● {2}process\.exit called with /gm, 'progress')
     yield* marks(once, PROGRESS, 'possible-progress')
     let from = 0

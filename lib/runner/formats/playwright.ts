@@ -25,11 +25,9 @@ export const playwright: Format = {
     const isOwn = (lines: string): boolean => / passed | › /.test(lines) || /^ {2}- +\d+ .* › /m.test(text)
     const summaries = [...text.matchAll(SUMMARY)].filter(([lines]) => starts.length > 0 || isOwn(lines))
     const listed = (outcome: string): string[] =>
-      summaries.flatMap(([lines]) =>
-        blocks(lines, new RegExp(`^ {2}\\d+ ${outcome}$`, 'gm'), /^ {2}\d/m).flatMap(({ body }) =>
-          body.split('\n').flatMap((line) => line.replace(/─+$/, '').trim() || []),
-        ),
-      )
+      summaries
+        .flatMap(([lines]) => blocks(lines, new RegExp(`^ {2}\\d+ ${outcome}$`, 'gm'), /^ {2}\d/m))
+        .flatMap(({ body }) => body.split('\n').flatMap((line) => line.replace(/─+$/, '').trim() || []))
     const flaky = listed('flaky')
     for (const { at, end, groups, body } of blocks(text, FAILURE, /^ {0,2}\S/m)) {
       const [name = ''] = groups

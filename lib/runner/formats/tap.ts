@@ -63,10 +63,7 @@ function failureOf(fields: Fields, yaml: string, printed: string): Omit<Report, 
 /** The top-level keys of a YAML block, each with its text. */
 function fieldsOf(yaml: string, indent: number): Fields {
   const keys = blocks(yaml.replace(new RegExp(`^ {0,${indent}}`, 'gm'), ''), /^(\w+):(?: (.*))?$/gm, /^\.\.\.$/m)
-  return Object.fromEntries(
-    keys.map(({ groups: [key, value = '|-'], body }) => [
-      key,
-      value === '|-' ? body.replace(/^ {2}/gm, '').trimEnd() : value.replace(/^(['"`])(.*)\1$/, '$2'),
-    ]),
-  )
+  const textOf = (value: string, below: string): string =>
+    value === '|-' ? below.replace(/^ {2}/gm, '').trimEnd() : value.replace(/^(['"`])(.*)\1$/, '$2')
+  return Object.fromEntries(keys.map(({ groups: [key, value = '|-'], body }) => [key, textOf(value, body)]))
 }

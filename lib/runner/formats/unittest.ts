@@ -13,6 +13,7 @@ export const unittest: Format = {
   program: 'unittest|manage\\.py test',
   signs: [' test in ', ' tests in ', '='.repeat(70), 'KeyboardInterrupt', ') ... '],
   printsDots: true,
+  printsLate: true,
   *read(text) {
     yield* marks(text, PROGRESS, 'progress')
     for (const { at, end, groups, body } of blocks(text, FAILURE, /^-{70}\nRan /m)) {

@@ -3,7 +3,7 @@
 /** What the words beside a number make it a count of. The first that matches decides. */
 const KINDS = Object.entries({
   skipped: /\b(?:skip|pending|ignored|todo|omission|disabled|undefined|expected|known)/,
-  failed: /\bfail/,
+  failed: /^\d.*\bfail(?!s)|\bfail\w*(?: \w+s)?\W*\d/,
   errors: /\berror/,
   passed: /\b(?:pass|succe)/,
   other: /\b(?:suite|file|assert|step|feature)/,
@@ -13,9 +13,14 @@ const KINDS = Object.entries({
 type Counted = Partial<Record<'skipped' | 'failed' | 'errors' | 'passed' | 'other' | 'total', number>>
 
 const COMMON_WORD =
-  /^(?:skip|pending|ignored|todo|omission|disabled|undefined|(?:un)?expected|known|fail|error|pass|succe|suite|file|assert|step|feature|test|spec|check|case|scenario|example|total|warn|notif|exec|complete|contain|match|cancel|result|status|summary|issue|finish|defined|available|select|collect|discover|(?:ok|done|all|ran|run|running|found|with|in|of|from|to|and|after|is|was|were|there|number|s)$)/
-/** Times, dates, percentages, quoted names, Dart's `+3 -1` and prove's timings. */
-const NO_COUNT = /\d[\d.]* ?(?:%|(?:m?s|secs?|seconds?)\b)|\d+[-:.]\d[\d:.-]*|'[^']*'|"[^"]*"|[-+~]\d+|\d+ wallclock.*/g
+  /^(?:skip|pending|ignored|todo|omission|disabled|undefined|(?:un)?expected|known|fail|error|pass|succe|suite|file|assert|step|feature|test|spec|check|case|scenario|example|total|warn|notif|exec|complete|contain|match|cancel|result|status|summary|issue|finish|time|duration|elapsed|defined|available|select|collect|discover|(?:ok|done|all|ran|run|running|found|with|in|of|from|to|and|after|is|was|were|there|number|s)$)/
+/** Times, dates, percentages, names, Dart's `+3 -1` and prove's timings. */
+const NO_COUNT =
+  /\d[\d.]* ?(?:%|(?:m?s|secs?|seconds?)\b)|\d+[-:.]\d[\d:.-]*|'[^']*'|"[^"]*"|[-+~]\d+|\d+ wallclock.*|\w*(?:_|[a-z]\d)\w*/g
+/** A test's name after its result, and the heading of `ls -l`. */
+const NO_SUMMARY = /^\s*[✓✔√] (?!Test run )|^\W*(?:pass(?:ed)?|ok|run)\b\W+[a-z][^,]*$|^ *ok \d|^total \d+$/i
+/** Tells `Failures: 2` and `Passed 3 Failed 2 in 1s` from `Tests: 3 passed 2 failed`. */
+const WORD_FIRST = /\d\W*$|\d\D*[:=] *\d|^\W*(?:pass|fail)\w* +\d/
 /** uvu states no failures, and leaves its skipped tests out of its total. */
 const UVU_FAILED = /^ {2}Total: +(\d+)\n {2}Passed: +(?!\1$)\d+$/m
 /** How far from the end a summary with only one count may be. */
@@ -29,33 +34,32 @@ export const CLOSING: RegExp = new RegExp(
   'gim',
 )
 
-/** The line that states failures, if one does, and whether the counts say that no test ran. */
-export function readCommonWords(text: string): { failure?: string; saysNone: boolean } {
+/** The line that states failures, if one does, and the most tests that any count says ran. */
+export function readCommonWords(text: string): { failure?: string; ran?: number } {
   const lines = text.trimEnd().split('\n')
   const summaries = lines.flatMap((line, index) => {
     const counts = countsIn(line)
     const size = Object.keys(counts).length
     return size > (index < lines.length - CLOSING_LINES ? 1 : 0) ? { line, size, ...counts } : []
   })
-  // A count of errors by itself may be anyone's, unless it follows a count of tests.
-  const after = summaries.findLastIndex(({ passed, total }) => passed ?? total) + 1 || Infinity
-  const failing = summaries.findLast(({ failed, errors, size }, at) => failed || (errors && (size > 1 || at >= after)))
+  // By itself, `Error: 404` is no count, and `1 error` is one of tests only where those are counted too.
+  const countsTests = summaries.some(({ passed, total }) => passed ?? total)
+  const countsErrors = (line: string, size: number): boolean => size > 1 || (countsTests && /\d error/i.test(line))
+  const failing = summaries.findLast(({ line, size, failed, errors }) => failed || (errors && countsErrors(line, size)))
   // As in `3/5 tests passed`. Earlier lines of that kind are progress.
   const last = summaries.at(-1)
   const isShort = last && /(\d+) ?(?:\/|(?:out )?of) ?(?!\1\b)\d+ (?:\w+ )?passed\W*$/.test(last.line)
   const passes = summaries.flatMap(({ passed }) => passed ?? [])
   const totals = summaries.flatMap(({ total, skipped = 0 }) => (total === undefined ? [] : total - skipped))
   const ran = passes.length > 0 ? passes : totals
-  const failure = failing?.line ?? (isShort ? last.line : UVU_FAILED.exec(text)?.[0])
-  return {
-    failure: failure?.trim().replace(/\s+/g, ' '),
-    saysNone: ran.length > 0 && ran.every((tests) => tests === 0),
-  }
+  const failure = (failing?.line ?? (isShort ? last.line : UVU_FAILED.exec(text)?.[0]))?.trim().replace(/\s+/g, ' ')
+  return { failure, ran: ran.length > 0 ? ran.reduce((most, tests) => Math.max(most, tests)) : undefined }
 }
 
 /** A line has counts only if two thirds of its words are common ones, apart from a label such as `shop:` or `[info]`. */
 function countsIn(line: string): Counted {
-  if (line.length > 200 || /^\s*(?:[✓✔√] (?!Test run )|ok \d|total \d+$)/.test(line)) return {}
+  if (line.length > 200 || !/fail|error|pass|succe|test|spec|check|case|scenario|example|total/i.test(line)) return {}
+  if (NO_SUMMARY.test(line)) return {}
   const plain = line
     .toLowerCase()
     .replace(NO_COUNT, '')
@@ -66,8 +70,7 @@ function countsIn(line: string): Counted {
   if (!/\d/.test(plain)) return /\b(?:tests?|result:|status:) fail(?:ed|ure)?\W*$/.test(plain) ? { failed: 1 } : {}
   const counts: Counted = {}
   for (const part of plain.split(/[,;|/()]/)) {
-    // `Failures: 2` and `Total 3 Failed 2` end in a number, and `3 tests 2 failures` doesn't.
-    for (const [pair] of part.matchAll(/\d\W*$/.test(part) ? /\D+\d+/g : /\b\d+ \D+/g)) {
+    for (const [pair] of part.matchAll(WORD_FIRST.test(part) ? /\D+\d+/g : /\b\d+ \D+/g)) {
       const [kind] = KINDS.find(([, pattern]) => pattern.test(pair)) ?? []
       if (kind) counts[kind] ||= Number(pair.replace(/\D/g, ''))
     }

@@ -72,6 +72,6 @@ export class OpenRuns {
   }
 }
 
-export function isCertain({ evidence, troubled = false }: Pick<OpenRun, 'evidence' | 'troubled'>): boolean {
+export function isCertain({ evidence, troubled = false }: OpenRun): boolean {
   return evidence !== 'possible' || troubled
 }

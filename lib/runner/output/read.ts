@@ -1,6 +1,6 @@
 import { PlainText } from '../../errors/plain-text.ts'
 import { Transcript } from '../../errors/transcript.ts'
-import { outputEventsIn } from '../formats/go-json.ts'
+import { outputEventsIn } from '../formats/go.ts'
 import { Stream, type Allowance } from './stream.ts'
 
 /** What a run printed. */

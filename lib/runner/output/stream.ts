@@ -69,7 +69,8 @@ export class Stream {
   /** The latest text, without these runs. One that didn't say when it began may have begun at once. */
   #textOutside(runs: Run[]): string {
     const indexOf = (at: number): number => Math.max(0, at - this.#offset)
-    const after = (run?: Run): number => (run ? this.#text.indexOf('\n', indexOf(run.at)) + 1 : 0)
+    const after = (run?: Run): number =>
+      run?.format.printsLate ? Infinity : run ? this.#text.indexOf('\n', indexOf(run.at)) + 1 : 0
     const before = runs.map(({ startedAt = 0 }, index) => this.#text.slice(after(runs[index - 1]), indexOf(startedAt)))
     return before.join('') + this.#text.slice(after(runs.at(-1)))
   }

@@ -45,10 +45,8 @@ export function withoutNoise(text: string, root: string): string[] {
     // Python quotes a frame's source beneath it.
     if (indentOf(line) > foreignIndent) return false
     const place = placeIn(line)
-    const foreign =
-      place === undefined
-        ? /^\s*at /.test(line) && isLibraryFrame(line)
-        : LIBRARY_PATH.test(place) || (!place.includes('/') && isLibraryFrame(line))
+    const namesNoPath = place === undefined ? /^\s*at /.test(line) : !place.includes('/')
+    const foreign = LIBRARY_PATH.test(place ?? '') || (namesNoPath && isLibraryFrame(line))
     foreignIndent = foreign && PYTHON_FRAME.test(line) ? indentOf(line) : Infinity
     return !foreign && !FILLER.test(line)
   })
