@@ -7,6 +7,7 @@ import { system } from '../process/system/system.ts'
 import type { ProcessEntry } from '../process/system/types.ts'
 import { MARK_VARIABLE } from './marks.ts'
 import type { Owner } from './owner.ts'
+import { tagsOf } from './tags.ts'
 
 /** A daemon that was left running, since other programs of the user's may have come to rely on it. */
 export interface SparedDaemon {
@@ -60,6 +61,24 @@ export function matchesLeave(command: string, { leave, root }: Pick<Owner, 'leav
 
 export function sparedNotice({ name, pid }: SparedDaemon): string {
   return `Left ${name} (pid ${pid}) running, since your other programs may share it`
+}
+
+/**
+ * The `orphans` that may have been started in a session of a spared tmux or screen. A daemon that sets its title, as
+ * Redis does, wipes the variables that would tell. What a session starts has no descriptor of ours either.
+ */
+export async function orphansOfSessions(
+  daemons: SparedDaemon[],
+  orphans: ProcessEntry[],
+  commands: Map<number, string>,
+): Promise<SparedDaemon[]> {
+  const isServer = ({ pid }: ProcessEntry): boolean =>
+    daemons.some((daemon) => daemon.pid === pid && ['tmux', 'screen'].includes(daemon.name))
+  const firstServer = Math.min(...orphans.filter(isServer).map(({ started }) => started))
+  const later = orphans.filter((orphan) => orphan.started >= firstServer && !isServer(orphan))
+  // With no nonce, the limit is not looked at.
+  const proved = await tagsOf(later)
+  return later.flatMap(({ pid }) => (proved.has(pid) ? [] : { name: commands.get(pid)?.split(' ')[0] ?? '', pid }))
 }
 
 /** Those of `entries` that serve the user through one of `daemons`: its descendants, and what its sessions started. */

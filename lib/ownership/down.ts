@@ -37,9 +37,14 @@ export interface Down {
 export async function down(dir: string, { purge, force }: DownOptions, progress: Progress): Promise<Down> {
   // From a sandbox, nothing outside can be told from something dead.
   if (force && !currentSandbox()) await declareDead(dir)
+  const first = await stop(dir, progress)
   const interrupted = await interruptStart(dir)
-  const stopped = await stop(dir, progress)
-  stopped.wasRunning ||= interrupted
+  // The command that was under way may have got as far as a new stack.
+  const second = await stop(dir, progress)
+  const stopped = {
+    wasRunning: first.wasRunning || interrupted || second.wasRunning,
+    pending: [...first.pending, ...second.pending],
+  }
   if (!purge || !existsSync(dir)) return stopped
   requireWritableHome()
   // On a full disk, this makes the room that taking the lock needs.

@@ -1,7 +1,7 @@
 import { groupExists, wholeGroup } from '../process/signal.ts'
 import { system } from '../process/system/system.ts'
 import type { Checkpoint, ProcessEntry } from '../process/system/types.ts'
-import { matchesLeave, servedBy, sharedDaemonName, type SparedDaemon } from './daemons.ts'
+import { matchesLeave, orphansOfSessions, servedBy, sharedDaemonName, type SparedDaemon } from './daemons.ts'
 import type { Group } from './groups.ts'
 import { MARK_VARIABLE } from './marks.ts'
 import type { Owner } from './owner.ts'
@@ -49,6 +49,7 @@ export async function findMembers(search: Search): Promise<Found> {
   const maySpare = all.filter(({ pid, group }) => (owner.leave.length > 0 ? !leaders.has(pid) : !leaders.has(group)))
   const commands = await system.commands(maySpare.map(({ pid }) => pid))
   if (!commands) return withoutListing(groups)
+  const isOrphan = ({ parent, group }: Member): boolean => !leaders.has(group) && !all.some(({ pid }) => pid === parent)
   const daemons: SparedDaemon[] = []
   const listed: SparedDaemon[] = []
   for (const { pid, group } of maySpare) {
@@ -57,6 +58,7 @@ export async function findMembers(search: Search): Promise<Found> {
     if (matchesLeave(command, owner)) listed.push({ name: command, pid })
     else if (name) daemons.push({ name, pid })
   }
+  daemons.push(...(await orphansOfSessions(daemons, maySpare.filter(isOrphan), commands)))
   const spared = servedBy([...listed, ...daemons], all, owner.nonce)
   return { members: all.filter(({ pid }) => !spared.has(pid)), all, daemons, complete: true }
 }

@@ -2,7 +2,7 @@ import { hasProc } from '../process/system/system.ts'
 
 /**
  * Every process that harness starts inherits a tag, `<nonce>.<name>`, in up to three ways. Daemons such as nginx wipe
- * their environment but keep descriptors, Python's children lose descriptors, and none of them resets a limit.
+ * their environment but keep descriptors, Python's children lose descriptors, and only a new login resets a limit.
  */
 export const MARK_VARIABLE = 'HARNESS_MARK'
 
@@ -25,6 +25,11 @@ export const NO_MARK_ARGUMENT: string = `${MARK_VARIABLE}=${NO_MARK}`
 /** Limits from here up are marks. Nobody sets one so high, and twice this is still exact as a number. */
 const FIRST_LIMIT = 2 ** 52
 const NAMES_PER_OWNER = 2 ** 16
+
+/** A program may have blanked the variable, or used it for something else. */
+export function isTag(value: string): boolean {
+  return value === NO_MARK || /^[\da-f]+\./.test(value)
+}
 
 /** The nonce of the owner that this process runs under, if any. */
 export function inheritedNonce(): string | undefined {

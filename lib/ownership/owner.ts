@@ -3,13 +3,14 @@ import { join } from 'node:path'
 import { HarnessError } from '../errors/error.ts'
 import { expecting, MISSING, unless } from '../errors/expected.ts'
 import { newNonce } from '../home/nonce.ts'
-import { privateDir } from '../home/paths.ts'
+import { entriesOf, homePath, mainHomePath, privateDir } from '../home/paths.ts'
 import { createRecord, UNREADABLE } from '../home/records.ts'
 import { system } from '../process/system/system.ts'
 import type { ProcessId } from '../process/system/types.ts'
 import { withBriefLock } from './brief-lock.ts'
 import { livenessOf, readHolder, thisProcess, type Holder } from './holder.ts'
 import { openLifeline } from './lifeline.ts'
+import { inheritedNonce } from './marks.ts'
 
 /** The content of `owner.json`. Its supervisor holds the lifeline. */
 export interface Owner extends Holder {
@@ -74,6 +75,14 @@ export function readOwner(dir: string): Owner | undefined {
 export function liveOwner(dir: string): Owner | undefined {
   const owner = unless(UNREADABLE, () => readOwner(dir))
   return owner && livenessOf(owner) === 'alive' ? owner : undefined
+}
+
+/** Whether this process runs under the owner in `dir`, or a temporary one. A spared tmux keeps the mark of a dead one. */
+export function runsUnderOwner(dir: string): boolean {
+  const nonce = inheritedNonce()
+  if (!nonce) return false
+  const temporary = [homePath('temporary'), mainHomePath('temporary')].flatMap(entriesOf)
+  return [dir, ...temporary].some((folder) => unless(UNREADABLE, () => readOwner(folder))?.nonce === nonce)
 }
 
 /** The `up --attach` that owns a worktree's stack, and so must own any that replaces it. */

@@ -152,7 +152,7 @@ export class Scope {
       endOfGroup()
       if (group.live && !this.#endings.has(group.name)) void this.#rememberDescendants()
     })
-    // Linux needs no listing, since nothing sheds its mark there.
+    // Linux needs no listing, since the limit marks every descendant there.
     if (!hasProc && this.#listing?.pause !== LISTING.first) this.#listIn(LISTING.first)
   }
 

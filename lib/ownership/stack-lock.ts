@@ -4,7 +4,7 @@ import type { Progress } from '../errors/progress.ts'
 import { requireWritableHome } from '../home/paths.ts'
 import { livenessOf, type Holder } from './holder.ts'
 import { readLock, withLock } from './lock.ts'
-import { inheritedNonce } from './marks.ts'
+import { runsUnderOwner } from './owner.ts'
 import { unknownOwnerError } from './reach.ts'
 
 /** Holds the worktree's id for a setup step's processes, so that a harness among them doesn't wait for its own parent. */
@@ -22,7 +22,7 @@ export function changeStack<T>(dir: string, progress: Progress, work: () => Prom
     // A holder that has let go since it was read has no lifeline either.
     if (livenessOf(holder) === 'unknown' && changerOf(dir)?.lifeline === holder.lifeline)
       throw unknownOwnerError(holder)
-    if (isWaitedFor(basename(dir))) {
+    if (isWaitedFor(dir)) {
       const message = "A setup command, step or service can't change the stack that is waiting for it"
       throw new HarnessError({ code: 'config', message, hint: 'Run the command itself, without harness around it' })
     }
@@ -38,7 +38,8 @@ export function changerOf(dir: string): Holder | undefined {
 }
 
 /** Whether this process is a part of that stack's start. */
-function isWaitedFor(id: string): boolean {
+function isWaitedFor(dir: string): boolean {
+  const id = basename(dir)
   const { [SETTING_UP]: settingUp, HARNESS_STACK: stack, HARNESS_TEST_RUN: testRun } = process.env
-  return settingUp === id || (stack === id && inheritedNonce() !== undefined && !testRun)
+  return settingUp === id || (stack === id && !testRun && runsUnderOwner(dir))
 }

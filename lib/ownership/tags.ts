@@ -2,7 +2,7 @@ import { basename, dirname } from 'node:path'
 import { presenceOf } from '../process/system/presence.ts'
 import { system } from '../process/system/system.ts'
 import type { ProcessEntry } from '../process/system/types.ts'
-import { MARK_DESCRIPTOR, MARK_FOLDER, MARK_VARIABLE, tagOfLimit } from './marks.ts'
+import { isTag, MARK_DESCRIPTOR, MARK_FOLDER, MARK_VARIABLE, tagOfLimit } from './marks.ts'
 
 export interface TagQuery {
   /** A limit can be read as a tag only for a known owner and groups. */
@@ -15,7 +15,7 @@ export interface TagQuery {
 /** Each process's tag. The variable wins, being the one that a supervisor can shed. */
 export async function tagsOf(entries: ProcessEntry[], query: TagQuery = {}): Promise<Map<number, string>> {
   const { nonce, names = [], quick } = query
-  const tags = system.variables(entries, MARK_VARIABLE)
+  const tags = new Map([...system.variables(entries, MARK_VARIABLE)].filter(([, value]) => isTag(value)))
   const untagged = (): ProcessEntry[] => entries.filter(({ pid }) => !tags.has(pid))
   for (const [pid, limit] of nonce ? system.lockLimits(untagged().map((entry) => entry.pid)) : []) {
     const tag = tagOfLimit(limit, nonce ?? '', names)

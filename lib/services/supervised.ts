@@ -6,6 +6,7 @@ import { acceptingAddress } from '../ports/probe.ts'
 import { checkGroup } from './ready/command.ts'
 import { ownAddress } from './ready/listener.ts'
 import type { Subject } from './ready/probe.ts'
+import type { Output } from './output.ts'
 import { StrayWatch } from './ready/stray.ts'
 import { DEFAULT_READY_TIMEOUT, waitUntilReady } from './ready/wait.ts'
 import { CLEAN_EXIT, lastMemberEnded, type Running, type Spawner } from './running.ts'
@@ -34,6 +35,10 @@ export class Supervised {
   readonly #life = new AbortController()
   #restarts = 0
   #pause = 0
+  /** Whether it has died since it was first ready, and is started again by itself. */
+  isRecovering = false
+  /** How it died after it was ready, until it is ready again. */
+  crash: HarnessError | undefined
 
   constructor(service: AnyService, around: Surroundings) {
     this.#service = service
@@ -56,7 +61,11 @@ export class Supervised {
       const address = await this.#readiness(launch, running, death)
       if (ready.kind === 'exit') return this.#report({ state: 'done' }, 'finished')
       this.#report({ state: 'ready', pid: running.pid, address }, 'ready')
-      void death.then((ending) => this.#recover(ending, startedAt)).catch((error) => this.#unlessReleased(error))
+      this.crash = undefined
+      const { output } = running
+      void death
+        .then((ending) => this.#recover(ending, output, startedAt))
+        .catch((error) => this.#unlessReleased(error))
     } catch (error) {
       const facts = factsOf(error)
       const ending = facts.message.replace(`${name} `, '')
@@ -96,12 +105,7 @@ export class Supervised {
     })
     const died = death.then((ending) => {
       if (ready.kind === 'exit' && ending === CLEAN_EXIT) return
-      const message = `${name} ${ending}${ready.kind === 'exit' ? '' : ' before it was ready'}`
-      throw new HarnessError({
-        code: 'service-failed',
-        message,
-        hint: `To see the whole log, run harness logs ${name}`,
-      })
+      throw failure(name, `${ending}${ready.kind === 'exit' ? '' : ' before it was ready'}`)
     })
     let address: ServiceStatus['address']
     const confirm = async (): Promise<boolean> => {
@@ -134,15 +138,17 @@ export class Supervised {
     return 'ended in the background'
   }
 
-  async #recover(ending: string, startedAt: number): Promise<void> {
+  async #recover(ending: string, output: Output, startedAt: number): Promise<void> {
     const { name, restart } = this.#service
     const { signal } = this.#life
     signal.throwIfAborted()
     this.#report({ state: 'failed', ending }, ending)
+    if (ending !== CLEAN_EXIT) this.crash = failure(name, `${ending} just after it was ready`, output.tail())
+    this.isRecovering = restart !== 'never' && ending !== CLEAN_EXIT
     if (process.uptime() - startedAt > BACKOFF.longest) this.#pause = 0
     for (let recovered = false; !recovered;) {
       await this.#around.scope.endForRestart([name, checkGroup(name)])
-      if (restart === 'never' || ending === CLEAN_EXIT) return
+      if (!this.isRecovering) return
       this.#pause = Math.min(BACKOFF.longest, this.#pause * 2 || BACKOFF.first)
       this.#around.spawner.log(name).write('event', `restarting in ${this.#pause}s`)
       await setTimeout(this.#pause * 1000, undefined, { signal })
@@ -164,4 +170,9 @@ export class Supervised {
   #unlessReleased(error: unknown): void {
     if (!this.#life.signal.aborted) this.#around.spawner.log(this.#service.name).write('event', factsOf(error).message)
   }
+}
+
+function failure(name: string, what: string, detail?: string[]): HarnessError {
+  const hint = `To see the whole log, run harness logs ${name}`
+  return new HarnessError({ code: 'service-failed', message: `${name} ${what}`, detail, hint })
 }

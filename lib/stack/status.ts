@@ -1,8 +1,7 @@
 import { HarnessError } from '../errors/error.ts'
 import { worktreeDir } from '../ownership/folders.ts'
 import { livenessOf } from '../ownership/holder.ts'
-import { inheritedNonce } from '../ownership/marks.ts'
-import { liveOwner, readOwner } from '../ownership/owner.ts'
+import { liveOwner, readOwner, runsUnderOwner } from '../ownership/owner.ts'
 import { unknownOwnerError } from '../ownership/reach.ts'
 import { readLive, readStack, readStackIfSound } from '../supervisor/record.ts'
 import type { Worktree } from '../worktree/worktree.ts'
@@ -35,7 +34,7 @@ export function establishedStack(worktree: Worktree): RunningStack {
 }
 
 /** Whether it has been all the way up, and has not begun to stop. */
-export function isEstablished({ live }: FoundStack): boolean {
+export function isEstablished({ live }: Pick<FoundStack, 'live'>): boolean {
   return live?.phase === 'settled' || live?.phase === 'changing'
 }
 
@@ -47,8 +46,9 @@ export function stackIn(dir: string): FoundStack | undefined {
 }
 
 /** Whether this process was started by one of the worktree's stacks or test runs, and so has its variables. */
-export function isInsideStackOf({ id }: Worktree): boolean {
-  return Boolean(inheritedNonce()) && [process.env.HARNESS_WORKTREE_ID, process.env.HARNESS_STACK].includes(id)
+export function isInsideStackOf(worktree: Worktree): boolean {
+  const { HARNESS_WORKTREE_ID, HARNESS_STACK } = process.env
+  return [HARNESS_WORKTREE_ID, HARNESS_STACK].includes(worktree.id) && runsUnderOwner(worktreeDir(worktree))
 }
 
 export async function statusOf(worktree: Worktree): Promise<StackView> {

@@ -45,11 +45,17 @@ export class ServiceSet {
     return [...this.#members.keys()]
   }
 
-  /** Ends the named services, and whatever is left of those that have failed or never became ready. */
+  /** The services that have failed or are not ready yet. Those that restart by themselves count only if `wanted`. */
+  broken(wanted: string[] = []): string[] {
+    return [...this.#members].flatMap(([name, { supervised }]) => {
+      const isDown = /failed|starting/.test(this.#publisher.services[name]?.state ?? '')
+      return isDown && (!supervised.isRecovering || wanted.includes(name)) ? name : []
+    })
+  }
+
   async stop(names: string[]): Promise<void> {
     const { services } = this.#publisher
-    const broken = this.names().filter((name) => /failed|starting/.test(services[name]?.state ?? ''))
-    const groups = [...new Set([...names, ...broken])].flatMap((name) => {
+    const groups = [...new Set(names)].flatMap((name) => {
       const status = services[name]
       const released = this.#members.get(name)?.supervised.release() ?? []
       this.#members.delete(name)
@@ -77,7 +83,8 @@ export class ServiceSet {
     const wanted = all.filter(({ name }) => names.includes(name))
     const prints = new Map(wanted.map((service) => [service.name, this.#fingerprint(service, placed)]))
     const removed = Object.keys(statuses).filter((name) => !all.some((service) => service.name === name))
-    await this.stop([...removed, ...names.filter((name) => this.#members.get(name)?.fingerprint !== prints.get(name))])
+    const changed = names.filter((name) => this.#members.get(name)?.fingerprint !== prints.get(name))
+    await this.stop([...removed, ...changed, ...this.broken(names)])
     for (const name of removed) delete statuses[name]
     // A plan has no job only when its data matches the branch.
     if (!plan.internal.some(({ report }) => report)) this.#publisher.differences = undefined
@@ -96,6 +103,9 @@ export class ServiceSet {
       starts.set(service.name, started)
     }
     await Promise.all(starts.values())
+    // One may have died while a slower one was starting.
+    const [crash] = absent.flatMap(({ name }) => this.#members.get(name)?.supervised.crash ?? [])
+    if (crash) throw crash
   }
 
   async #startOne(service: AnyService, placed: PlacedPlan, fingerprint: string): Promise<void> {

@@ -45,7 +45,7 @@ export class Supervisor {
     rmSync(file, { force: true })
     if (!request || this.#stopping) return
     // Clients take turns, so whoever asked for a start that is still under way has gone. Ending it frees the queue.
-    const ended = Promise.allSettled([this.#services.stop([])])
+    const ended = Promise.allSettled([this.#services.stop(this.#services.broken())])
     void this.#inOrder(() => ended.then(() => (this.#stopping ? undefined : this.#answer(request.id, request))))
   }
 
@@ -69,9 +69,11 @@ export class Supervisor {
   async #claim(draft: Draft, upcoming: string[]): Promise<void> {
     const { services, worktree } = draft.project
     this.#worktree = worktree
+    const wanted = withNeeds(services, upcoming)
+    await this.#services.stop(this.#services.broken(wanted))
     // Another program could have taken the port of a service that isn't running.
     const running = this.#services.names()
-    const idle = withNeeds(services, upcoming).filter((name) => !running.includes(name))
+    const idle = wanted.filter((name) => !running.includes(name))
     if (await this.#lease.fits(draft, services.filter(({ name }) => idle.includes(name)).flatMap(portKeys))) return
     await this.#services.stop(running)
     // It was made for the ports that are about to be given up.

@@ -44,6 +44,26 @@ describe('with the real programs', () => {
     },
   )
 
+  test("a daemon that the user starts in that tmux stays, and its sessions don't get the stopped stack", async () => {
+    const box = sandbox()
+    const socket = join(box.dir, 'tmux')
+    const main = box.repository(project({ services: { api: `tmux -S ${socket} new -d 'sleep 600'; node server.js` } }))
+    const tmux = (...args) => main.run('tmux', ['-S', socket, ...args])
+    const inSession = async (line, file) => {
+      await tmux('new', '-d', `${line}; sleep 600`)
+      return eventually(() => /\d+/.exec(readFileSync(join(main.path, file), 'utf8'))[0])
+    }
+    onTestFinished(() => tmux('kill-server'))
+    await main.json('up')
+    await inSession(`env -i setsid -f sh -c 'echo $$ > pid; exec sleep 600'`, 'pid')
+    const daemon = pidIn(main, 'pid')
+    expect((await main.harness('down')).stderr).toContain(`Left sleep (pid ${daemon}) running`)
+    expect(isAlive(daemon)).toBe(true)
+
+    const port = await inSession(`node ${box.bin} exec sh -c 'echo $API_PORT > port'`, 'port')
+    expect((await ask(`http://127.0.0.1:${Number(port)}`)).cwd).toBe(main.path)
+  })
+
   test('a stack that is started inside a new tmux session still ends whole', async () => {
     const box = sandbox()
     const main = box.repository(project({ services: { api: 'setsid node server.js & sleep 600' } }))

@@ -39,6 +39,13 @@ test("an exec's stack lasts for a second exec that has begun to use it", async (
   expect([second.all, (await first).exitCode, survivors(box)]).toEqual(['200', 0, []])
 })
 
+test('two execs that start together share one stack', async () => {
+  const { main, inside } = boxed(project({ services: { api: `sleep 0.5; ${COUNTING.api}` } }))
+  const meet = (own, other) => inside('exec', 'sh', '-c', `touch ${own}; until [ -e ${other} ]; do sleep 0.05; done`)
+  expect((await Promise.all([meet('a', 'b'), meet('b', 'a')])).map(({ all }) => all)).toEqual(['', ''])
+  expect(starts(await main.json('status'))).toBe(1)
+})
+
 test('a stack that died with its namespace is no obstacle, inside or out', async () => {
   const { main, inside } = boxed(project())
   for (const next of [() => inside('exec', 'true'), () => main.harness('up')]) {

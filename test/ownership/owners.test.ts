@@ -59,6 +59,26 @@ test('killing up half way leaves nothing running, and down cuts a slow start sho
   }
 })
 
+test('down is not undone by an up that is still in setup', async () => {
+  const setup = { run: 'test ! -s slow || { touch started; sleep 600; }', inputs: ['slow'] }
+  const box = sandbox()
+  const main = box.repository({ ...project({ setup }), slow: '' })
+  await main.json('up')
+  const up = main.write({ slow: 'yes' }).harness('up')
+  await eventually(() => expect(existsSync(join(main.path, 'started'))).toBe(true))
+  await main.json('down')
+  expect((await up).failed).toBe(true)
+  await eventually(() => expect(survivors(box)).toEqual([]))
+})
+
+test('a service that blanks its mark still ends', async () => {
+  const box = sandbox()
+  const main = box.repository(project({ services: { api: 'HARNESS_MARK= exec node server.js' } }))
+  const { pid } = (await main.json('up')).services.api
+  await main.json('down')
+  expect(isAlive(pid)).toBe(false)
+})
+
 test('a supervisor that dies while the database is being made is named as the cause', async () => {
   const migrate =
     'kill -KILL "$(node -p "require(process.env.HARNESS_HOME + \'/stacks/\' + process.env.HARNESS_STACK + \'/owner.json\').pid")"; exit 1'

@@ -83,14 +83,25 @@ test("the user's own folders and copies under HARNESS_HOME are left alone", asyn
   const fix = box.repository(project()).worktree('fix')
   const { id } = await fix.json('up')
   await fix.json('down')
-  const home = box
-    .at(box.home)
-    .write({ 'stacks/notes/a': '', 'stacks/old-0123456789ab/a': '', 'temporary/1-scratch/a': '' })
+  const home = box.at(box.home).write({
+    'stacks/notes/a': '',
+    'stacks/old-0123456789ab/a': '',
+    'stacks/old-202701021556/users/a.csv': '',
+    'stacks/backup-202701021555/yarn.lock': '',
+    'temporary/1-scratch/a': '',
+  })
   for (const copy of ['backup', 'fix-0123456789ab']) await home.run('cp', ['-a', `stacks/${id}`, `stacks/${copy}`])
   fix.git('worktree', 'remove', '.')
 
   expect((await home.json('sweep', '--all', '--global', '--purge')).swept).toMatchObject([{ id }])
-  expect(readdirSync(`${box.home}/stacks`)).toEqual(['backup', 'fix-0123456789ab', 'notes', 'old-0123456789ab'])
+  expect(readdirSync(`${box.home}/stacks`)).toEqual([
+    'backup',
+    'backup-202701021555',
+    'fix-0123456789ab',
+    'notes',
+    'old-0123456789ab',
+    'old-202701021556',
+  ])
   expect(existsSync(`${box.home}/temporary/1-scratch/a`)).toBe(true)
 })
 

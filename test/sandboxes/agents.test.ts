@@ -82,8 +82,8 @@ describe.each(USERS)('as %s', (user) => {
     const files = withPostgres({ test: { run: `node fetch.js && ${QUERY} | grep seeded`, stack: 'fresh' } })
     const { box, harness, json } = sandboxedProject(packageDir, user, files)
     expect(await harness(where, 'test')).toMatchObject({ exitCode: 0 })
-    const exec = await harness(where, 'exec', 'sh', '-c', `node fetch.js; ${QUERY}`)
-    expect(exec.stdout).toMatch(/^api is \d+\nseeded$/)
+    const exec = await harness(where, 'exec', 'sh', '-c', `node fetch.js; node ${box.bin} exec node fetch.js; ${QUERY}`)
+    expect(exec.stdout).toMatch(/^(api is \d+\n)\1seeded$/)
     expect(exec.stderr).toContain('a fresh copy of the seed')
 
     expect((await json(where, 'up')).error).toMatchObject({ code: 'sandbox', hint: expect.stringMatching(REMEDY) })

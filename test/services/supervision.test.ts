@@ -1,4 +1,5 @@
-import { readFileSync, statSync } from 'node:fs'
+import { readFileSync, rmSync, statSync } from 'node:fs'
+import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { MAX_LOG_BYTES } from '../../lib/services/log-file.ts'
 import { eventually, isAlive, survivors } from '../support/processes.ts'
@@ -17,6 +18,38 @@ test('on-failure restarts a crashed service after a pause that grows', async () 
   expect((await main.harness('logs')).stdout.match(/restarting in .*/g)).toEqual([
     'restarting in 0.25s',
     'restarting in 0.5s',
+  ])
+})
+
+test("a request about another service doesn't end a service's restarts", async () => {
+  const worker = { run: 'test ! -e broken && exec node server.js', restart: 'on-failure' }
+  const main = sandbox().repository(project({ services: { api: 'node server.js', worker } }))
+  const state = async () => (await main.json('status')).services.worker.state
+  const { pid } = (await main.json('up')).services.worker
+  main.write({ broken: '' })
+  process.kill(pid, 'SIGKILL')
+  await eventually(async () => expect(await state()).toBe('failed'))
+  await main.harness('restart', 'api')
+  rmSync(join(main.path, 'broken'))
+  await eventually(async () => expect(await state()).toBe('ready'), 20)
+})
+
+test('up fails for a service that dies while a slower one is starting', async () => {
+  const api = {
+    run: 'echo up; until [ -e go ]; do sleep 0.02; done; echo out of memory; exit 9',
+    port: false,
+    ready: { log: 'up' },
+  }
+  const web = {
+    run: 'touch go; until grep -qs "code 9" "$HARNESS_RUNTIME_DIR"/../../logs/api*; do sleep 0.02; done; node server.js',
+    needs: ['api'],
+  }
+  const { exitCode, stderr } = await sandbox()
+    .repository(project({ services: { api, web } }))
+    .harness('up')
+  expect([exitCode, stderr]).toEqual([
+    1,
+    expect.stringMatching(/api exited with code 9 just after it was ready.*out of memory/s),
   ])
 })
 

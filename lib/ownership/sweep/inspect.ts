@@ -23,8 +23,9 @@ interface StackNames {
   plan?: { project: { name: string; worktree: Worktree } }
 }
 
-/** The names that harness gives. They end in 48 bits of a digest or 64 random ones, which no person's folder does. */
+/** The names that harness gives. They end in 48 bits of a digest or 64 random ones. */
 const NAMES = { stacks: /^[a-z\d-]+-[\da-f]{12}$/, temporary: /^\d+-[\da-f]{16}$/ }
+const NONCE = /(^|\.)[\da-f]{16}(\.|$)/
 /** Milliseconds in which a new temporary folder gets its owner record. */
 const BIRTH = 2000
 
@@ -110,7 +111,9 @@ function isBeingMade(dir: string): boolean {
 }
 
 function isScrap(entry: string): boolean {
-  return /(turn\.json|\.lock|\.draft|\.lifeline|\/users|\/trash)$/.test(entry)
+  const name = basename(entry)
+  if (name === 'users' || name === 'trash') return entriesOf(entry).every((inner) => NONCE.test(basename(inner)))
+  return /^(turn\.json|(turn|owner)\.json\.lock)$/.test(name) || (NONCE.test(name) && /\.(draft|lifeline)$/.test(name))
 }
 
 function sizeOf(path: string): number {
