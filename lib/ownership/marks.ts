@@ -49,13 +49,11 @@ export function unmarkedEnv(): NodeJS.ProcessEnv {
 export function withLimitMark(command: string[], nonce: string, name: string): string[] {
   if (!hasProc) return command
   const limit = limitOf(nonce, name)
-  return [
-    '/bin/sh',
-    '-c',
-    `{ ulimit -S -w ${limit} || ulimit -S -x ${limit}; } 2>/dev/null; exec "$@"`,
-    'sh',
-    ...command,
-  ]
+  const set = `{ ulimit -S -w ${limit} || ulimit -S -x ${limit}; } 2>/dev/null`
+  const [file, flag, script, ...rest] = command
+  // Most programs are a line of sh, which then needs no second shell.
+  if (file === '/bin/sh' && flag === '-c') return [file, flag, `${set}; ${script}`, ...rest]
+  return ['/bin/sh', '-c', `${set}; exec "$@"`, 'sh', ...command]
 }
 
 /** The tag that a limit stands for, given one owner's nonce and the names of its groups. */

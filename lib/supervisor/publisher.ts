@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from 'node:util'
 import { version } from '../../package.json'
 import { stackVariables, type VariableInputs } from '../env/variables.ts'
 import { unless } from '../errors/expected.ts'
@@ -6,7 +5,7 @@ import type { Ports } from '../ports/blocks.ts'
 import type { ServiceStatus } from '../services/service.ts'
 import type { Differences } from '../stores/kept/differences.ts'
 import type { Draft, Plan } from './plan.ts'
-import { recordOf, writeLive, writeStack, type LiveRecord, type StackRecord } from './record.ts'
+import { recordOf, writeLive, writeStack, type LiveRecord } from './record.ts'
 import type { Reply } from './request.ts'
 
 const UNWRITABLE = ['ENOSPC', 'EDQUOT', 'ENOENT', 'EROFS', 'EACCES']
@@ -26,7 +25,6 @@ export class Publisher {
   readonly #nonce: string
   readonly #startedAt = Date.now()
   #current: { plan: Draft & Partial<Plan>; place: Place } | undefined
-  #written: StackRecord | undefined
   #phase: LiveRecord['phase'] = 'starting'
   #reply: Reply = { request: '', notices: [] }
   #isChanged = false
@@ -42,9 +40,7 @@ export class Publisher {
     if (this.#phase === 'stopping') return
     // A draft lacks the database's variables, and without them `env` must not answer.
     if (plan.project.database && !('storeVariables' in plan)) this.#phase = 'starting'
-    const record = recordOf(plan, place)
-    if (!isDeepStrictEqual(record, this.#written)) writeStack(this.#dir, record)
-    this.#written = record
+    writeStack(this.#dir, recordOf(plan, place))
   }
 
   /** The inputs for the variables, with the addresses and the token that are known by now. */

@@ -83,6 +83,8 @@ export function readLive(dir: string, nonce: string): LiveRecord | undefined {
 }
 
 export function writeStack(dir: string, record: StackRecord): void {
+  // It seldom changes, and replacing a file makes ext4 write to the disk at once.
+  if (JSON.stringify(record) === JSON.stringify(unless(UNREADABLE, () => readStored(dir)))) return
   writeRecord(join(dir, 'stack.json'), record, FORMAT)
 }
 
