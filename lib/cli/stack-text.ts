@@ -39,12 +39,13 @@ export function missingText({ missing }: Differences): string {
 }
 
 function differenceLines(differences: Differences): string[] {
-  const { missing, extra } = differences
+  const { missing, extra, remedy } = differences
   return [
     ...(missing.length > 0 ? [`${out.red('✗')} ${missingText(differences)}`] : []),
     ...(extra.length > 0
       ? [`${out.yellow('!')} This worktree's data has more than its branch builds: ${listed(extra)}`]
       : []),
+    ...(remedy ? [hintLine(out, remedy)] : []),
     hintLine(out, 'To replace the data with a fresh copy of its seed, run harness reset'),
   ]
 }

@@ -48,8 +48,8 @@ export interface Store<A extends Address = Address> {
   /** How a transaction ended, if the engine announces its commits to `Kept`. */
   hasCommitted?(address: A, transaction: string): Promise<boolean>
   schemaOf?(address: A): Promise<SchemaPart[]>
-  /** Gives `read` all the rows as text, in any format and in pieces of any size. */
-  dump?(address: A, read: (text: string) => void): Promise<void>
+  /** Gives `read` the rows as lines of tab-separated values, in pieces of any size. `limit` is for each table. */
+  dump?(address: A, read: (text: string) => void, limit?: number): Promise<void>
 }
 
 /** A store that tests can ask for by itself. */

@@ -1,13 +1,18 @@
 import { execFileSync } from 'node:child_process'
-import { readFileSync } from 'node:fs'
+import { existsSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { afterAll, beforeAll, describe, expect, test } from 'vitest'
+import { findBinaries } from '../../lib/stores/postgres/binaries.ts'
 import { needs } from '../support/needs.ts'
+import { root } from '../support/sandbox.ts'
 import { addPlainRole, column, connected, existingServer, libraryBox } from './support.ts'
 
 needs('pg_dump', 'command -v pg_dump')
 
 const box = libraryBox()
+
+/** The one on Debian's PATH is a Perl script, which takes longer to choose the program than that takes to dump. */
+const PG_DUMP = [join(findBinaries(root)?.dir ?? '', 'pg_dump')].find(existsSync) ?? 'pg_dump'
 
 /** What any role can make in a schema of its own. */
 const SCHEMA = `
@@ -95,6 +100,21 @@ CREATE FUNCTION public.note_ddl() RETURNS event_trigger LANGUAGE plpgsql AS $$ B
 CREATE EVENT TRIGGER ddl ON ddl_command_end EXECUTE FUNCTION note_ddl();
 ALTER EVENT TRIGGER ddl ENABLE ALWAYS;`
 
+const OPERATORS = `
+CREATE AGGREGATE total(int) (SFUNC = int4pl, STYPE = int, INITCOND = '0', COMBINEFUNC = int4pl, PARALLEL = safe);
+CREATE AGGREGATE gathered(item anynonarray) (SFUNC = array_agg_transfn, STYPE = internal, FINALFUNC = array_agg_finalfn, FINALFUNC_EXTRA);
+CREATE AGGREGATE most(int) (SFUNC = int4larger, STYPE = int, SORTOP = >);
+CREATE AGGREGATE rows(*) (SFUNC = int8inc, STYPE = bigint, INITCOND = 0);
+CREATE OPERATOR === (FUNCTION = int4eq, LEFTARG = int, RIGHTARG = int, COMMUTATOR = ===, NEGATOR = !==, RESTRICT = eqsel, HASHES);
+CREATE OPERATOR !== (FUNCTION = int4ne, LEFTARG = int, RIGHTARG = int, NEGATOR = ===);
+CREATE OPERATOR !!! (FUNCTION = shout, RIGHTARG = text);
+CREATE CAST (varchar AS plan) WITH INOUT AS IMPLICIT;
+CREATE FUNCTION breadth(span) RETURNS int LANGUAGE sql AS 'SELECT $1.high - $1.low';
+CREATE CAST (span AS int) WITH FUNCTION breadth;
+CREATE VIEW totals AS SELECT total(pay) FROM staff WHERE shop === 5;`
+
+const OPERATOR_CHANGES = ['DROP AGGREGATE total(int) CASCADE; DROP OPERATOR !== (int, int); DROP CAST (span AS int)']
+
 const CHANGES = [
   "INSERT INTO shops (name) VALUES ('new'); UPDATE staff SET rank = 3 - rank",
   'DELETE FROM sales; DELETE FROM log',
@@ -148,7 +168,7 @@ async function dump({ url, env }) {
   const part = env.DATABASE_SCHEMA
     ? ['--schema', env.DATABASE_SCHEMA]
     : ['--exclude-schema=harness_reset', '--blobs', '--create']
-  const text = execFileSync('pg_dump', [...part, superuser], { encoding: 'utf8' }).replace(/^\\(un)?restrict .*/gm, '')
+  const text = execFileSync(PG_DUMP, [...part, superuser], { encoding: 'utf8' }).replace(/^\\(un)?restrict .*/gm, '')
   // pg_dump leaves out the rows of materialized views and of extensions' tables.
   const rows = await column(
     superuser,
@@ -205,22 +225,43 @@ describe('when a test drops the whole schema', () => {
     expect(runs()).toBe(1)
   })
 
-  const AGGREGATE = 'CREATE AGGREGATE total(int) (SFUNC = int4pl, STYPE = int);'
-
-  test('what only the steps can make is made by them, on none of their leftovers', async () => {
+  test.each([
+    ['made from its definition, under an open connection', OPERATORS, true],
+    [
+      'cloned again, if it has no definition',
+      'CREATE TYPE shift AS RANGE (SUBTYPE = time); CREATE TABLE shifts (at shift);',
+      false,
+    ],
+  ])('what is unusual is %s, and no step runs on its leftovers', async (_, sql, isOpen) => {
     const { db, runs } = await seeded(
-      `CREATE SCHEMA app; CREATE TABLE notes AS SELECT random(); ${AGGREGATE} ${SCHEMA}
+      `CREATE SCHEMA app; CREATE TABLE notes AS SELECT random(); ${SCHEMA} ${sql}
       DO $$ BEGIN EXECUTE format('ALTER DATABASE %I SET search_path TO app, public', current_database()); END $$;`,
       { url: server.url },
     )
     const seed = await dump(db)
-    for (const change of ['DROP SCHEMA public CASCADE', 'DELETE FROM notes']) {
-      await column(db.url, change)
+    const app = isOpen && (await connected(db.url))
+    for (const change of [...(isOpen ? OPERATOR_CHANGES : []), 'DROP SCHEMA public CASCADE', 'DELETE FROM notes']) {
+      await (app ? app.query(change) : column(db.url, change))
       await db.reset()
       expect(await dump(db), change).toBe(seed)
     }
-    expect(runs()).toBe(2)
+    expect(runs()).toBe(1)
   })
+})
+
+test("a database that is open can't be cloned again, so the reset fails with the cause until it is closed", async () => {
+  const { db } = await seeded('CREATE COLLATION bytes FROM "C";', { url: plainRole })
+  const [seed, databases] = [await dump(db), await server.databases()]
+  const app = await connected(db.url)
+  await app.query('DROP COLLATION bytes')
+  await expect(db.reset()).rejects.toMatchObject({
+    code: 'reset-failed',
+    message: expect.stringContaining("collation public.bytes can't be made as it was"),
+    detail: [expect.stringContaining('is being accessed by other users')],
+  })
+  await app.end()
+  await db.reset()
+  expect([await dump(db), await server.databases()]).toEqual([seed, databases])
 })
 
 test('a publication of all tables has only the tables of the app, with or without a key', async () => {
@@ -261,6 +302,6 @@ test.each([
   ],
 ])('%s fails the reset with its cause', async (_, sql, change, cause) => {
   const { db } = await seeded(sql, { url: plainRole })
-  await column(db.url, change)
+  await (await connected(db.url)).query(change)
   await expect(db.reset()).rejects.toMatchObject({ code: 'reset-failed', message: expect.stringContaining(cause) })
 })

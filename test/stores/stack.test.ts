@@ -1,14 +1,4 @@
-import {
-  chmodSync,
-  cpSync,
-  existsSync,
-  mkdirSync,
-  readdirSync,
-  readFileSync,
-  rmSync,
-  statSync,
-  writeFileSync,
-} from 'node:fs'
+import { chmodSync, cpSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { globSync } from 'tinyglobby'
 import { describe, expect, onTestFinished, test } from 'vitest'
@@ -18,7 +8,7 @@ import { needs } from '../support/needs.ts'
 import { eventually, survivors } from '../support/processes.ts'
 import { root, sandbox } from '../support/sandbox.ts'
 import { ask, SERVER } from '../support/services.ts'
-import { bodies, column, connected, notes, postmaster, segmentsOf } from './support.ts'
+import { bodies, column, dataSandbox, notes, postmaster, segmentsOf } from './support.ts'
 
 const withApi = (database, config = {}) => ({
   'server.js': SERVER,
@@ -33,7 +23,7 @@ describe.each([{ engine: 'postgres' }, { engine: 'sqlite' }, { engine: 'postgres
       'data is kept, migrated forward, and replaced only by a reset that can succeed',
       { timeout: 120_000 },
       async () => {
-        const main = sandbox().repository(withApi(database))
+        const main = dataSandbox().repository(withApi(database))
         const { databaseUrl: url, services } = await main.json('up')
         expect((await ask(services.api.url)).env.DATABASE_URL).toBe(url)
         await column(url, "INSERT INTO notes VALUES (3, 'mine')")
@@ -61,7 +51,7 @@ describe('a private cluster', () => {
   needs('/proc', 'test -r /proc/sysvipc/shm')
 
   test('is apart from other worktrees, and SIGKILL costs no committed row and leaves nothing', async () => {
-    const box = sandbox()
+    const box = dataSandbox()
     const main = box.repository({
       ...withApi({ engine: 'postgres' }, { envFile: '.env' }),
       '.env': 'DATABASE_URL=postgres://localhost/other\r\nPGHOSTADDR=127.0.0.9\r\n',
@@ -90,7 +80,7 @@ describe('a private cluster', () => {
   })
 
   test('leaves the lock file of a server that was started on its data by hand', async () => {
-    const main = sandbox().repository(notes({ engine: 'postgres' }))
+    const main = dataSandbox().repository(notes({ engine: 'postgres' }))
     const stack = await main.json('up')
     await main.json('down')
     const dir = join(stack.runtimeDir, 'postgres')
@@ -158,107 +148,6 @@ describe('a private cluster', () => {
     expect((await harness('down', '--purge')).exitCode).toBe(0)
     await eventually(() => expect(survivors(box)).toEqual([]))
   })
-})
-
-describe('snapshots', () => {
-  const COUNT = 'echo >> "$SANDBOX/builds"'
-  const builds = (box) => (existsSync(join(box.dir, 'builds')) ? readFileSync(join(box.dir, 'builds')).length : 0)
-  const counted = (seed) => ({ seeds: { two: { steps: ['seeds/two.sql', COUNT], inputs: 'data/*', ...seed } } })
-
-  test('ten worktrees at once share one build, and a changed input or migration makes another', async () => {
-    const box = sandbox()
-    const main = box.repository({ ...notes({ engine: 'sqlite' }, counted()), 'data/a': '1' })
-    const all = Array.from({ length: 10 }, (_, index) => main.worktree(`w${index}`))
-    for (const { databaseUrl } of await Promise.all(all.map((checkout) => checkout.json('up')))) {
-      expect(await bodies(databaseUrl)).toEqual(['one', 'two'])
-    }
-    expect(builds(box)).toBe(1)
-    await main.write({ 'data/a': '2' }).json('reset')
-    expect(builds(box)).toBe(2)
-    const changed = await main.write({ 'migrations/2.sql': "INSERT INTO notes VALUES (0, 'new');" }).json('reset')
-    expect(await bodies(changed.databaseUrl)).toEqual(['new', 'one', 'two'])
-  })
-
-  test("a step's variables are inputs: the env file, and what env takes from the shell", async () => {
-    const steps = 'echo $PLAN $REGION > "$HARNESS_DATA_DIR/seen"'
-    const config = { envFile: '.env', env: { REGION: '${WHERE}' } }
-    const main = sandbox().repository({
-      ...notes({ engine: 'sqlite' }, { ...config, seeds: { one: { steps, inputs: 'seeds/*' } } }),
-      '.env': 'PLAN=free',
-    })
-    const seen = async (where) => {
-      const { stdout } = await main.harness('reset', '--json', { env: { WHERE: where } })
-      return readFileSync(join(JSON.parse(stdout).runtimeDir, 'data/seen'), 'utf8').trim()
-    }
-    expect(await seen('eu')).toBe('free eu')
-    main.write({ '.env': 'PLAN=paid' })
-    expect(await seen('eu')).toBe('paid eu')
-    expect(await seen('us')).toBe('paid us')
-  })
-
-  test.each([{ inputs: undefined }, { inputs: 'typo/*' }, { cache: false }])(
-    'with %o, each command builds its own',
-    async (seed) => {
-      const box = sandbox()
-      const main = box.repository({ ...notes({ engine: 'sqlite' }, counted(seed)), 'data/a': '1' })
-      await main.json('up')
-      await main.json('up')
-      await main.json('reset')
-      expect(builds(box)).toBe(2)
-      expect(readdirSync(join(box.home, 'temporary'))).toEqual([])
-    },
-  )
-
-  test('a build that is killed leaves no process, and no part of it is used', async () => {
-    const box = sandbox()
-    const steps = ['seeds/two.sql', `${COUNT}; test -e "$SANDBOX/go" || sleep 600`, 'seeds/three.sql']
-    const main = box.repository({
-      ...notes({ engine: 'postgres' }, { seeds: { all: { steps, inputs: 'seeds/*' } } }),
-      'seeds/three.sql': "INSERT INTO notes VALUES (3, 'three');",
-    })
-    const building = main.harness('up')
-    await eventually(() => expect(builds(box)).toBe(1), 40)
-    building.kill('SIGKILL')
-    await eventually(() => expect([...survivors(box), ...readdirSync(join(box.home, 'temporary'))]).toEqual([]))
-    writeFileSync(join(box.dir, 'go'), '')
-    expect(await bodies((await main.json('up')).databaseUrl)).toEqual(['one', 'two', 'three'])
-  })
-})
-
-test('a migration command runs again only when its inputs change', async () => {
-  const main = sandbox().repository({
-    ...notes({ engine: 'sqlite', migrate: 'echo "$DATABASE_PATH" >> ran', inputs: 'migrations/**' }, { seeds: {} }),
-  })
-  const runs = () => readFileSync(join(main.path, 'ran'), 'utf8').trim().split('\n')
-  await main.json('up')
-  await main.json('up')
-  expect(runs()).toHaveLength(1)
-  const { databaseUrl } = await main.write({ 'migrations/2.sql': '' }).json('up')
-  // It runs on the kept data, and then on an empty database, for the schema to compare with.
-  expect(runs().slice(1)).toEqual([databaseUrl.slice('file:'.length), expect.stringContaining('/temporary/')])
-  await main.json('up')
-  expect(runs()).toHaveLength(3)
-})
-
-test('a migration is applied once, even if harness is killed while it commits', async () => {
-  const main = sandbox().repository(notes({ engine: 'postgres' }))
-  const { databaseUrl } = await main.json('up')
-  const gate = await connected(databaseUrl)
-  await gate.query('SELECT pg_advisory_lock(1)')
-  main.write({
-    'migrations/2.sql': `
-      CREATE FUNCTION wait() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN PERFORM pg_advisory_lock(1); RETURN NULL; END $$;
-      CREATE CONSTRAINT TRIGGER wait AFTER UPDATE ON notes INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION wait();
-      UPDATE notes SET body = body || '!';`,
-  })
-  const migrating = main.harness('up')
-  await eventually(async () =>
-    expect(await column(databaseUrl, 'SELECT FROM pg_locks WHERE NOT granted')).toHaveLength(1),
-  )
-  migrating.kill('SIGKILL')
-  await gate.query('SELECT pg_advisory_unlock(1)')
-  main.write({ 'migrations/3.sql': 'CREATE INDEX CONCURRENTLY ON notes (body);' })
-  expect(await bodies((await main.json('up')).databaseUrl)).toEqual(['one!', 'two!'])
 })
 
 test("a SQLite file in the middle of a transaction is not migrated, and a step's litter is no input", async () => {

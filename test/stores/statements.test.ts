@@ -1,8 +1,10 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
+import { DIALECT as postgres } from '../../lib/stores/postgres/dialect.ts'
+import { DIALECT as sqlite } from '../../lib/stores/sqlite/file.ts'
 import { statementsOf } from '../../lib/stores/steps/statements.ts'
 
-const split = (sql, dialect) => [...statementsOf(sql, dialect)].map(({ text }) => text)
+const split = (sql, dialect) => [...statementsOf(sql, { postgres, sqlite }[dialect])].map(({ text }) => text)
 
 const STATEMENTS = {
   postgres: [
@@ -39,7 +41,7 @@ test.each(['postgres', 'sqlite'])('%s statements come apart as they were put tog
 
 test("COPY's rows and psql's commands are not SQL", () => {
   const sql = "\\restrict k\nCOPY t (a) FROM stdin;\r\nit's;\r\n\\\\.\r\n\\.\r\nCOPY u FROM stdin;\n\\.\nSELECT 1"
-  expect([...statementsOf(sql, 'postgres')].map(({ text, rows }) => [text, rows?.text])).toEqual([
+  expect([...statementsOf(sql, postgres)].map(({ text, rows }) => [text, rows?.text])).toEqual([
     ['\\restrict k\n', undefined],
     ['COPY t (a) FROM stdin;', "it's;\r\n\\\\.\r\n"],
     ['COPY u FROM stdin;', ''],

@@ -1,13 +1,18 @@
-import { readFileSync } from 'node:fs'
-import { join } from 'node:path'
+import { execFileSync } from 'node:child_process'
+import { mkdirSync, mkdtempSync, readFileSync, rmSync } from 'node:fs'
+import { tmpdir } from 'node:os'
+import { basename, dirname, join } from 'node:path'
 import { Database } from 'node-sqlite3-wasm'
 import { Client } from 'pg'
+import { globSync } from 'tinyglobby'
 import { afterAll, beforeAll, expect, onTestFinished, vi } from 'vitest'
 import { createDatabase } from '../../lib/index.ts'
 import { HOST_VARIABLE } from '../../lib/stores/host.ts'
 import { openRun } from '../../lib/ownership/run.ts'
+import { digest } from '../../lib/worktree/identity.ts'
 import { playground } from '../support/playground.ts'
 import { eventually, isAlive } from '../support/processes.ts'
+import { sandbox } from '../support/sandbox.ts'
 
 export const NOTES = {
   'migrations/1_notes.sql': 'CREATE TABLE notes (id integer PRIMARY KEY, body text NOT NULL);',
@@ -52,6 +57,39 @@ export async function connected(url) {
   return client
 }
 
+/** A copy of the first snapshot of initdb's work that this file's tests have made. */
+let blankCluster
+afterAll(() => blankCluster && rmSync(dirname(blankCluster), { recursive: true }))
+
+function keepBlankCluster({ home }) {
+  if (blankCluster) return
+  const isBlank = (file) => Object.keys(JSON.parse(readFileSync(file, 'utf8')).details ?? {}).join() === 'password'
+  const record = globSync('snapshots/*/*/snapshot.json', { cwd: home, absolute: true }).find(isBlank)
+  if (!record) return
+  blankCluster = join(mkdtempSync(join(tmpdir(), 'harness-test-')), basename(dirname(record)))
+  execFileSync('cp', ['-pR', dirname(record), blankCluster])
+}
+
+/** A new repository. If it needs a private cluster, it is given that snapshot. */
+function repositoryIn(box, files, name) {
+  const checkout = box.repository(files, name)
+  const { engine, url } = files['harness.config.yaml']?.database ?? {}
+  if (engine !== 'postgres' || url) return checkout
+  keepBlankCluster(box)
+  if (!blankCluster) return checkout
+  const snapshots = join(box.home, 'snapshots', digest(join(checkout.path, '.git'), 12))
+  mkdirSync(snapshots, { recursive: true, mode: 0o700 })
+  execFileSync('cp', ['-pR', blankCluster, snapshots])
+  return checkout
+}
+
+/** A sandbox for a test that isn't about making a cluster: initdb runs once for the file. */
+export function dataSandbox() {
+  const box = sandbox()
+  onTestFinished(() => keepBlankCluster(box))
+  return { ...box, repository: (files, name) => repositoryIn(box, files, name) }
+}
+
 /** One playground for a whole file, in which this process uses the library as a test run's worker would. */
 export function libraryBox() {
   const box = playground()
@@ -67,7 +105,7 @@ export function libraryBox() {
     await box.close()
   })
   let count = 0
-  const project = (files) => box.repository(files, `shop${count++}`)
+  const project = (files) => repositoryIn(box, files, `shop${count++}`)
   const database = async ({ path }, options = {}) => {
     const made = await createDatabase({ cwd: path, ...options })
     onTestFinished(() => made.drop())
@@ -79,8 +117,9 @@ export function libraryBox() {
 /** A Postgres server that harness treats as somebody else's. */
 export async function existingServer() {
   const box = playground()
-  const checkout = box.repository({ 'harness.config.yaml': { database: { engine: 'postgres', name: 'theirs' } } })
+  const checkout = repositoryIn(box, { 'harness.config.yaml': { database: { engine: 'postgres', name: 'theirs' } } })
   const stack = await checkout.json('up')
+  keepBlankCluster(box)
   const url = stack.databaseUrl
   await column(url, "CREATE TABLE notes (id int, body text); INSERT INTO notes VALUES (1, 'theirs')")
   return {
@@ -113,3 +152,6 @@ export async function addPlainRole({ url }) {
   await column(url, "CREATE ROLE plain LOGIN CREATEDB PASSWORD 'plain'; GRANT CREATE ON DATABASE theirs TO plain")
   return url.replace(/\/\/.*@/, '//plain:plain@')
 }
+
+export const differences = async (checkout) => (await checkout.json('up')).dataDifferences
+export const remove = (checkout, file) => rmSync(join(checkout.path, file))

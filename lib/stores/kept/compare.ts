@@ -22,15 +22,16 @@ interface BuiltSchemas {
   schemas: (WantedPart[] | null)[]
 }
 
-/** How a stack's data differs from its branch, in its migrations and in its schema. */
+/** Adds how a stack's schema differs from its branch's to how its `history` does. */
 export async function compareWithBranch(
   request: CopyRequest,
   data: ComparedData,
   review: Review,
+  history: Differences,
 ): Promise<Differences> {
   const actual = await request.store.schemaOf?.(data.address)
-  const found = actual && (await compareWithBuilt(request, data, review, actual))
-  return { missing: found?.missing ?? [], extra: [...review.extra, ...(found?.extra ?? [])] }
+  const { missing = [], extra = [] } = (actual && (await compareWithBuilt(request, data, review, actual))) ?? {}
+  return { ...history, missing: [...history.missing, ...missing], extra: [...history.extra, ...extra] }
 }
 
 /**
@@ -45,8 +46,8 @@ async function compareWithBuilt(
 ): Promise<Differences | undefined> {
   progress.waiting("this branch's schema")
   const file = join(runtimeDir, 'harness-schemas.json')
-  // A tool without inputs shows that it has new migrations only by changing the data's schema.
-  const key = keyOf([review.key, review.migrations.some(({ known }) => !known) && actual])
+  // A tool that may read anything shows that it has new migrations only by changing the data's schema.
+  const key = keyOf([review.key, review.migrations.some(({ readsAnything }) => readsAnything) && actual])
   const earlier = unless(UNREADABLE, () => readRecord<BuiltSchemas>(file))
   const schemas = earlier?.key === key ? earlier.schemas : []
   let found: Differences | undefined

@@ -6,7 +6,7 @@ import { runRecipe } from '../steps/run.ts'
 import type { CopyRequest } from '../store.ts'
 import { compareWithBranch, type ComparedData } from './compare.ts'
 import { isAny, type Differences } from './differences.ts'
-import { migrate, reviewMigrations, settledHistory } from './migrate.ts'
+import { migrate, reviewMigrations, settled } from './migrate.ts'
 import { DATA_GONE, seededRecord } from './place.ts'
 import { readData, writeData, type DataRecord } from './record.ts'
 import { recordSeed } from './seed.ts'
@@ -31,16 +31,14 @@ export async function completeData(
   const { runtimeDir, store, database } = request
   const { address } = stack
   const keeper = await store.keeperOf(database)
-  const found = readData(runtimeDir, named)
-  if (!found)
+  const data = readData(runtimeDir, named)
+  if (!data)
     throw new HarnessError({
       code: 'data-mismatch',
       message: `${runtimeDir} has lost its data`,
       hint: 'To seed it again, run harness up',
     })
-  let data = found
-  const save = (changes: Partial<DataRecord>): void =>
-    void (data = writeData(runtimeDir, named, { ...data, ...changes }))
+  const save = (changes: Partial<DataRecord>): void => void writeData(runtimeDir, named, Object.assign(data, changes))
 
   if (data.stage === 'whole' && !(await onceServed(stack, () => keeper.exists(request, data.details)))) {
     request.progress.notice(DATA_GONE)
@@ -48,24 +46,26 @@ export async function completeData(
   }
   if (data.stage !== 'whole') {
     await onceServed(stack, async () => keeper.finish?.(request, address, data.details))
-    if (data.stage === 'empty') data = await runRecipe(request, { address }).then(() => seededRecord(request, data))
+    if (data.stage === 'empty') save(await runRecipe(request, { address }).then(() => seededRecord(request)))
     recordSeed(runtimeDir, request.seed)
     save({ stage: 'whole' })
     return undefined
   }
 
-  save({ applied: await settledHistory(request, address, data.applied) })
+  save({ applied: await settled(request, address, data.applied), parts: await settled(request, address, data.parts) })
   const review = await reviewMigrations(request, data)
   // Whatever ends this job from here on, the comparison is still owed.
   if (review.needsComparing) save({ compared: '' })
+  const found: Differences = { missing: [], extra: review.extra }
   try {
-    await migrate(request, address, { applied: data.applied, review }, (applied) => save({ applied }))
+    await migrate(request, address, { data, review, found }, save)
   } catch (error) {
-    if (codeOf(error) !== 'step-failed') throw error
-    throw withLeftoversHint(error, await compareWithBranch({ ...request, progress: silent }, stack, review))
+    // An error with a remedy of its own has named its cause.
+    if (codeOf(error) !== 'step-failed' || factsOf(error).hint?.includes('harness reset')) throw error
+    throw withLeftoversHint(error, await compareWithBranch({ ...request, progress: silent }, stack, review, found))
   }
-  const differences = review.needsComparing ? await compareWithBranch(request, stack, review) : undefined
-  save({ compared: review.key, differences: differences && isAny(differences) ? differences : undefined })
+  const differences = review.needsComparing ? await compareWithBranch(request, stack, review, found) : found
+  save({ compared: review.key, differences: isAny(differences) ? differences : undefined })
   return data.differences
 }
 

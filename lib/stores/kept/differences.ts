@@ -6,6 +6,8 @@ export interface Differences {
   missing: string[]
   /** What the data has beyond the branch. */
   extra: string[]
+  /** A way to mend it that keeps the data. */
+  remedy?: string
 }
 
 /** A part of the schema that a branch builds. */

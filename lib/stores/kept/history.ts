@@ -11,7 +11,6 @@ export interface Applied {
   digest: string
   /** For a SQL file, a digest that ignores its layout and comments. For a program, that of its imports. */
   content?: string
-  inputs?: DigestedStep['inputs']
   /** Written just before a commit and cleared after it. If it stays, the engine knows how that transaction ended. */
   transaction?: string
 }
@@ -21,7 +20,7 @@ export interface Comparison {
   /** The entry for each migration that the data has had, under any name. */
   matches: Map<DigestedStep, Applied>
   pending: DigestedStep[]
-  /** In words: the SQL files that the data has had, and that the branch lacks or has edited since; and a tool's renamed ones. */
+  /** In words: the SQL files that the data has had, and that the branch lacks or has edited since. */
   extra: string[]
 }
 
@@ -67,11 +66,8 @@ export function compareHistory(
   const programs = migrations.filter(runsCode)
   pair(programs, name, name)
   // A script that was renamed, but not a command, whose text is its name.
-  pair(
-    programs.filter(({ kind }) => kind === 'script'),
-    digest,
-    digest,
-  )
+  const scripts = programs.filter(({ kind }) => kind === 'script')
+  pair(scripts, digest, digest)
 
   const isPending = (step: DigestedStep, entry = matches.get(step)): boolean => {
     if (!runsCode(step)) return step.kind === 'sql' && !entry
@@ -84,22 +80,13 @@ export function compareHistory(
     extra: [
       ...gone.map((entry) => `migration ${entry.name}`),
       ...edited.map((step) => `another version of ${step.name}`),
-      ...new Set(programs.flatMap((step) => renamedInputs(matches.get(step)?.inputs, step.inputs))),
     ],
   }
 }
 
-/** Most tools know a migration by its name, and take a renamed one for new. */
-function renamedInputs(before: Applied['inputs'] = {}, now: Applied['inputs'] = {}): string[] {
-  const added = new Map(Object.entries(now).flatMap(([name, digest]) => (name in before ? [] : [[digest, name]])))
-  return Object.entries(before)
-    .filter(([name, digest]) => !(name in now) && added.has(digest))
-    .map(([name, digest]) => `migration ${name} (its tool may repeat it as ${added.get(digest)})`)
-}
-
 export function entryOf(root: string, step: DigestedStep): Applied {
-  const { name, kind, digest, inputs } = step
-  return { name, kind, digest, inputs, content: step.imports ?? contentOf(root, step) }
+  const { name, kind, digest } = step
+  return { name, kind, digest, content: step.imports ?? contentOf(root, step) }
 }
 
 /** Line endings, indentation and comment lines, which often hold the file's own name, make no other migration. */

@@ -1,10 +1,12 @@
 import type { Owner } from '../../ownership/owner.ts'
 import type { NamedStore } from '../choose.ts'
+import { runsCode } from '../steps/step.ts'
 import type { CopyRequest, Keeper, Location } from '../store.ts'
 import { entryOf } from './history.ts'
 import { migrationsKey, reviewMigrations } from './migrate.ts'
 import { readData, writeData, type DataRecord } from './record.ts'
 import { recordSeed } from './seed.ts'
+import { toolFilesOf } from './tool-files.ts'
 
 /** Where a stack's data is, and what is still to be done to it once its server runs. */
 export interface Placement extends Location {
@@ -46,17 +48,13 @@ export async function placeData(request: CopyRequest, named: NamedStore, stack: 
   return { ...(await keeper.locate(request, details, stack)), work: stage === 'whole' ? undefined : 'seed' }
 }
 
-/** The record of data that has just had all of the request's steps. */
-export async function seededRecord(request: CopyRequest, data: DataRecord): Promise<DataRecord> {
+/** The history of data that has just had all of the request's steps. */
+export async function seededRecord(request: CopyRequest): Promise<Partial<DataRecord>> {
   const { migrations } = await request.recipe()
-  const applied = migrations.map((step) => entryOf(request.project.worktree.root, step))
-  return {
-    place: data.place,
-    stage: data.stage,
-    details: data.details,
-    applied,
-    compared: migrationsKey(request, migrations),
-  }
+  const { root } = request.project.worktree
+  const applied = migrations.map((step) => entryOf(root, step))
+  const toolFiles = toolFilesOf(root, migrations.find(runsCode)?.inputs ?? [])
+  return { applied, toolFiles, parts: [], compared: migrationsKey(request, migrations), differences: undefined }
 }
 
 async function create(request: CopyRequest, named: NamedStore, keeper: Keeper): Promise<DataRecord> {
@@ -69,5 +67,5 @@ async function create(request: CopyRequest, named: NamedStore, keeper: Keeper): 
   })
   const made = { ...blank, ...(await keeper.create(request)) }
   if (made.stage === 'whole') recordSeed(runtimeDir, seed)
-  return writeData(runtimeDir, named, made.stage === 'empty' ? made : await seededRecord(request, made))
+  return writeData(runtimeDir, named, made.stage === 'empty' ? made : { ...made, ...(await seededRecord(request)) })
 }

@@ -4,9 +4,11 @@ import { HarnessError } from '../../errors/error.ts'
 import { unless } from '../../errors/expected.ts'
 import { readRecord, writeRecord } from '../../home/records.ts'
 import type { NamedStore } from '../choose.ts'
+import type { FilePart } from '../steps/sql-file.ts'
 import type { Stage } from '../store.ts'
 import type { Differences } from './differences.ts'
 import type { Applied } from './history.ts'
+import type { ToolFiles } from './tool-files.ts'
 
 /** What a runtime directory knows of one store's data. */
 export interface DataRecord {
@@ -18,6 +20,10 @@ export interface DataRecord {
   details: object
   /** The migrations that it has had. */
   applied: Applied[]
+  /** How far it has got with files that commit more than once. */
+  parts?: FilePart[]
+  /** The files that its migration tools have been run with. */
+  toolFiles?: ToolFiles
   /** Stands for the migrations whose schema it was last compared with, or was built from. */
   compared?: string
   differences?: Differences

@@ -3,10 +3,12 @@ import { pipeline } from 'node:stream/promises'
 import { DatabaseError, type Client } from 'pg'
 import { expecting } from '../../errors/expected.ts'
 import { until } from '../../process/until.ts'
+import { progressOf } from '../kept/parts.ts'
 import type { PostgresAddress } from './address.ts'
 import { sqlError, unfinishedError, type Fault, type Kept, type SqlFile } from '../steps/sql-file.ts'
 import { statementsOf, type Statement } from '../steps/statements.ts'
 import { withClient } from './connect.ts'
+import { DIALECT } from './dialect.ts'
 
 /** Statements whose failure with these codes says only that the server differs from the one they were written for. */
 const HARMLESS = [
@@ -35,28 +37,27 @@ const HARMLESS = [
 /** What Postgres answers to a statement that can't be part of a larger transaction. */
 const NEEDS_AUTOCOMMIT = ['25001', '55P04', '2D000', '55006']
 
+const COMMITS = /^(commit|end)\b/i
+const ENDS_TRANSACTION = /^(commit|end|abort|rollback)\b(?!(\s+\w+)?\s+to\b)/i
+
+/** What later statements may depend on, and a new connection lacks. */
+const SETS_SESSION = /^((re)?set\s|select\s+(pg_catalog\.)?set_config\b)/i
+
+const DUMP_SETTINGS =
+  /\bSET (\w+_timeout = 0|client_encoding =|standard_conforming_strings =|check_function_bodies = false|xmloption =|client_min_messages =|row_security = off)|\bpg_catalog\.set_config\('search_path'/g
+
 const BATCH = 500
 
 /** Runs a file as psql would, stopping at the first error. For `kept` data it is one transaction, if it can be. */
-export async function applyFile(address: PostgresAddress, file: SqlFile, kept?: Kept): Promise<void> {
-  const attempt = (whole: boolean): Promise<Failure | undefined> =>
-    withClient(address.url, async (client) => {
-      const statements = address.schema
-        ? await (await import('./confine.ts')).confine(client, address.schema, file)
-        : statementsOf(file.text, 'postgres')
-      if (whole) await client.query('BEGIN')
-      const failure = await runAll(client, file, statements)
-      if (failure || client.getTransactionStatus() === 'I') return failure
-      if (!whole) throw unfinishedError(file)
-      const { rows } = await client.query<{ id: string }>('SELECT pg_current_xact_id() AS id')
-      kept?.beforeCommit(rows[0]?.id ?? '')
-      return run(client, file, { text: 'COMMIT', offset: file.text.trimEnd().length })
-    })
-  // A file with transactions of its own has said what belongs together.
-  const whole = kept !== undefined && !/^\s*commit\s*;/im.test(file.text)
-  let failure = await attempt(whole)
-  if (whole && NEEDS_AUTOCOMMIT.includes(failure?.error.code ?? '')) failure = await attempt(false)
-  if (failure) throw sqlError(file, faultOf(file, failure))
+export function applyFile({ url, schema }: PostgresAddress, file: SqlFile, kept?: Kept): Promise<void> {
+  return withClient(url, async (client) => {
+    const statements = schema
+      ? await (await import('./confine.ts')).confine(client, schema, file)
+      : statementsOf(file.text, DIALECT)
+    const failure = await (kept ? runOnce(client, file, [...statements], kept) : runAll(client, file, statements))
+    if (failure) throw sqlError(file, faultOf(file, failure))
+    if (client.getTransactionStatus() !== 'I') throw unfinishedError(file)
+  })
 }
 
 export function hasCommitted({ url }: PostgresAddress, transaction: string): Promise<boolean> {
@@ -76,6 +77,46 @@ export function hasCommitted({ url }: PostgresAddress, transaction: string): Pro
 interface Failure {
   statement: Statement
   error: DatabaseError
+}
+
+/** Every commit is announced first, so that a later attempt goes on after the last one that happened. */
+async function runOnce(client: Client, file: SqlFile, all: Statement[], kept: Kept): Promise<Failure | undefined> {
+  const end = { text: 'COMMIT', offset: file.text.trimEnd().length }
+  const commit = async (announce: (transaction: string) => void, statement = end): Promise<Failure | undefined> => {
+    announce((await client.query('SELECT pg_current_xact_id() AS id')).rows[0].id)
+    return run(client, file, statement)
+  }
+  const together = async (
+    statements: Statement[],
+    announce: Kept['beforeCommit'],
+  ): Promise<Failure | 'alone' | undefined> => {
+    await client.query('BEGIN')
+    const failure = (await runAll(client, file, statements)) ?? (await commit(announce))
+    if (!NEEDS_AUTOCOMMIT.includes(failure?.error.code ?? '')) return failure
+    return client.query('ROLLBACK').then(() => 'alone' as const)
+  }
+  const { done, note } = progressOf(file, all, kept)
+  // A file with transactions of its own has said what belongs together.
+  const isWhole = done === 0 && !all.some(({ text }) => ENDS_TRANSACTION.test(text))
+  let outcome = isWhole ? await together(all, kept.beforeCommit) : 'alone'
+  if (outcome !== 'alone') return outcome
+  for (const [index, statement] of all.entries()) {
+    const { text } = statement
+    const announce = (transaction?: string): void => note(index + 1, { transaction })
+    if (index < done) outcome = SETS_SESSION.test(text) ? await run(client, file, statement) : undefined
+    else if (COMMITS.test(text)) outcome = await commit(announce, statement)
+    else if (client.getTransactionStatus() !== 'I' || /^(begin|start)\b/i.test(text))
+      outcome = await run(client, file, statement)
+    else outcome = await together([statement], announce)
+    if (outcome === 'alone') {
+      // A routine may commit as it goes. The other statements that run alone, such as VACUUM, write no rows.
+      if (/^(do|call)\b/i.test(text)) note(index, { hasBegunNext: true })
+      outcome = await run(client, file, statement)
+      if (!outcome) announce()
+    }
+    if (outcome) return outcome
+  }
+  return undefined
 }
 
 /** A run of INSERTs goes in one round trip, and again one by one if it fails, to find the line. */
@@ -109,7 +150,7 @@ async function run(client: Client, file: SqlFile, statement: Statement): Promise
     const hint = 'Dump without --create, or run the file as a command step: psql -v ON_ERROR_STOP=1 -f FILE'
     throw sqlError(file, { offset, message: `only psql can run ${text.split(/\s/)[0]}`, hint })
   }
-  const harmless = HARMLESS.find(({ statement, dumpOnly }) => statement.test(text) && (!dumpOnly || file.isDump))
+  const harmless = HARMLESS.find(({ statement, dumpOnly }) => statement.test(text) && (!dumpOnly || isDump(file)))
   const error = await (harmless
     ? undoable(client, text)
     : refusal(rows ? copy(client, text, rows.text) : client.query(text)))
@@ -137,6 +178,12 @@ function refusal(query: Promise<unknown>): Promise<DatabaseError | undefined> {
   )
 }
 
+/** Rails and Supabase strip pg_dump's comments but keep its settings, of which a person would write one or two. */
+function isDump({ text }: SqlFile): boolean {
+  const opening = text.slice(0, 65_536)
+  return opening.includes('-- PostgreSQL database dump') || new Set(opening.match(DUMP_SETTINGS)).size >= 4
+}
+
 function faultOf(file: SqlFile, { statement: { text, offset, rows }, error }: Failure): Fault {
   const row = rows && /^COPY .*?, line (\d+)/m.exec(error.where ?? '')?.[1]
   // The position counts characters, where JavaScript counts UTF-16 units.
@@ -144,7 +191,7 @@ function faultOf(file: SqlFile, { statement: { text, offset, rows }, error }: Fa
   const place = row
     ? { offset: rows.offset, below: Number(row) - 1 }
     : { offset, below: before.filter((character) => character === '\n').length }
-  const clashes = file.isDump && error.message.endsWith('already exists')
+  const clashes = error.message.endsWith('already exists') && isDump(file)
   const hint = clashes ? 'A dump with a schema of its own needs migrate: false in its seed' : error.hint
   return { ...place, message: error.message, detail: [error.detail], hint }
 }

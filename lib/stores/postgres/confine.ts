@@ -1,7 +1,7 @@
 import type { Client } from 'pg'
 import { sqlError, type SqlFile } from '../steps/sql-file.ts'
-import { statementsOf, type Statement } from '../steps/statements.ts'
-import { nextToken } from '../steps/tokens.ts'
+import { nextToken, statementsOf, type Statement } from '../steps/statements.ts'
+import { DIALECT } from './dialect.ts'
 import { EXTENSIONS, OPEN_EXTENSIONS } from './extensions.ts'
 
 /** Every stack shares the extensions, and the comment on a stack's schema names its owner. */
@@ -15,7 +15,7 @@ export async function confine(client: Client, schema: string, file: SqlFile): Pr
   const { rows } = await client.query<{ search_path: string }>('SHOW search_path')
   const pin = `SET search_path = ${rows[0]?.search_path};`
   return (function* () {
-    for (const statement of statementsOf(file.text, 'postgres')) {
+    for (const statement of statementsOf(file.text, DIALECT)) {
       const { text, offset } = statement
       if (
         /^(set\s+(local\s+|session\s+)?search_path|select\s+(pg_catalog\.)?set_config\s*\(\s*'search_path')/i.test(text)
@@ -55,7 +55,7 @@ function withoutPublic(sql: string, schema: string): string {
   if (!/public/i.test(sql)) return sql
   const isCode = /^(do|create\s+(or\s+replace\s+)?(function|procedure))\b/i.test(sql)
   let [result, copied, previous] = ['', 0, '']
-  for (let token = nextToken(sql, 0, 'postgres'); token; token = nextToken(sql, token.end, 'postgres')) {
+  for (let token = nextToken(sql, 0, DIALECT); token; token = nextToken(sql, token.end, DIALECT)) {
     const { kind, start, end } = token
     const text = sql.slice(start, end)
     const replace = (replacement: string, upTo: number = end): void => {

@@ -80,12 +80,15 @@ export function schemaOf({ url, schema }: PostgresAddress): Promise<SchemaPart[]
   })
 }
 
-export function dump({ url, schema }: PostgresAddress, read: (text: string) => void): Promise<void> {
+export function dump({ url, schema }: PostgresAddress, read: (text: string) => void, limit?: number): Promise<void> {
   return administer(url, async (client) => {
     const { to } = await import('pg-copy-streams')
     await client.query('SET bytea_output = escape; SET statement_timeout = 0')
     const { rows } = await client.query<{ name: string }>(TABLES, [schema ?? null])
-    for (const query of [...rows.map(({ name }) => `TABLE ONLY ${name}`), ...ELSEWHERE]) {
+    for (const query of [
+      ...rows.map(({ name }) => `TABLE ONLY ${name} LIMIT ${limit ?? 'ALL'}`),
+      ...(limit ? [] : ELSEWHERE),
+    ]) {
       for await (const piece of client.query(to(`COPY (${query}) TO STDOUT`)).setEncoding('utf8')) read(piece)
     }
   })

@@ -11,13 +11,15 @@ import { requireVersion, serverUrl, templateBuilder } from './existing.ts'
 import { drop, dropFromServer, dropFromThrowaway, recordHolding, type Holding } from './resource.ts'
 import { createSchema, extensionSchemas, schemaAddress } from './schemas.ts'
 import { clusterBuilder } from './snapshot.ts'
-import { clone, createEmpty, seal, trackedTemplate } from './templates.ts'
+import { clone, createEmpty, seal, trackedTemplate, type Template } from './templates.ts'
 import { throwawayCluster, type Source } from './throwaway.ts'
 
 /** A copy's address, with what to drop from the server and the name of its record if it has one. */
 export interface ServerCopy extends PostgresAddress {
   holding?: Holding
   record?: string
+  /** What it was cloned from. */
+  template?: Template
 }
 
 /** The codes with which a server fails to drop something. */
@@ -101,7 +103,7 @@ async function cloneFrom(request: CopyRequest, { template, dataDir, expires }: S
     await clone(client, from, holding.name, request.owner.dir)
   })
   if (dataDir) copyTree(dataDir, request.dataDir)
-  return { address: await addressOf(holding), expires }
+  return { address: { ...(await addressOf(holding)), template: from }, expires }
 }
 
 async function runStepsIn(request: CopyRequest, server: string): Promise<Copy<ServerCopy>> {

@@ -1,6 +1,3 @@
-import { join } from 'node:path'
-import { removeTree } from '../../home/paths.ts'
-import { runRecipe } from '../steps/run.ts'
 import type { DatabaseStore } from '../store.ts'
 import { variablesOf } from './address.ts'
 import { requireBinaries } from './binaries.ts'
@@ -17,16 +14,10 @@ export const store: DatabaseStore<ServerCopy> = {
   runStep: async (request, step, target) => (await import('./steps.ts')).runStep(request, step, target),
   hasCommitted: async (address, id) => (await import('./apply.ts')).hasCommitted(address, id),
   schemaOf: async (address) => (await import('./contents.ts')).schemaOf(address),
-  dump: async (address, read) => (await import('./contents.ts')).dump(address, read),
+  dump: async (...args) => (await import('./contents.ts')).dump(...args),
   lastWrites: async (url) => (await import('./contents.ts')).lastWrites(url),
   withClient: async ({ url }, work) => (await import('./connect.ts')).withClient(url, work),
-
-  async resetterOf(request, address) {
-    const { PostgresReset } = await import('./reset/reset.ts')
-    // What the steps write beside the database is there already.
-    const dir = join(request.runtimeDir, 'rebuild')
-    return new PostgresReset(address, () => runRecipe(request, { address, dir }).finally(() => removeTree(dir)))
-  },
+  resetterOf: async ({ owner }, address) => new (await import('./reset/reset.ts')).PostgresReset(address, owner.dir),
 
   findPrograms(root, { url, version }) {
     const binaries = url ? undefined : requireBinaries(root, version)

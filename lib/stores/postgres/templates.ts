@@ -1,5 +1,6 @@
 import { escapeIdentifier, escapeLiteral, type Client } from 'pg'
 import { addressOn } from './address.ts'
+import { factsOf } from '../../errors/error.ts'
 import { expecting } from '../../errors/expected.ts'
 import { administer, lockName, majorOf } from './connect.ts'
 import { drop, exists, mark } from './resource.ts'
@@ -38,6 +39,21 @@ export async function clone(client: Client, template: Template, name: string, ow
   )
   await mark(client, { type: 'DATABASE', name }, owner)
   await client.query(copySettings(escapeLiteral(template.name), escapeLiteral(name)))
+}
+
+/** Gives a database's name to a new clone. If that can't be done, as while it is open, it stays, and the answer says why. */
+export function replaceWithClone(template: Template, name: string, owner: string): Promise<string | undefined> {
+  const next = `${name}_next`
+  const replace = async (client: Client): Promise<undefined> => {
+    try {
+      await clone(client, template, next, owner)
+      await client.query(`DROP DATABASE ${escapeIdentifier(name)}`)
+      await client.query(`ALTER DATABASE ${escapeIdentifier(next)} RENAME TO ${escapeIdentifier(name)}`)
+    } finally {
+      await drop(client, { type: 'DATABASE', name: next })
+    }
+  }
+  return administer(template.server, replace).catch((error) => factsOf(error).message)
 }
 
 /** The names of the databases that `trackedTemplate` may add to a template: its result, and its draft. */

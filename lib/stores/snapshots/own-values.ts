@@ -1,11 +1,13 @@
-import { createReadStream, readdirSync, readFileSync, readlinkSync } from 'node:fs'
-import { join } from 'node:path'
+import { createReadStream, readdirSync, readFileSync, readlinkSync, statSync } from 'node:fs'
+import { join, resolve } from 'node:path'
 import { scriptsBehind } from '../../config/package-scripts.ts'
 import { runsCode } from '../steps/step.ts'
 import type { Address, CopyRequest, OwnValues } from '../store.ts'
 
 /** A number below this is too common in data to be taken for a port when it stands alone. */
 const LOWEST_TELLING_PORT = 10_000
+
+const LARGEST_PROGRAM = 10_000_000
 
 /** How many numbers just below the stack's ports are looked for too. Ids that count up to a port pass through them. */
 const CONTROLS = 40
@@ -40,12 +42,14 @@ async function namedVariable(request: CopyRequest): Promise<string | undefined> 
   const { filesRunBy } = await import('../steps/imports.ts')
   const { migrations, steps } = await request.recipe()
   const { root } = request.project.worktree
+  const textOf = (name: string): string =>
+    statSync(resolve(root, name)).size > LARGEST_PROGRAM ? '' : readFileSync(resolve(root, name), 'utf8')
   const texts = [...migrations, ...steps]
     .filter(runsCode)
     .flatMap((step) => [
       step.name,
       ...scriptsBehind(root, step.name).map(({ text }) => text),
-      ...filesRunBy(root, step).map((file) => readFileSync(file, 'utf8')),
+      ...[...filesRunBy(root, step), ...(step.readsAnything ? (step.inputs ?? []) : [])].map(textOf),
     ])
   const words = new Set(texts.flatMap((text) => text.match(/\w+/g) ?? []))
   return [...holders, 'HARNESS_HOST', 'HARNESS_WORKTREE'].find((name) => words.has(name))

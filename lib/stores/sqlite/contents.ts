@@ -1,10 +1,11 @@
 import { existsSync } from 'node:fs'
+import type { Database } from 'node-sqlite3-wasm'
 import { unless } from '../../errors/expected.ts'
 import { removeTree } from '../../home/paths.ts'
 import { until } from '../../process/until.ts'
-import { nextToken } from '../steps/tokens.ts'
+import { nextToken } from '../steps/statements.ts'
 import type { SchemaPart } from '../store.ts'
-import { copyDatabase, withFile } from './file.ts'
+import { copyDatabase, DIALECT, withFile } from './file.ts'
 
 /** Virtual tables and their shadows are left out, since reading one needs a module that this build may lack. */
 const TABLES = `
@@ -51,16 +52,31 @@ interface Statement {
 /** Seconds for which a file is read again if a service was writing to it. */
 const PATIENCE = 3
 
-/** It reads a copy, since the stack's services may have the file open. */
-export async function schemaOf(file: string): Promise<SchemaPart[]> {
+export function schemaOf(file: string): Promise<SchemaPart[]> {
+  return readCopy(file, (database) => [
+    ...(database.all(PARTS) as unknown as SchemaPart[]),
+    ...(database.all(STATEMENTS) as unknown as Statement[]).flatMap(expressionsOf),
+  ])
+}
+
+export async function dump(file: string, read: (text: string) => void, limit: number = -1): Promise<void> {
+  const textOf = (value: unknown): string => String(value instanceof Uint8Array ? Buffer.from(value) : value)
+  await readCopy(file, (database) =>
+    database.all(TABLES).map(({ name }) => {
+      const rows = database.prepare(`SELECT * FROM "${(name as string).replaceAll('"', '""')}" LIMIT ${limit}`)
+      for (const row of rows.iterate()) read(`${Object.values(row).map(textOf).join('\t')}\n`)
+      return rows.finalize()
+    }),
+  )
+}
+
+/** The stack's services may have the file itself open. */
+async function readCopy<T>(file: string, work: (database: Database) => T[]): Promise<T[]> {
   if (!existsSync(file)) return []
-  const copy = `${file}.schema`
-  const read = (): SchemaPart[] => {
+  const copy = `${file}.read`
+  const read = (): T[] => {
     copyDatabase(file, copy)
-    return withFile(copy, (database) => [
-      ...(database.all(PARTS) as unknown as SchemaPart[]),
-      ...(database.all(STATEMENTS) as unknown as Statement[]).flatMap(expressionsOf),
-    ])
+    return withFile(copy, work)
   }
   try {
     return (await until(() => unless(['step-failed', 'ENOENT'], read), { timeout: PATIENCE })) ?? read()
@@ -80,7 +96,7 @@ function expressionsOf({ table, kind, sql }: Statement): SchemaPart[] {
 /** A statement's tokens, without what makes no difference: comments, case, and the quotes around names. */
 function wordsOf(sql: string): string[] {
   const words: string[] = []
-  for (let token = nextToken(sql, 0, 'sqlite'); token; token = nextToken(sql, token.end, 'sqlite')) {
+  for (let token = nextToken(sql, 0, DIALECT); token; token = nextToken(sql, token.end, DIALECT)) {
     const text = sql.slice(token.start, token.end)
     words.push(token.kind === 'string' ? text : text.toLowerCase().replace(/^["`[](?!check\W)(.*).$/, '$1'))
   }
@@ -97,19 +113,4 @@ function groupAt(words: string[], start: number): string[] {
 
 function spelled(words: string[]): string {
   return words.join(' ').replace(/(?<=\() | (?=[),])|(?<=[<>!|]) (?=[=>|])/g, '')
-}
-
-export function dump(file: string, read: (text: string) => void): void {
-  if (!existsSync(file)) return
-  withFile(file, (database) => {
-    for (const { name } of database.all(TABLES)) {
-      const rows = database.prepare(`SELECT * FROM "${(name as string).replaceAll('"', '""')}"`)
-      for (const row of rows.iterate()) read(`${Object.values(row).map(textOf).join('\t')}\n`)
-      rows.finalize()
-    }
-  })
-}
-
-function textOf(value: unknown): string {
-  return value instanceof Uint8Array ? Buffer.from(value).toString() : String(value)
 }

@@ -1,14 +1,20 @@
 import { chmodSync, existsSync, readFileSync, renameSync, statSync } from 'node:fs'
 import { basename } from 'node:path'
-import { Database, SQLite3Error } from 'node-sqlite3-wasm'
+import type { Database } from 'node-sqlite3-wasm'
 import { HarnessError } from '../../errors/error.ts'
 import { MISSING, unless } from '../../errors/expected.ts'
 import { removeTree } from '../../home/paths.ts'
 import { quote } from '../../process/shell.ts'
 import { copyFile } from '../copy-tree.ts'
 import { sqlError, unfinishedError, type Kept, type SqlFile } from '../steps/sql-file.ts'
-import { statementsOf } from '../steps/statements.ts'
+import { statementsOf, type Dialect } from '../steps/statements.ts'
+import { driver } from './driver.ts'
 import { runWithProgram, type RunOptions } from './program.ts'
+
+export const DIALECT: Dialect = {
+  tokens: { '`': ['quoted', /`[^`]*`?/y], '[': ['quoted', /\[[^\]]*\]?/y] },
+  opensBody: /^create (temp(orary)? )?trigger .*\bbegin$/,
+}
 
 const COMPANIONS = ['-wal', '-shm', '-journal']
 
@@ -21,7 +27,7 @@ const NOT_IN_THIS_BUILD = /^no such (function|module|collation sequence|tokenize
 export function withFile<T>(file: string, work: (database: Database) => T): T {
   requireSettled(file)
   removeTree(`${file}.lock`)
-  const database = new Database(file)
+  const database = new driver.Database(file)
   try {
     // Without shared memory, only an exclusive connection can read a WAL. The shell leaves foreign keys off too.
     database.exec('PRAGMA locking_mode = exclusive; PRAGMA foreign_keys = off')
@@ -34,7 +40,7 @@ export function withFile<T>(file: string, work: (database: Database) => T): T {
 /** For a caller's own queries. An exclusive connection would keep its cache through a reset, so WAL mode is left first. */
 export function openForUser(file: string): Database {
   withFile(file, (database) => database.exec('PRAGMA journal_mode = delete'))
-  return new Database(file)
+  return new driver.Database(file)
 }
 
 /** Replaces `to` with one file that has all the rows of `from`, which is never opened. `edit` changes the copy first. */
@@ -54,7 +60,7 @@ export function copyDatabase(from: string, to: string, edit?: (database: Databas
     })
   } catch (error) {
     removeTree(draft)
-    if (!(error instanceof SQLite3Error)) throw error
+    if (!(error instanceof driver.SQLite3Error)) throw error
     const hint = 'If it is kept in Git LFS, run git lfs pull'
     throw new HarnessError({ code: 'step-failed', message: `${basename(from)}: ${error.message}`, hint })
   }
@@ -100,7 +106,7 @@ function runFile(file: string, sql: SqlFile, options: RunOptions): void {
 function missingModule(database: Database, { text }: SqlFile): string | undefined {
   const present = database.all('PRAGMA module_list').map(({ name }) => name)
   const tables = database.all("SELECT sql FROM sqlite_schema WHERE type = 'table' AND rootpage = 0")
-  const statements = /\bvirtual\b/i.test(text) ? Array.from(statementsOf(text, 'sqlite'), ({ text }) => text) : []
+  const statements = /\bvirtual\b/i.test(text) ? Array.from(statementsOf(text, DIALECT), ({ text }) => text) : []
   return [...tables.map(({ sql }) => sql as string), ...statements]
     .map((statement) => /^create\s+virtual\s+table\b.*?\busing\s+\W?(\w+)/is.exec(statement)?.[1]?.toLowerCase())
     .find((module) => module && !present.includes(module))
@@ -108,11 +114,11 @@ function missingModule(database: Database, { text }: SqlFile): string | undefine
 
 function runStatements(database: Database, sql: SqlFile, settings: string): void {
   database.exec(settings)
-  for (const { text, offset } of statementsOf(sql.text, 'sqlite')) {
+  for (const { text, offset } of statementsOf(sql.text, DIALECT)) {
     try {
       database.exec(text)
     } catch (error) {
-      if (!(error instanceof SQLite3Error)) throw error
+      if (!(error instanceof driver.SQLite3Error)) throw error
       const mayBeValid = text.startsWith('.') || NOT_IN_THIS_BUILD.test(error.message)
       throw sqlError(sql, { offset, message: error.message, hint: mayBeValid ? commandStepHint(sql) : undefined })
     }

@@ -20,7 +20,7 @@ export const store: DatabaseStore<SqliteAddress> = {
   runStep: async (request, step, target) => (await import('./steps.ts')).runStep(request, step, target),
   hasCommitted: async ({ file }, transaction) => (await import('./file.ts')).hasCommitted(file, transaction),
   schemaOf: async ({ file }) => (await import('./contents.ts')).schemaOf(file),
-  dump: async ({ file }, read) => (await import('./contents.ts')).dump(file, read),
+  dump: async ({ file }, ...args) => (await import('./contents.ts')).dump(file, ...args),
 
   async *order(request, recipe, address) {
     yield* (await import('./steps.ts')).inOrder(request, recipe, address)

@@ -1,130 +1,120 @@
-import { closeSync, openSync, readFileSync, readSync, statSync } from 'node:fs'
-import { dirname, extname, join, relative, resolve } from 'node:path'
+import { createHash } from 'node:crypto'
+import { readFileSync, statSync } from 'node:fs'
+import { join, relative, resolve } from 'node:path'
+import { globSync } from 'tinyglobby'
 import { scriptsBehind } from '../../config/package-scripts.ts'
 import { unless } from '../../errors/expected.ts'
-import { untilChanged } from '../../worktree/digests.ts'
+import { digestFiles, keyOf, untilChanged } from '../../worktree/digests.ts'
+import type { Worktree } from '../../worktree/worktree.ts'
 import type { Step } from './step.ts'
 
-/** Answers the paths that a file's text may import. Those that don't exist are dropped afterwards. */
-type Reader = (text: string, file: string) => string[] | Promise<string[]>
+const JAVASCRIPT = /\.[cm]?[jt]sx?$/
 
-const READERS: [endingOrShebang: RegExp, read: Reader][] = [
-  [
-    /\.[cm]?[jt]sx?$|^#!.*\b(node|tsx|bun|deno|zx)\b/,
-    async (text, file) => (await import('./javascript-imports.ts')).javascriptImports(text, file),
-  ],
-  [/\.py$|^#!.*\bpython/, pythonImports],
-  [/\.(rb|rake)$|^#!.*\bruby/, rubyImports],
-  [/\.(ba|z)?sh$|^#!/, (text, file) => namedInCommand(text, foldersAbove(file))],
-  [/\.sql$/i, psqlIncludes],
+/** JavaScript that starts another program, or imports by a name that it computes. */
+const REACHES_FURTHER = /child_process|['"](execa|zx)\b|\$(\([^)]*\))?`|\b(import|require)\(\s*(?!['"]|`\.)/
+
+/** A command that reads none of the repository, or only JavaScript that it names, or a tool's config and its inputs. */
+const FOLLOWED =
+  /^(cd|echo|printf|test|true|exit|sleep|date|mkdir|knex|prisma|drizzle-kit)( |$)|^(node|tsx|ts-node|jiti|bun) (?!.*QUOTED).*(\/|\.[cm]?[jt]s\b)|^$/
+const LAUNCHERS = /^(\w+=\S* |(npx|bunx|npm|pnpm|yarn|exec|run|cross-env|-\S+) )*/
+const TOOL_CONFIGS = ['knexfile', 'prisma.config', 'drizzle.config']
+
+/** What no step is taken to read: installed packages, prose, logs, and tests, as opposed to their factories. */
+const UNREAD = [
+  'node_modules/**',
+  '.venv/**',
+  '__pycache__/**',
+  '*.md',
+  '*.log',
+  '*[._]test.*',
+  '*[._]spec.*',
+  'test_*.py',
 ]
 
-const INSTALLED = /(^|\/)(node_modules|\.venv)\//
-
 const directImportsOf = untilChanged(async (file) => {
-  const read = readerOf(file)
-  return read ? [...new Set(await read(readFileSync(file, 'utf8'), file))].filter(isFile) : []
+  const text = readFileSync(file, 'utf8')
+  const files = await (await import('./javascript-imports.ts')).javascriptImports(text, file)
+  return { files: files.filter(isFile), reachesFurther: REACHES_FURTHER.test(text) }
 })
 
-/** The files in the worktree that these programs and their inputs import, directly or through others. */
-export async function importsOf(root: string, programs: Step[], inputs: string[]): Promise<string[]> {
-  const named = programs.flatMap((step) => filesRunBy(root, step))
+const blobIdOf = untilChanged((file) => {
+  const content = readFileSync(file)
+  return createHash('sha1').update(`blob ${content.length}\0`).update(content).digest('hex')
+})
+
+/** A digest of what programs may read beyond their inputs. If harness can't follow them, that is the whole worktree. */
+export async function filesRead(
+  worktree: Worktree,
+  programs: Step[],
+  inputs: string[],
+  globs: string[],
+): Promise<{ digest: string; areFollowed: boolean }> {
+  const { files, areFollowed } = await importsOf(worktree.root, programs, inputs)
+  const excluded = [...UNREAD.map((glob) => `**/${glob}`), ...globs.flatMap((glob) => /^!(.*)/.exec(glob)?.[1] ?? [])]
+  const rest = areFollowed || (await worktreeDigest(worktree, excluded))
+  return { digest: keyOf([digestFiles(worktree.root, files), rest]), areFollowed }
+}
+
+/** The JavaScript that programs run, their inputs, and the files in the worktree that those import, at any depth. */
+export async function importsOf(
+  root: string,
+  programs: Step[],
+  inputs: string[],
+): Promise<{ files: string[]; areFollowed: boolean }> {
+  const named = programs.flatMap((step) => filesRunBy(root, step)).filter((file) => JAVASCRIPT.test(file))
   const files = new Set([...inputs.map((name) => resolve(root, name)), ...named])
-  const isOurs = (file: string): boolean => file.startsWith(`${root}/`) && !INSTALLED.test(relative(root, file))
+  const isOurs = (file: string): boolean =>
+    file.startsWith(`${root}/`) && !/(^|\/)node_modules\//.test(relative(root, file))
+  let areFollowed = programs.every(({ kind, name }) => kind === 'script' || isFollowed(root, name))
   // A Set's iterator also visits what is added on the way.
   for (const file of files) {
-    for (const imported of (await directImportsOf(file)) ?? []) if (isOurs(imported)) files.add(imported)
+    const direct = JAVASCRIPT.test(file) && isOurs(file) ? await directImportsOf(file) : undefined
+    if (direct?.reachesFurther) areFollowed = false
+    for (const imported of direct?.files ?? []) files.add(imported)
   }
-  return [...files].filter(isOurs).map((file) => relative(root, file))
+  return { files: [...files].filter(isOurs).map((file) => relative(root, file)), areFollowed }
 }
 
-/** A script's own file, or those that a command names, itself or in package.json's scripts. */
+/** A script's own file, or those that a command names, itself or in package.json's scripts, other than to write to. */
 export function filesRunBy(root: string, { kind, name }: Step): string[] {
   if (kind === 'script') return [resolve(root, name)]
-  const texts = [{ text: name, cwd: '.' }, ...scriptsBehind(root, name)]
-  return texts.flatMap(({ text, cwd }) => {
-    const folders = ['.', ...captures(text, /\bcd +([\w./@-]+)/g)].map((folder) => join(root, cwd, folder))
-    return namedInCommand(text, folders).filter(isFile)
+  return [{ text: name, cwd: '.' }, ...scriptsBehind(root, name)].flatMap(({ text, cwd }) => {
+    const folders = ['.', ...Array.from(text.matchAll(/\b(?:cd|cwd)[ =]+([\w./@-]+)/g), ([, folder = '']) => folder)]
+    const words = text
+      .replace(/>\s*\S+/g, '')
+      .split(/[\s'"=<;|&()]+/)
+      .filter((word) => !/(^|\/)\.env/.test(word))
+    const configs = TOOL_CONFIGS.filter((config) => text.includes(config.replace(/file|\..*/, '')))
+    // Node and tsx find `db/seed.ts` by the name `db/seed`.
+    const names = [...words, ...configs].flatMap((word) => ['', '.ts', '.js', '.mjs', '.cjs'].map((end) => word + end))
+    return folders.flatMap((folder) => names.map((path) => join(root, cwd, folder, path))).filter(isFile)
   })
 }
 
-/** The programs and SQL files that shell text names, other than those that it writes to. */
-function namedInCommand(text: string, folders: string[]): string[] {
-  const words = text.replace(/>\s*\S+/g, '').split(/[\s'"=<;|&()]+/)
-  // What precedes the slash in `"$(dirname "$0")/lib.sh"` or `$DIR/lib.sh` is taken to be one of the folders.
-  const paths = words.map((word) => word.replace(/^(\$\{?\w+\}?)?\//, ''))
-  const programs = within(folders, [...new Set(paths)]).filter(readerOf)
-  // Node and tsx find `db/seed.ts` by the name `db/seed`.
-  const shortened = paths.flatMap((path) => (path.includes('/') ? [`${path}.ts`, `${path}.js`] : []))
-  const sourced = captures(text, /^\s*(?:\.|source)\s+([\w./-]+)/gm)
-  const modules = captures(text, /\s-m\s+([\w.]+)/g).flatMap((name) => pythonFilesOf(`${name}.__main__`))
-  return [...programs, ...within(folders, [...shortened, ...sourced, ...modules])]
+function isFollowed(root: string, command: string): boolean {
+  const scripts = scriptsBehind(root, command)
+  const texts = [command, ...scripts.map(({ text }) => text)]
+  const unquoted = texts.join('\n').replace(/'[^']*'|"[^"]*"/g, (quoted) => (/\$\(|`/.test(quoted) ? quoted : 'QUOTED'))
+  return unquoted.split(/(?<!>)&|[;|\n()`]/).every((part) => {
+    const words = part.trim().replace(/\s+/g, ' ')
+    const callsScript =
+      /^(npm|pnpm|yarn|bun) /.test(words) && scripts.some(({ name }) => words.split(' ').includes(name))
+    return callsScript || (FOLLOWED.test(words.replace(LAUNCHERS, '')) && !words.includes('<'))
+  })
 }
 
-/** A file without an ending, such as `bin/seed`, is known by its `#!` line. */
-function readerOf(file: string): Reader | undefined {
-  const sign = extname(file) || (isFile(file) && unless(['EACCES'], () => shebangOf(file))) || ''
-  return READERS.find(([pattern]) => pattern.test(sign))?.[1]
-}
-
-function shebangOf(file: string): string | undefined {
-  const [descriptor, opening] = [openSync(file, 'r'), Buffer.alloc(128)]
-  try {
-    return /^#!.*/.exec(opening.toString('utf8', 0, readSync(descriptor, opening)))?.[0]
-  } finally {
-    closeSync(descriptor)
+/** It covers all that git doesn't ignore. git knows the digests of the files that haven't changed. */
+async function worktreeDigest({ root, git: isRepository }: Worktree, excluded: string[]): Promise<string> {
+  if (!isRepository) return digestFiles(root, globSync('**', { cwd: root, ignore: excluded }))
+  const { git } = await import('../../worktree/git.ts')
+  const command = ['ls-files', '-z', '-t', '--stage', '--modified', '--others', '--exclude-standard', '--', '.']
+  const listing = await git(root, [...command, ...excluded.map((glob) => `:(exclude,glob)${glob}`)])
+  const ids = new Map<string, string | undefined>()
+  for (const [, state, id, name = ''] of listing.matchAll(/(\S) (?:\d{6} (\w+) \d\t)?([^\0]+)\0/g)) {
+    const file = join(root, name)
+    ids.set(name, state === 'H' ? id : isFile(file) ? blobIdOf(file) : undefined)
   }
-}
-
-function pythonImports(text: string, file: string): string[] {
-  const namesIn = (list: string): string[] => list.match(/[\w.]+/g) ?? []
-  const froms = [...text.matchAll(/^[ \t]*from[ \t]+([\w.]+)[ \t]+import[ \t]*(\([^)]*|.*)/gm)].flatMap(
-    ([, module = '', list = '']) => {
-      const prefix = module.endsWith('.') ? module : `${module}.`
-      return [module, ...namesIn(list).map((name) => prefix + name)]
-    },
-  )
-  const plain = captures(text, /^[ \t]*import[ \t]+(.*)/gm).flatMap(namesIn)
-  // Frameworks name modules in strings, as Django does its settings.
-  const quoted = captures(text, /['"](\w+(?:\.\w+)+)['"]/g)
-  const roots = foldersAbove(file).flatMap((folder) => [folder, join(folder, 'src')])
-  return [...new Set([...froms, ...plain, ...quoted])].flatMap((module) => {
-    const dots = /^\.*/.exec(module)?.[0].length ?? 0
-    return within(dots > 0 ? [join(file, '../'.repeat(dots))] : roots, pythonFilesOf(module.slice(dots)))
-  })
-}
-
-/** Importing `a.b` runs the package `a` as well. */
-function pythonFilesOf(module: string): string[] {
-  const parts = module.split('.')
-  const paths = parts.map((_, index) => join('.', ...parts.slice(0, index + 1)))
-  return paths.flatMap((path) => [`${path}.py`, `${path}/__init__.py`])
-}
-
-function rubyImports(text: string, file: string): string[] {
-  const names = captures(text, /\b(?:require|require_relative|load)\b[^'"\n]*['"]([^'"\n]+)['"]/g)
-  const folders = foldersAbove(file).flatMap((folder) => [folder, join(folder, 'lib')])
-  return within(
-    folders,
-    names.map((name) => name.replace(/(\.rb)?$/, '.rb')),
-  )
-}
-
-function psqlIncludes(text: string, file: string): string[] {
-  return within(foldersAbove(file), captures(text, /^[ \t]*\\(?:ir?|include(?:_relative)?)[ \t]+'?([^\s']+)/gm))
-}
-
-/** A file's folder, and each one above it. */
-function foldersAbove(path: string): string[] {
-  return path === '/' ? [] : [dirname(path), ...foldersAbove(dirname(path))]
-}
-
-function within(folders: string[], names: string[]): string[] {
-  return folders.flatMap((folder) => names.map((name) => join(folder, name)))
-}
-
-function captures(text: string, pattern: RegExp): string[] {
-  return [...text.matchAll(pattern)].map(([, capture = '']) => capture)
+  return keyOf([...ids].flatMap(([name, id]) => (id ? `${id} ${name}` : [])).toSorted())
 }
 
 function isFile(path: string): boolean {

@@ -13,8 +13,10 @@ export interface DigestedStep extends Step {
   digest: string
   /** For a command or script: of the package scripts that it runs, and the files that it and its inputs import. */
   imports?: string
-  /** For a command or script: the digest of each of its inputs that isn't empty, by name. */
-  inputs?: Record<string, string>
+  /** For a command or script: its inputs, or without any, the files that look like migrations. */
+  inputs?: string[]
+  /** Whether it has no inputs, or runs code whose imports harness can't follow. */
+  readsAnything?: boolean
   /** False for a command or script without inputs, whose result could change unseen. */
   known: boolean
 }
@@ -40,6 +42,10 @@ export interface RecipeInputs {
 
 /** What tools leave beside the real inputs. It differs between worktrees, and appears when a step runs. */
 const LITTER = ['**/__pycache__/**', '**/.DS_Store']
+
+/** Where a tool without inputs is taken to have its files. */
+const LIKELY_MIGRATIONS = '{,*/,*/*/,*/*/*/}{migrate,migration,migrations,Migrations,alembic,drizzle}/**'
+const INSTALLED = ['**/{node_modules,vendor,venv}/**']
 
 /** They stand for the installed tools and libraries, whose versions may differ between branches. */
 const LOCKFILES = ['*.lock', '*-lock.{json,yaml}', 'bun.lockb', 'go.sum', 'requirements*.txt']
@@ -83,23 +89,32 @@ async function digestSteps(
   const { root } = project.worktree
   const steps = resolveSteps(project, engine.files, key, texts)
   const programs = steps.filter(runsCode)
-  const inputs =
-    programs.length > 0 && globs.length > 0 ? globSync(globs, { cwd: root, dot: true, ignore: LITTER }) : []
-  const read = digestFiles(root, inputs)
-  const digests = Object.fromEntries(
-    inputs.toSorted().flatMap((name) => {
-      const digest = digestOf(resolve(root, name))
-      return digest ? [[name, digest]] : []
-    }),
-  )
+  const ownDigests = ({ kind, name }: Step): unknown[] => {
+    const suffixes = kind === 'fixture' ? (engine.files.fixture?.suffixes ?? []) : []
+    return kind === 'command' ? [] : ['', ...suffixes].map((end) => digestOf(resolve(root, name + end)))
+  }
+  const ofFile = (step: Step): DigestedStep => ({ ...step, digest: keyOf([ownDigests(step), false]), known: true })
+  if (programs.length === 0) return steps.map(ofFile)
+
+  const listed = globs.length > 0 ? globSync(globs, { cwd: root, dot: true, ignore: LITTER }) : []
+  const { filesRead } = await import('./imports.ts')
   // Without inputs, a program runs every time anyway.
-  const imported = inputs.length > 0 ? await (await import('./imports.ts')).importsOf(root, programs, inputs) : []
-  const importedFiles = digestFiles(root, imported)
+  const { digest: imported, areFollowed } =
+    listed.length > 0 ? await filesRead(project.worktree, programs, listed, globs) : {}
+  const isStep = (file: string): boolean => steps.some(({ name }) => name === file)
+  const inputs = (
+    listed.length > 0
+      ? listed
+      : key === 'database.migrate'
+        ? globSync(LIKELY_MIGRATIONS, { cwd: root, ignore: [...LITTER, ...INSTALLED] })
+        : []
+  )
+    .filter((file) => !isStep(file))
+    .toSorted()
+  const shared = { inputs, readsAnything: !areFollowed, known: imported !== undefined }
   return steps.map((step) => {
-    const suffixes = step.kind === 'fixture' ? (engine.files.fixture?.suffixes ?? []) : []
-    const own = step.kind === 'command' ? [] : ['', ...suffixes].map((end) => digestOf(resolve(root, step.name + end)))
-    if (!runsCode(step)) return { ...step, digest: keyOf([own, false]), known: true }
-    const imports = keyOf([importedFiles, step.kind === 'command' && scriptsBehind(root, step.name)])
-    return { ...step, digest: keyOf([own, read]), imports, inputs: digests, known: inputs.length > 0 }
+    if (!runsCode(step)) return ofFile(step)
+    const imports = keyOf([imported, step.kind === 'command' && scriptsBehind(root, step.name)])
+    return { ...step, ...shared, digest: keyOf([ownDigests(step), digestFiles(root, listed)]), imports }
   })
 }

@@ -6,21 +6,30 @@ import { HarnessError } from '../../errors/error.ts'
 export interface SqlFile {
   name: string
   text: string
-  /** Whether pg_dump wrote it. */
-  isDump: boolean
+}
+
+/** The first statements of a file, which are committed before the rest. */
+export interface FilePart {
+  name: string
+  statements: number
+  digest: string
+  /** The digest with the next statement, if that has begun and may have committed some of its own work. */
+  begun?: string
+  /** The commit that was about to happen. */
+  transaction?: string
 }
 
 /** The keeper of data that a file is about to change. */
 export interface Kept {
-  /** Hears an id by which the engine can later tell whether the commit happened. */
+  /** Hears an id by which the engine can later tell whether the commit of the whole file happened. */
   beforeCommit: (transaction: string) => void
+  /** The parts of files that the data has had, oldest first. */
+  parts: FilePart[]
+  saveParts: (parts: FilePart[]) => void
 }
 
 /** Below the longest string that V8 can hold. */
 const MAX_MEGABYTES = 500
-
-const DUMP_SETTINGS =
-  /\bSET (\w+_timeout = 0|client_encoding =|standard_conforming_strings =|check_function_bodies = false|xmloption =|client_min_messages =|row_security = off)|\bpg_catalog\.set_config\('search_path'/g
 
 export function readSqlFile(root: string, name: string): SqlFile {
   const path = resolve(root, name)
@@ -33,13 +42,7 @@ export function readSqlFile(root: string, name: string): SqlFile {
   }
   const saved = readText(path)
   // If lines end in a bare carriage return, the first `--` comment would swallow the whole file.
-  const text = saved.includes('\n') ? saved : saved.replaceAll('\r', '\n')
-  return { name, text, isDump: isDump(text.slice(0, 65_536)) }
-}
-
-/** Rails and Supabase strip pg_dump's comments but keep its settings, of which a person would write one or two. */
-function isDump(opening: string): boolean {
-  return opening.includes('-- PostgreSQL database dump') || new Set(opening.match(DUMP_SETTINGS)).size >= 4
+  return { name, text: saved.includes('\n') ? saved : saved.replaceAll('\r', '\n') }
 }
 
 export interface Fault {

@@ -1,55 +1,98 @@
-import { nextToken, past, type Dialect, type Token } from './tokens.ts'
+export interface Token {
+  /** `quoted` is an identifier, `body` is a routine's text, and `meta` is a line meant for the engine's own client. */
+  kind: 'word' | 'quoted' | 'string' | 'body' | 'meta' | 'sign'
+  start: number
+  end: number
+}
+
+/** How an engine's SQL differs from the rest, as far as splitting it goes. */
+export interface Dialect {
+  /** Its own tokens, by their first character. The patterns are sticky. */
+  tokens: Record<string, [Token['kind'], RegExp]>
+  nestsComments?: boolean
+  /** Matches where a body of statements opens. It sees a statement's first words and its last two, in lower case. */
+  opensBody: RegExp
+  /** `after` matches in the same way a statement that lines of data follow. `until` is global, and ends them. */
+  rows?: { after: RegExp; until: RegExp }
+}
 
 export interface Statement {
   text: string
   /** Where it starts in the file. */
   offset: number
-  /** The rows that follow `COPY … FROM stdin`. */
   rows?: { text: string; offset: number }
 }
 
-/** The statements whose bodies hold others, between BEGIN and END. */
-const COMPOUND: Record<Dialect, RegExp> = {
-  postgres: /^create (or replace )?(function|procedure) /,
-  sqlite: /^create (temp(orary)? )?trigger /,
-}
+const BLANK = /\s+|--[^\n]*/y
+const WORD = /[\w\x80-\uffff][\w$\x80-\uffff]*/y
+const QUOTES: Dialect['tokens'] = { "'": ['string', /'[^']*'?/y], '"': ['quoted', /"[^"]*"?/y] }
 
-/** Splits a file as psql or the sqlite3 shell would, so that a failure can be given its line. */
+/** Splits a file as the engine's own client would, so that a failure can be given its line. */
 export function* statementsOf(sql: string, dialect: Dialect): Generator<Statement> {
   for (let first = nextToken(sql, 0, dialect); first;) {
-    const { end, copies } = first.kind === 'meta' ? { end: first.end, copies: false } : scan(sql, first, dialect)
+    const { end, rowsEnd } = first.kind === 'meta' ? { end: first.end } : scan(sql, first, dialect)
     const statement: Statement = { text: sql.slice(first.start, end), offset: first.start }
     let next = end
-    if (copies) {
-      const offset = past(sql, '\n', end)
-      const terminator = /(?<=\n)\\\.\r?(\n|$)/g
-      terminator.lastIndex = offset
-      const found = terminator.exec(sql)
+    if (rowsEnd) {
+      const offset = (rowsEnd.lastIndex = sql.indexOf('\n', end) + 1 || sql.length)
+      const found = rowsEnd.exec(sql)
       statement.rows = { text: sql.slice(offset, found?.index), offset }
-      next = found ? terminator.lastIndex : sql.length
+      next = found ? rowsEnd.lastIndex : sql.length
     }
     if (statement.text !== ';') yield statement
     first = nextToken(sql, next, dialect)
   }
 }
 
-function scan(sql: string, first: Token, dialect: Dialect): { end: number; copies: boolean } {
-  let [opening, previous, parentheses, blocks, copies] = ['', '', 0, 0, false]
+/** The first token at or after `from`, past spaces and comments. One that is never closed runs to the end. */
+export function nextToken(sql: string, from: number, dialect: Dialect): Token | undefined {
+  const blankEnd = (at: number): number | undefined =>
+    sql.startsWith('/*', at) ? commentEnd(sql, at + 2, dialect) : matchEnd(BLANK, sql, at)
+  let start = from
+  for (let end = blankEnd(start); end; end = blankEnd(start)) start = end
+  const first = sql[start]
+  if (first === undefined) return undefined
+  const own = dialect.tokens[first] ?? QUOTES[first]
+  const ownEnd = own && matchEnd(own[1], sql, start)
+  if (ownEnd) return { kind: own[0], start, end: ownEnd }
+  const end = matchEnd(WORD, sql, start)
+  return end ? { kind: 'word', start, end } : { kind: 'sign', start, end: start + 1 }
+}
+
+function scan(sql: string, first: Token, dialect: Dialect): { end: number; rowsEnd?: RegExp } {
+  let [opening, previous, parentheses, isInBody] = ['', '', 0, false]
+  let rowsEnd: RegExp | undefined
   for (let token: Token | undefined = first; token; token = nextToken(sql, token.end, dialect)) {
     if (token.kind !== 'sign' && token.kind !== 'word') continue
     const text = sql.slice(token.start, token.end).toLowerCase()
     if (text === '(') parentheses++
     else if (text === ')') parentheses--
-    else if (text === ';' && parentheses <= 0 && blocks <= 0) return { end: token.end, copies }
+    else if (text === ';' && parentheses <= 0 && !isInBody) return { end: token.end, rowsEnd }
     else if (token.kind === 'word' && parentheses <= 0) {
       if (opening.length < 40) opening += `${text} `
-      if (text === 'stdin' && previous === 'from') copies = opening.startsWith('copy ')
-      const opens = dialect === 'sqlite' ? text === 'begin' : text === 'atomic' && previous === 'begin'
-      if (opens && COMPOUND[dialect].test(opening)) blocks = 1
+      const words = `${opening}${previous} ${text}`
+      if (dialect.rows?.after.test(words)) rowsEnd = dialect.rows.until
+      if (dialect.opensBody.test(words)) isInBody = true
       // A statement in a body ends in a semicolon, which tells this END from that of a CASE.
-      else if (text === 'end' && (previous === ';' || previous === 'atomic')) blocks = 0
+      else if (text === 'end' && (previous === ';' || previous === 'atomic')) isInBody = false
     }
     previous = text
   }
-  return { end: sql.length, copies }
+  return { end: sql.length, rowsEnd }
+}
+
+function commentEnd(sql: string, from: number, { nestsComments }: Dialect): number {
+  const edges = nestsComments ? /\/\*|\*\//g : /\*\//g
+  edges.lastIndex = from
+  for (let depth = 1; depth > 0;) {
+    const edge = edges.exec(sql)
+    if (!edge) return sql.length
+    depth += edge[0] === '/*' ? 1 : -1
+  }
+  return edges.lastIndex
+}
+
+function matchEnd(pattern: RegExp, sql: string, at: number): number | undefined {
+  pattern.lastIndex = at
+  return pattern.test(sql) ? pattern.lastIndex : undefined
 }

@@ -2,9 +2,8 @@ import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, onTestFinished, test, vi } from 'vitest'
 import { dependsOnTime, expiryOf } from '../../../lib/stores/snapshots/expiry.ts'
-import { sandbox } from '../../support/sandbox.ts'
 import { SERVER } from '../../support/services.ts'
-import { bodies, existingServer, libraryBox, notes } from '../support.ts'
+import { bodies, dataSandbox, existingServer, libraryBox, notes } from '../support.ts'
 
 const library = libraryBox()
 
@@ -35,9 +34,14 @@ function scripted(box, database, script, files = {}) {
 const noteOf = async (checkout) => (await bodies((await checkout.json('up')).databaseUrl))[0]
 
 test("what a script imports is an input, and the repository's other files are not", async () => {
-  const main = scripted(sandbox(), { engine: 'sqlite' }, storing('plan', "import { plan } from '../src/plans.mjs'"), {
-    'src/plans.mjs': "export const plan = 'main'",
-  })
+  const main = scripted(
+    dataSandbox(),
+    { engine: 'sqlite' },
+    storing('plan', "import { plan } from '../src/plans.mjs'"),
+    {
+      'src/plans.mjs': "export const plan = 'main'",
+    },
+  )
   const feature = main.worktree('feature').write({ 'src/plans.mjs': "export const plan = 'feature'" })
   expect([await noteOf(feature), await noteOf(main)]).toEqual(['feature', 'main'])
   expect((await main.worktree('third').write({ 'src/other.mjs': '1' }).harness('up')).stderr).toBe('')
@@ -59,9 +63,24 @@ test("a branch with another package script or lockfile doesn't get this one's sn
   expect(await made({ 'yarn.lock': '2' })).toBe('feature 2')
 })
 
+test("a step whose imports harness can't follow gets no snapshot of other code", async () => {
+  const seeds = { dev: { steps: 'sh seed.sh', inputs: 'seed.sh' } }
+  const main = library.project({
+    ...notes({ engine: 'sqlite' }, { seeds }),
+    'seed.sh': 'cat src/* > "$HARNESS_DATA_DIR/made"',
+    'src/plan': 'main',
+  })
+  const feature = main.worktree('unfollowed').write({ 'src/plan': 'feature' })
+  const made = async (checkout) =>
+    readFileSync(join((await library.database(checkout)).env.HARNESS_DATA_DIR, 'made'), 'utf8')
+  expect([await made(feature), await made(main)]).toEqual(['feature', 'main'])
+})
+
 describe("a seed that stores its stack's own values", () => {
+  const SIGN = 'echo $HARNESS_SECRET | cksum > "$HARNESS_DATA_DIR/signed"'
+
   async function expectOwn(database, name, expression = `env.${name}`) {
-    const main = scripted(sandbox(), database, storing(expression))
+    const main = scripted(dataSandbox(), database, storing(expression))
     const feature = main.worktree('feature')
     expect((await feature.harness('up')).stderr).toContain('so each stack runs them itself')
     for (const checkout of [feature, main]) expect(await noteOf(checkout)).toContain((await checkout.json('env'))[name])
@@ -77,9 +96,21 @@ describe("a seed that stores its stack's own values", () => {
 
   test('in a form that no search would find', async () => {
     await expectOwn({ engine: 'sqlite' }, 'HARNESS_WORKTREE')
-    const main = scripted(sandbox(), { engine: 'sqlite' }, storing('btoa(env.SIGNING_KEY)'))
+    const main = scripted(dataSandbox(), { engine: 'sqlite' }, storing('btoa(env.SIGNING_KEY)'))
     await main.worktree('feature').json('up')
     expect(atob(await noteOf(main))).toBe((await main.json('env')).HARNESS_SECRET)
+  })
+
+  test.each([
+    ['a package script', 'npm run -s seed', { 'package.json': { scripts: { seed: SIGN } } }],
+    ['a Makefile among its inputs', 'make -s seed', { Makefile: `seed:\n\t${SIGN.replaceAll('$', '$$$$')}` }],
+  ])('hashed by %s', async (_, steps, files) => {
+    const main = library.project({
+      ...notes({ engine: 'sqlite' }, { seeds: { dev: { steps, inputs: ['seeds/*', 'Makefile'] } } }),
+      ...files,
+    })
+    const signed = async () => readFileSync(join((await library.database(main)).env.HARNESS_DATA_DIR, 'signed'), 'utf8')
+    expect(await signed()).not.toBe(await signed())
   })
 
   test('in a value that Postgres compresses, after a reset, and in a test', async () => {
@@ -111,7 +142,7 @@ describe("a seed that stores its stack's own values", () => {
 
   test("in a file, such as a link into the builder's worktree", async () => {
     const seeds = { dev: { steps: 'ln -s "$PWD/seeds" "$HARNESS_DATA_DIR/link"', inputs: 'seeds/*' } }
-    const main = sandbox().repository(notes({ engine: 'sqlite' }, { seeds }))
+    const main = dataSandbox().repository(notes({ engine: 'sqlite' }, { seeds }))
     await main.worktree('feature').json('up')
     expect((await main.harness('exec', 'sh', '-c', 'readlink "$HARNESS_DATA_DIR/link"')).stdout).toBe(
       join(main.path, 'seeds'),
@@ -123,7 +154,7 @@ describe('a seed that depends on the time', () => {
   const CLOCK = { 'seeds/two.sql': "INSERT INTO notes VALUES (1, current_timestamp || ' ' || random());" }
 
   test('is built anew by reset, unlike one that does not', async () => {
-    const main = sandbox().repository(notes({ engine: 'sqlite' }))
+    const main = dataSandbox().repository(notes({ engine: 'sqlite' }))
     await main.json('up')
     expect((await main.harness('reset')).stderr).toBe('')
     await main.write(CLOCK).commit().json('reset')

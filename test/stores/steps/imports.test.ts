@@ -1,7 +1,8 @@
-import { mkdirSync, symlinkSync } from 'node:fs'
+import { mkdirSync, rmSync, symlinkSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
-import { importsOf } from '../../../lib/stores/steps/imports.ts'
+import { filesRead, importsOf } from '../../../lib/stores/steps/imports.ts'
+import { findWorktree } from '../../../lib/worktree/worktree.ts'
 import { sandbox } from '../../support/sandbox.ts'
 
 /** Every file but those whose text is `unused` must be found from the step. */
@@ -11,7 +12,8 @@ async function expectAllFound(step, files, prepare = () => {}) {
   const wanted = Object.keys(files).filter(
     (name) => files[name] !== 'unused' && !/(package|tsconfig.*)\.json$/.test(name),
   )
-  expect((await importsOf(path, [step], [])).toSorted()).toEqual(wanted.toSorted())
+  const { files: found, areFollowed } = await importsOf(path, [step], [])
+  expect({ files: found.toSorted(), areFollowed }).toEqual({ files: wanted.toSorted(), areFollowed: true })
 }
 
 test('TypeScript: relative paths, aliases, #imports, workspace packages and templates', () =>
@@ -64,48 +66,64 @@ test("package.json's scripts, in the folder that each runs in", () =>
     },
   ))
 
-test('Python: modules, packages, relative imports and names in strings', () =>
+test("a tool's config, but not what the command writes", () =>
   expectAllFound(
-    { kind: 'command', name: 'python -m shop.seed' },
-    {
-      'shop/__init__.py': '',
-      'shop/seed.py':
-        "import os, plans as p\r\nfrom . import (\n  users,\n)\nfrom .data.rows import ROWS\nsetup('conf.settings')",
-      'shop/users.py': 'def load():\n    from library import names',
-      'shop/data/rows.py': 'from ..base import Row',
-      'shop/base.py': '',
-      'shop/views.py': 'unused',
-      'plans.py': '',
-      'conf/settings.py': '',
-      'src/library/names.py': '',
-    },
+    { kind: 'command', name: 'NODE_ENV=test npx --no knex seed:run --cwd db 2>&1 > out.js' },
+    { 'db/knexfile.js': "require('../settings')", 'settings.js': '', 'out.js': 'unused' },
   ))
 
-test('shell, Ruby and psql: what a command names, but not what it writes', () =>
-  expectAllFound(
-    { kind: 'command', name: 'sh scripts/seed.sh && pg_dump > out.sql' },
-    {
-      'scripts/seed.sh': '. "$(dirname "$0")/lib.sh"\nsource ./values\nruby db/seed.rb\npsql --file=db/all.sql',
-      'scripts/lib.sh': '',
-      values: 'A=1',
-      'db/seed.rb': "require_relative '../app/plan'\nrequire \"helper\"\nrequire 'json'",
-      'app/plan.rb': '',
-      'lib/helper.rb': '',
-      'db/all.sql': '\\ir part.sql\r\n',
-      'db/part.sql': '',
-      'out.sql': 'unused',
-    },
-  ))
+test.each([
+  'go run ./cmd/seed',
+  'php artisan db:seed',
+  'python -m shop.seed',
+  'bin/rails db:seed',
+  './bin/seed | tee log',
+  'sh scripts/seed.sh',
+  'psql --file=db/all.sql',
+  'make seed',
+  'npm run through-make',
+  'pnpm --filter api seed',
+  'npx turbo run seed',
+  'node plain.js && cargo run',
+  'echo "$(perl seed.pl)"',
+  `node -e "require('./plain.js')"`,
+  'node spawns.js',
+  'node computes.js',
+])("harness doesn't claim to follow %s", async (name) => {
+  const { path } = sandbox().repository({
+    'package.json': { scripts: { 'through-make': 'make seed' } },
+    'plain.js': '',
+    'spawns.js': "require('node:child_process').execSync('make')",
+    'computes.js': 'require(process.argv[2])',
+  })
+  expect((await importsOf(path, [{ kind: 'command', name }], [])).areFollowed).toBe(false)
+})
 
-test('a program without an ending is known by its #! line', () =>
-  expectAllFound(
-    { kind: 'command', name: './bin/seed | tee log' },
-    {
-      'bin/seed': '#!/usr/bin/env bash\nbin/fill && bin/rails db:seed',
-      'bin/fill': "#!/usr/bin/env node\nrequire('../plans')",
-      'bin/rails': "#!/usr/bin/env ruby\nrequire_relative '../config/boot'",
-      'plans.js': '',
-      'config/boot.rb': '',
-      log: 'unused',
-    },
-  ))
+test.each(['a repository', 'a plain folder'])(
+  'then every file of %s counts, but for tests, prose and exclusions',
+  async (kind) => {
+    const box = sandbox()
+    const files = { 'cmd/seed/main.go': '1', 'plans/plans.go': '1', 'web/app.ts': '1' }
+    const main = kind === 'a repository' ? box.repository(files) : box.at(box.dir).write(files)
+    const digest = async () =>
+      (
+        await filesRead(
+          findWorktree(main.path),
+          [{ kind: 'command', name: 'go run ./cmd/seed' }],
+          [],
+          ['cmd/**', '!web/**'],
+        )
+      ).digest
+    const seen = [await digest()]
+    main.write({ 'plans/plans_test.go': '2', 'README.md': '2', 'web/app.ts': '2', 'node_modules/a/index.js': '2' })
+    expect(await digest()).toBe(seen[0])
+    for (const change of [{ 'plans/plans.go': '2' }, { 'plans/plans.go': '33' }, { 'plans/é new.json': '1' }]) {
+      main.write(change)
+      seen.push(await digest())
+    }
+    rmSync(join(main.path, 'plans/plans.go'))
+    seen.push(await digest())
+    expect(new Set(seen).size).toBe(5)
+    if (kind === 'a repository') expect(await (main.commit() && digest())).toBe(seen.at(-1))
+  },
+)

@@ -1,7 +1,7 @@
 import { escapeLiteral } from 'pg'
 import { ledgerOf } from '../resource.ts'
-import { CONSTRAINED, CREATE_EVENT_TRIGGER, CREATE_POLICY, CREATE_RELATION, CREATE_TYPE } from './creates.ts'
-import { PUBLICATION, PUBLISHED_PART, TYPE_VERSION } from './creates.ts'
+import { CONSTRAINED, CREATE_CAST, CREATE_EVENT_TRIGGER, CREATE_OPERATOR, CREATE_POLICY } from './creates.ts'
+import { CREATE_RELATION, CREATE_ROUTINE, CREATE_TYPE, PUBLICATION, PUBLISHED_PART, TYPE_VERSION } from './creates.ts'
 
 /** A copy of a seed: a whole database, or one schema in it. */
 export interface Extent {
@@ -84,10 +84,7 @@ export function catalogsOf({ schema, major }: Extent): Catalog[] {
       create: "format('CREATE EXTENSION %s SCHEMA %s VERSION %L', identity, extnamespace::regnamespace, extversion)",
     },
     { ...named('pg_type', 'typ', CREATE_TYPE), version: TYPE_VERSION, acl: ['typacl', "'T'"] },
-    {
-      ...named('pg_proc', 'pro', "CASE WHEN prokind <> 'a' THEN pg_get_functiondef(o.oid) END"),
-      acl: ['proacl', "'f'"],
-    },
+    { ...named('pg_proc', 'pro', CREATE_ROUTINE), acl: ['proacl', "'f'"] },
     {
       ...named('pg_class', 'rel', CREATE_RELATION),
       // TRUNCATE and VACUUM FULL renew this row's `xmin` too.
@@ -114,7 +111,7 @@ export function catalogsOf({ schema, major }: Extent): Catalog[] {
     named('pg_statistic_ext', 'stx', 'pg_get_statisticsobjdef(o.oid)'),
     named('pg_collation', 'coll'),
     named('pg_conversion', 'con'),
-    named('pg_operator', 'opr'),
+    { ...named('pg_operator', 'opr', CREATE_OPERATOR), listed: 'oprcode <> 0' },
     named('pg_opclass', 'opc'),
     named('pg_opfamily', 'opf'),
     named('pg_ts_dict', 'dict'),
@@ -124,6 +121,10 @@ export function catalogsOf({ schema, major }: Extent): Catalog[] {
     },
   ]
   if (schema) return ofSchemas
+  const noticed = 'publication language transform am ts_parser ts_template foreign_data_wrapper foreign_server'.split(
+    ' ',
+  )
+  if (major >= 15) noticed.push('publication_namespace')
   return [
     ...ofSchemas,
     {
@@ -143,13 +144,7 @@ export function catalogsOf({ schema, major }: Extent): Catalog[] {
       create: `format('ALTER PUBLICATION %I ADD TABLE ONLY %s', ${PUBLICATION}, prrelid::regclass) ${major >= 15 ? PUBLISHED_PART : ''}`,
       drop: `format('ALTER PUBLICATION %I DROP TABLE ONLY %s', ${PUBLICATION}, prrelid::regclass)`,
     },
-    ...[
-      'pg_publication',
-      ...(major >= 15 ? ['pg_publication_namespace'] : []),
-      'pg_cast',
-      'pg_language',
-      'pg_foreign_data_wrapper',
-      'pg_foreign_server',
-    ].map((name) => ({ name, where: inDatabase })),
+    { name: 'pg_cast', where: inDatabase, create: CREATE_CAST },
+    ...noticed.map((name) => ({ name: `pg_${name}`, where: inDatabase })),
   ]
 }

@@ -68,3 +68,30 @@ export const PUBLISHED_PART: string = `|| concat(
   (SELECT ' (' || string_agg(quote_ident(attname), ', ' ORDER BY attnum) || ')' FROM pg_attribute
     WHERE attrelid = prrelid AND attnum = ANY (prattrs)),
   ' WHERE (' || pg_get_expr(prqual, prrelid) || ')')`
+
+/** `, NAME = function` for each of these options whose column names one. */
+const functionOptions = (columns: Record<string, string>): string =>
+  Object.entries(columns)
+    .map(([name, id]) => `', ${name} = ' || nullif(${id}, 0)::regproc`)
+    .join()
+
+const operatorName = (id: string): string =>
+  `(SELECT format('OPERATOR(%s.%s)', p.oprnamespace::regnamespace, p.oprname) FROM pg_operator p WHERE p.oid = ${id})`
+
+/** Of the aggregates, it covers the ordinary ones: not those over an ordered set, a moving frame or serialised state. */
+export const CREATE_ROUTINE: string = `CASE WHEN prokind <> 'a' THEN pg_get_functiondef(o.oid) ELSE (
+  SELECT concat(format('CREATE AGGREGATE %s.%I (%s) (STYPE = %s, SSPACE = %s, PARALLEL = %s', pronamespace::regnamespace,
+      proname, coalesce(nullif(pg_get_function_arguments(o.oid), ''), '*'), aggtranstype::regtype, aggtransspace,
+      '{"s": "safe", "r": "restricted", "u": "unsafe"}'::json ->> proparallel::text),
+    ${functionOptions({ SFUNC: 'aggtransfn', FINALFUNC: 'aggfinalfn', COMBINEFUNC: 'aggcombinefn' })},
+    ', FINALFUNC_EXTRA = ' || aggfinalextra, ', INITCOND = ' || quote_literal(agginitval), ', SORTOP = ' || ${operatorName('aggsortop')}, ')')
+  FROM pg_aggregate WHERE aggfnoid = o.oid AND aggkind = 'n' AND aggfinalmodify = 'r' AND aggmtransfn = 0 AND aggserialfn = 0) END`
+
+export const CREATE_OPERATOR: string = `concat('CREATE OPERATOR ', oprnamespace::regnamespace, '.', oprname,
+  ' (HASHES = ' || oprcanhash, ', MERGES = ' || oprcanmerge, ${functionOptions({ FUNCTION: 'oprcode', RESTRICT: 'oprrest', JOIN: 'oprjoin' })},
+  ', LEFTARG = ' || nullif(oprleft, 0)::regtype, ', RIGHTARG = ' || nullif(oprright, 0)::regtype,
+  ', COMMUTATOR = ' || ${operatorName('o.oprcom')}, ', NEGATOR = ' || ${operatorName('o.oprnegate')}, ')')`
+
+export const CREATE_CAST: string = `concat('CREATE CAST ', identity,
+  CASE castmethod WHEN 'f' THEN ' WITH FUNCTION ' || castfunc::regprocedure WHEN 'i' THEN ' WITH INOUT' ELSE ' WITHOUT FUNCTION' END,
+  CASE castcontext WHEN 'a' THEN ' AS ASSIGNMENT' WHEN 'i' THEN ' AS IMPLICIT' END)`

@@ -1,14 +1,12 @@
 import { DatabaseError } from 'pg'
-import { HarnessError } from '../../../errors/error.ts'
 import { expecting } from '../../../errors/expected.ts'
-import type { PostgresAddress } from '../address.ts'
-import { queries } from '../connect.ts'
+import type { ServerCopy } from '../copies.ts'
 import { ledgerOf } from '../resource.ts'
-import type { Definition } from './definitions.ts'
-import { QUALIFIED_NAME, readSeed, seedDefinitions, track, type Seed, type Table } from './ledger.ts'
-import { restoreRows, restoreSequences, type RestoredRows } from './restore-rows.ts'
-import { canBeMade, SchemaRestorer } from './restore-schema.ts'
-import { eventTriggers, LOCK_FAILURES, openSession, resetError, type Session } from './session.ts'
+import { replaceWithClone } from '../templates.ts'
+import { QUALIFIED_NAME, readSeed, seedDefinitions, type Seed, type Table } from './ledger.ts'
+import { restoreRows, type RestoredRows } from './restore-rows.ts'
+import { SchemaRestorer } from './restore-schema.ts'
+import { eventTriggers, LOCK_FAILURES, openSession, resetError, type Session, type Switch } from './session.ts'
 import { blockedError, commit, prepare, takeChanges, type Changes } from './transaction.ts'
 
 /** An undefined schema or table: a test has dropped the ledger itself. */
@@ -25,25 +23,24 @@ const VIOLATIONS = ['23502', '23503', '23514']
  * process alive.
  */
 export class PostgresReset {
-  readonly #address: PostgresAddress
-  readonly #runSteps: () => Promise<void>
-  readonly #schema = new SchemaRestorer()
+  readonly #address: ServerCopy
+  readonly #ownerDir: string
+  #schema = new SchemaRestorer()
   #session: Session | undefined
   /** As it is in the ledger, but with the fingerprint and the row versions that the last reset left. */
   #seed: Seed | undefined
 
-  /** `runSteps` builds the seed again in the emptied database. It is the last resort. */
-  constructor(address: PostgresAddress, runSteps: () => Promise<void>) {
+  constructor(address: ServerCopy, ownerDir: string) {
+    this.#ownerDir = ownerDir
     this.#address = address
-    this.#runSteps = runSteps
   }
 
   async run(): Promise<void> {
     const session = await this.#connect()
     try {
       const problem = await this.#restore(session)
-      if (problem) await this.#rebuild(session, problem)
-      session.client.unref()
+      if (problem) await this.#cloneAgain(problem)
+      else session.client.unref()
     } catch (error) {
       try {
         if (!(error instanceof DatabaseError)) throw error
@@ -86,8 +83,8 @@ export class PostgresReset {
   }
 
   /** Rows go back between two passes over the schema: some objects can be made only once the rows are right. */
-  async #restoreAll(session: Session, seed: Seed, counts?: (definition: Definition) => boolean): Promise<RestoredRows> {
-    await silenceEventTriggers(session)
+  async #restoreAll(session: Session, seed: Seed): Promise<RestoredRows> {
+    await silence(session, await eventTriggers(session))
     const definitions = await seedDefinitions(session)
     const early = definitions.filter(({ create }) => !AFTER_ROWS.test(create))
     const narrowed = await tablesWithDroppedColumns(session)
@@ -96,10 +93,10 @@ export class PostgresReset {
       return { ...table, isSecured: false, isSeedRow: hasLostValues ? 'false' : table.isSeedRow }
     })
     const passes = async (): Promise<RestoredRows> => {
-      const unmade = await this.#schema.restore(session, early, counts)
+      const unmade = await this.#schema.restore(session, early)
       if (await lacksAny(session, tables)) return { refilled: [], altered: true, problem: unmade }
       const { refilled, problem } = await restoreRows(session, { ...seed, tables }, tables)
-      return { refilled, altered: true, problem: (await this.#schema.restore(session, definitions, counts)) ?? problem }
+      return { refilled, altered: true, problem: (await this.#schema.restore(session, definitions)) ?? problem }
     }
     const first = await passes()
     if (!first.problem || !session.isReplica || (await lacksAny(session, tables))) return first
@@ -109,39 +106,21 @@ export class PostgresReset {
     return passes()
   }
 
-  /** For what only the steps can make, such as an operator. The ledger then supplies the rows, random ones included. */
-  async #rebuild(session: Session, reason: string): Promise<void> {
-    const { client, schema = 'public' } = session
-    await client.query('ROLLBACK; BEGIN')
-    await silenceEventTriggers(session)
-    await this.#schema.restore(session, [], ({ object }) => object !== `schema ${schema}`)
-    await client.query(
-      `DO $$ BEGIN IF to_regnamespace('${schema}') IS NULL THEN CREATE SCHEMA ${schema}; END IF; END $$; COMMIT`,
-    )
-    await this.#runSteps().catch((error) => {
-      if (!(error instanceof HarnessError)) throw error
-      throw resetError(`${reason}, and the steps failed when they ran again`, [error.message, ...error.detail])
-    })
-    const seed = await readSeed(session)
-    if (seed) {
-      await client.query('BEGIN')
-      const { problem } = await this.#restoreAll(session, seed, canBeMade)
-      if (problem) throw resetError(problem)
-      await queries(client, [...restoreSequences(seed), ...seed.eventTriggers.map(({ on }) => on), 'COMMIT'])
-    }
-    await track(this.#address)
-    this.#seed = undefined
+  /** The last resort, for what the catalogs can't supply. It takes the place of a database that nobody has open. */
+  async #cloneAgain(problem: string): Promise<void> {
     await this.close()
+    const { template, holding } = this.#address
+    const obstacle = template && holding ? await replaceWithClone(template, holding.name, this.#ownerDir) : ''
+    if (obstacle !== undefined) throw resetError(problem, obstacle ? [`Nor can it be cloned again: ${obstacle}`] : [])
+    this.#seed = undefined
+    this.#schema = new SchemaRestorer()
   }
 }
 
 /** The quick way, for when no definition has changed and the seed's rows break no constraint. */
 async function restoreWritten(session: Session, seed: Seed, changes: Changes): Promise<RestoredRows | undefined> {
   if (changes.fingerprint !== seed.fingerprint) return undefined
-  await queries(
-    session.client,
-    seed.eventTriggers.map(({ off }) => off),
-  )
+  await silence(session, seed.eventTriggers)
   const suspects = seed.tables.filter(({ name, isWatched }) => !isWatched || changes.written.has(name))
   const restored = await restoreRows(session, seed, suspects).catch(expecting(VIOLATIONS))
   if (restored) return restored
@@ -150,12 +129,9 @@ async function restoreWritten(session: Session, seed: Seed, changes: Changes): P
   return undefined
 }
 
-/** They are switched on again as the seed has them, just before the commit. */
-async function silenceEventTriggers(session: Session): Promise<void> {
-  await queries(
-    session.client,
-    (await eventTriggers(session)).map(({ off }) => off),
-  )
+/** Event triggers are switched on again as the seed has them, just before the commit. */
+async function silence({ client }: Session, triggers: Switch[]): Promise<void> {
+  if (triggers.length > 0) await client.query(triggers.map(({ off }) => off).join(';'))
 }
 
 /**

@@ -7,7 +7,7 @@ const ATTEMPTS = 2
 /** Postgres prints `column IN ('a', 'b')` on a varchar in a way that it doesn't read back as the same expression. */
 const VARCHAR_LIST = /(?<=(?:ANY|ALL) \()\((ARRAY\[(?:'(?:[^']|'')*'::character varying(?:, )?)+\])\)::text\[\]/g
 
-export function canBeMade({ create }: Definition): boolean {
+function canBeMade({ create }: Definition): boolean {
   return !create.startsWith('-- ')
 }
 
@@ -16,19 +16,15 @@ export class SchemaRestorer {
   /** How Postgres prints the definitions that were made again, by their original text. The two may differ. */
   readonly #reprinted = new Map<string, string>()
 
-  /** Returns what it could not bring about, if anything. Definitions that fail `counts` are left as they are. */
-  async restore(
-    session: Session,
-    seed: Definition[],
-    counts: (definition: Definition) => boolean = () => true,
-  ): Promise<string | undefined> {
-    const wanted = byKey(seed.filter(counts))
+  /** Returns what it could not bring about, if anything. */
+  async restore(session: Session, seed: Definition[]): Promise<string | undefined> {
+    const wanted = byKey(seed)
     const attempts = new Map<string, number>()
     const failures = new Map<string, string>()
     const mayTry = (statement: string): boolean => (attempts.get(statement) ?? 0) < ATTEMPTS
     let made: Definition[] = []
     for (;;) {
-      const present = byKey((await readDefinitions(session)).filter(counts))
+      const present = byKey(await readDefinitions(session))
       for (const each of made) this.#reprinted.set(each.create, present.get(keyOf(each))?.create ?? '')
       const isRight = (key: string): boolean => this.#matches(wanted.get(key), present.get(key))
       const extra = [...present.values()].filter((each) => !isRight(keyOf(each)))

@@ -1,0 +1,60 @@
+import { afterAll, expect, test } from 'vitest'
+import { reviewToolFiles, toolFilesOf } from '../../../lib/stores/kept/tool-files.ts'
+import { playground } from '../../support/playground.ts'
+
+const box = playground()
+afterAll(box.close)
+
+const filesOf = (texts) => toolFilesOf(box.at(box.dir).write(texts).path, Object.keys(texts))
+
+/** `history` is what the tool has written in its own table. It arrives in the smallest pieces. */
+async function review(had, now, history) {
+  const store = { dump: async (_, read) => [...history.map((id) => `1\t${id}\t2\n`).join('')].forEach(read) }
+  const { repeats, extra } = await reviewToolFiles(store, {}, filesOf(had), filesOf(now))
+  return [...repeats, ...extra]
+}
+
+const django = (after) => `# Generated after ${after}\ndependencies = [("shop", "${after}")]\nRunSQL("UPDATE a")`
+
+test.each([
+  ['Knex or Sequelize', 'm/2_a.js', 'm/3_a.js', ['2_a.js']],
+  ['Knex, without numbers', 'm/a.js', 'm/b.js', ['a.js']],
+  ['Knex, by its label alone', 'm/20240101120000_a.js', 'm/20240101120000_b.js', ['20240101120000_a.js']],
+  ['Prisma', 'm/20240101_a/migration.sql', 'm/20240202_a/migration.sql', ['20240101_a']],
+  ['Rails', 'm/20240101120000_a.rb', 'm/20240202120000_a.rb', ['20240101120000']],
+  ['Laravel', 'm/2024_01_01_000000_a.php', 'm/2024_01_02_000000_a.php', ['2024_01_01_000000_a']],
+  ['golang-migrate, which keeps only a number', 'm/002_a.up.sql', 'm/005_a.up.sql', ['2']],
+  ['Drizzle, which keeps only hashes', 'm/0002_red_fox.sql', 'm/0003_old_owl.sql', []],
+])('%s would repeat %s as %s', async (_, from, to, history) => {
+  expect(await review({ [from]: 'A' }, { [to]: 'A' }, history)).toEqual([`${from} as ${to}`])
+})
+
+test.each([
+  ['Rails knows its number', 'm/20240101120000_a.rb', 'm/20240101120000_b.rb', ['20240101120000']],
+  ['Alembic knows its revision', 'm/ae1027a6acf_a.py', 'm/2024_ae1027a6acf_b.py', ['ae1027a6acf']],
+  ['only the folder has moved', 'm/2_a.js', 'db/m/2_a.js', ['2_a.js']],
+  ['the history has been mended', 'm/2_a.js', 'm/3_a.js', ['3_a.js']],
+  ['it is no migration', 'm/helpers.js', 'm/shared.js', []],
+])('nothing is repeated where %s', async (_, from, to, history) => {
+  expect(await review({ [from]: 'A' }, { [to]: 'A' }, history)).toEqual([])
+})
+
+test.each([
+  [
+    'a renumbering that rewrites its label and dependencies',
+    { 'm/0002_auto.py': django('0001_initial') },
+    { 'm/0003_prices.py': django('0002_theirs') },
+    ['0002_auto'],
+    ['m/0002_auto.py as m/0003_prices.py'],
+  ],
+  ['one that edits the file too', { 'm/2_a.js': 'A' }, { 'm/3_a.js': 'B' }, ['2_a.js'], ['m/2_a.js as m/3_a.js']],
+  ['one whose name another takes', { 'm/2.js': 'A' }, { 'm/2.js': 'B', 'm/3.js': 'A' }, ['2.js'], ['m/2.js as m/3.js']],
+  ['one that was rolled back first', { 'm/1.js': 'A', 'm/2.js': 'B' }, { 'm/1.js': 'A', 'm/3.js': 'B' }, ['1.js'], []],
+  ['a second file with the same text', { 'm/1.js': 'A' }, { 'm/1.js': 'A', 'm/2.js': 'A' }, ['1.js'], []],
+  ["another branch's", { 'm/2_a.js': 'A' }, { 'm/2_b.js': 'B' }, ['2_a.js'], ['migration m/2_a.js']],
+  ['an edited one', { 'm/1.js': 'x * 100' }, { 'm/1.js': 'x * 1000' }, ['1.js'], ['another version of m/1.js']],
+  ['a formatted one', { 'm/1.js': 'run("a");' }, { 'm/1.js': "// Why\r\nrun(\r\n  'a',\r\n)" }, ['1.js'], []],
+  ["the tool's own schema file", { 'db/schema.rb': 'A' }, { 'db/schema.rb': 'B' }, [], []],
+])('%s', async (_, had, now, history, expected) => {
+  expect(await review(had, now, history)).toEqual(expected)
+})
