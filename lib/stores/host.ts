@@ -23,7 +23,7 @@ export interface Hold {
 /** It ends with its last user, or a little later in a process that keeps coming back. It keeps no process alive. */
 class OwnHost {
   #run: Run | undefined
-  #endings: (() => Promise<void>)[] = []
+  readonly endings: (() => Promise<void>)[] = []
   #holds = 0
   #opened = 0
   #timer: NodeJS.Timeout | undefined
@@ -33,10 +33,6 @@ class OwnHost {
     this.#holds++
     clearTimeout(this.#timer)
     return { scope: () => this.#open().scope, release: () => (released ??= this.#release()) }
-  }
-
-  atEnd(ending: () => Promise<void>): void {
-    this.#endings.push(ending)
   }
 
   #open(): Run {
@@ -60,7 +56,7 @@ class OwnHost {
   async #close(): Promise<void> {
     const run = this.#run
     this.#run = undefined
-    await Promise.all([run?.close(), ...this.#endings.splice(0).map((ending) => ending())])
+    await Promise.all([run?.close(), ...this.endings.splice(0).map((ending) => ending())])
   }
 }
 
@@ -69,18 +65,14 @@ let shared: Scope | undefined
 
 /** This process's own host, even inside a test run. */
 export function holdOwnHost(): Hold {
-  return ownHost().hold()
-}
-
-/** Has something that isn't in that host's scope end with it. */
-export function atEndOfOwnHost(ending: () => Promise<void>): void {
-  ownHost().atEnd(ending)
-}
-
-function ownHost(): OwnHost {
   const host = ownHosts.get(homePath()) ?? new OwnHost()
   ownHosts.set(homePath(), host)
-  return host
+  return host.hold()
+}
+
+/** Has something that isn't in the scope of that host, while it is held, end with it. */
+export function atEndOfOwnHost(ending: () => Promise<void>): void {
+  ownHosts.get(homePath())?.endings.push(ending)
 }
 
 /** The test run's host if there is one, and else this process's. */

@@ -10,11 +10,15 @@ import type { Address, CopyRequest, SchemaPart } from '../store.ts'
 import { changedParts, commonTo, compareSchemas, isAny, type Differences, type WantedPart } from './differences.ts'
 import type { Review } from './migrate.ts'
 
-export interface ComparedData {
+export interface ServedData {
   address: Address
+  /** Whether the data's server has died, so that there is no use in waiting for it. */
+  hasLostServer(): boolean
   /** A request for a copy of another seed, to look at and drop. */
   scratchRequest(seed: Seed | undefined): Promise<CopyRequest>
 }
+
+const RENAME_BACK = "To keep the data, give that migration its old name again, or its new one in the tool's own table"
 
 /** The schemas that were last built to compare with. One that could not be built is null. */
 interface BuiltSchemas {
@@ -22,28 +26,15 @@ interface BuiltSchemas {
   schemas: (WantedPart[] | null)[]
 }
 
-/** Adds how a stack's schema differs from its branch's to how its `history` does. */
-export async function compareWithBranch(
-  request: CopyRequest,
-  data: ComparedData,
-  review: Review,
-  history: Differences,
-): Promise<Differences> {
-  const actual = await request.store.schemaOf?.(data.address)
-  const { missing = [], extra = [] } = (actual && (await compareWithBuilt(request, data, review, actual))) ?? {}
-  return { ...history, missing: [...history.missing, ...missing], extra: [...history.extra, ...extra] }
-}
-
 /**
- * The branch's schema is what its migrations build. A seed may add to that or change it, so a difference counts only
- * if the seed doesn't explain it either. The seed is built only when there is something to explain.
+ * How a stack's data differs from its branch, in its history and its schema. The branch's schema is what its
+ * migrations build. A seed may add to that or change it, so a difference counts only if the seed doesn't explain it
+ * either. The seed is built only when there is something to explain.
  */
-async function compareWithBuilt(
-  { seed, runtimeDir, progress }: CopyRequest,
-  data: ComparedData,
-  review: Review,
-  actual: SchemaPart[],
-): Promise<Differences | undefined> {
+export async function compareWithBranch(request: CopyRequest, data: ServedData, review: Review): Promise<Differences> {
+  const { seed, store, runtimeDir, progress } = request
+  const actual = await store.schemaOf?.(data.address)
+  if (!actual) return { missing: [], extra: review.extra }
   progress.waiting("this branch's schema")
   const file = join(runtimeDir, 'harness-schemas.json')
   // A tool that may read anything shows that it has new migrations only by changing the data's schema.
@@ -65,11 +56,12 @@ async function compareWithBuilt(
   if (!found)
     progress.notice(`This data's schema may not match the branch, whose migrations fail on an empty database: ${fault}`)
   writeRecord(file, { key, schemas } satisfies BuiltSchemas)
-  return found
+  const missing = [...(review.held ? [`a run of ${review.held}`] : []), ...(found?.missing ?? [])]
+  return { missing, extra: [...review.extra, ...(found?.extra ?? [])], remedy: review.held && RENAME_BACK }
 }
 
 /** A program may put a random value or the time into a definition. A second build shows where. */
-async function wantedSchema(data: ComparedData, seed: Seed | undefined, actual: SchemaPart[]): Promise<WantedPart[]> {
+async function wantedSchema(data: ServedData, seed: Seed | undefined, actual: SchemaPart[]): Promise<WantedPart[]> {
   const request = await data.scratchRequest(seed)
   const first = await schemaBuiltBy(request)
   if (changedParts(actual, first).length === 0) return first

@@ -4,17 +4,12 @@ import { until } from '../../process/until.ts'
 import type { NamedStore } from '../choose.ts'
 import { runRecipe } from '../steps/run.ts'
 import type { CopyRequest } from '../store.ts'
-import { compareWithBranch, type ComparedData } from './compare.ts'
+import { compareWithBranch, type ServedData } from './compare.ts'
 import { isAny, type Differences } from './differences.ts'
-import { migrate, reviewMigrations, settled } from './migrate.ts'
+import { migrate, reviewMigrations } from './migrate.ts'
 import { DATA_GONE, seededRecord } from './place.ts'
 import { readData, writeData, type DataRecord } from './record.ts'
 import { recordSeed } from './seed.ts'
-
-export interface ServedData extends ComparedData {
-  /** Whether the data's server has died, so that there is no use in waiting for it. */
-  hasLostServer(): boolean
-}
 
 /** Seconds that a server may take to accept connections. A container's port is published well before that. */
 const BOOT_TIMEOUT = 60
@@ -52,20 +47,25 @@ export async function completeData(
     return undefined
   }
 
-  save({ applied: await settled(request, address, data.applied), parts: await settled(request, address, data.parts) })
+  /** The entries without those whose commit was announced but never happened. */
+  const settled = async <T extends { transaction?: string }>(entries: T[] = []): Promise<T[]> => {
+    const ends = await Promise.all(entries.map(async ({ transaction: id }) => id && store.hasCommitted?.(address, id)))
+    return entries.flatMap((entry, index) => (ends[index] === false ? [] : { ...entry, transaction: undefined }))
+  }
+  save({ applied: await settled(data.applied), parts: await settled(data.parts) })
   const review = await reviewMigrations(request, data)
   // Whatever ends this job from here on, the comparison is still owed.
   if (review.needsComparing) save({ compared: '' })
-  const found: Differences = { missing: [], extra: review.extra }
-  try {
-    await migrate(request, address, { data, review, found }, save)
-  } catch (error) {
-    // An error with a remedy of its own has named its cause.
+  await migrate(request, { address, data, save }, review).catch(async (error) => {
     if (codeOf(error) !== 'step-failed' || factsOf(error).hint?.includes('harness reset')) throw error
-    throw withLeftoversHint(error, await compareWithBranch({ ...request, progress: silent }, stack, review, found))
-  }
-  const differences = review.needsComparing ? await compareWithBranch(request, stack, review, found) : found
-  save({ compared: review.key, differences: isAny(differences) ? differences : undefined })
+    // A migration that fails on what another branch left, as a tool does that meets a revision it lacks, is not at fault.
+    const [extra] = (await compareWithBranch({ ...request, progress: silent }, stack, review)).extra
+    const hint = `This data has more than the branch builds, such as ${extra}. If that is the cause, replace the data with harness reset`
+    throw extra ? new HarnessError({ ...factsOf(error), hint }) : error
+  })
+  const mayDiffer = review.needsComparing || review.held || review.extra.length > 0
+  const differences = mayDiffer ? await compareWithBranch(request, stack, review) : undefined
+  save({ compared: review.key, differences: differences && isAny(differences) ? differences : undefined })
   return data.differences
 }
 
@@ -76,11 +76,4 @@ async function onceServed<T>(stack: ServedData, attempt: () => Promise<T>): Prom
   }
   const answered = await until(() => attempt().then((answer) => ({ answer }), unlessBooting), { timeout: BOOT_TIMEOUT })
   return answered ? answered.answer : attempt()
-}
-
-/** A migration that fails on what another branch left, as a tool does that meets a revision it lacks, is not at fault. */
-function withLeftoversHint(error: unknown, { extra }: Differences): unknown {
-  if (extra.length === 0) return error
-  const hint = `This data has more than the branch builds, such as ${extra[0]}. If that is the cause, replace the data with harness reset`
-  return new HarnessError({ ...factsOf(error), hint })
 }

@@ -27,10 +27,7 @@ export function compareSchemas(actual: SchemaPart[], wanted: WantedPart[]): Diff
   const lacking = (parts: SchemaPart[], other: Map<string, string>): string[] =>
     parts.filter(({ name, parent }) => !other.has(name) && (!parent || other.has(parent))).map(({ name }) => name)
   const changed = changedParts(actual, wanted).map(({ name }) => `${name} as this branch defines it`)
-  return {
-    missing: [...new Set([...lacking(wanted, had), ...changed])],
-    extra: [...new Set(lacking(actual, needed))],
-  }
+  return { missing: [...new Set([...lacking(wanted, had), ...changed])], extra: [...new Set(lacking(actual, needed))] }
 }
 
 /** The wanted parts that are there in another form. */

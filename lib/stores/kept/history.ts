@@ -24,6 +24,8 @@ export interface Comparison {
   extra: string[]
 }
 
+type KeyOf<T> = (it: T) => string | undefined
+
 /** The content of a file with nothing but comments. */
 const EMPTY = keyOf([''])
 
@@ -36,16 +38,12 @@ const COMMENT_LINES = /^[ \t]*(--.*|\/\*[^]*?\*\/)/gm
 export function compareHistory(
   migrations: DigestedStep[],
   applied: Applied[],
-  contentOf: (step: DigestedStep) => string | undefined,
+  contentOf: KeyOf<DigestedStep>,
 ): Comparison {
   const matches = new Map<DigestedStep, Applied>()
   const unmatched = new Set(applied)
   /** Pairs those that have equal keys. Each entry counts once, since two migrations may have the same text. */
-  const pair = (
-    steps: DigestedStep[],
-    ofStep: (step: DigestedStep) => unknown,
-    ofEntry: (entry: Applied) => unknown,
-  ): DigestedStep[] => {
+  const pair = (steps: DigestedStep[], ofStep: KeyOf<DigestedStep>, ofEntry: KeyOf<Applied>): DigestedStep[] => {
     const entries = new Map<unknown, Applied[]>()
     for (const entry of unmatched) if (!entries.get(ofEntry(entry))?.push(entry)) entries.set(ofEntry(entry), [entry])
     return steps.filter((step) => {

@@ -1,9 +1,9 @@
 import { checkoutStamp, keyOf } from '../../worktree/digests.ts'
 import type { DigestedStep } from '../steps/recipe.ts'
 import { runStep } from '../steps/run.ts'
+import type { Kept } from '../steps/sql-file.ts'
 import { runsCode } from '../steps/step.ts'
 import type { Address, CopyRequest } from '../store.ts'
-import type { Differences } from './differences.ts'
 import { compareHistory, contentOf, entryOf, type Applied, type Comparison } from './history.ts'
 import type { DataRecord } from './record.ts'
 import { reviewToolFiles, toolFilesOf } from './tool-files.ts'
@@ -16,6 +16,15 @@ export interface Review extends Comparison {
   needsComparing: boolean
   /** Whether there is anything to run or to compare. */
   isDue: boolean
+  /** The tool that was not run, and why. */
+  held?: string
+}
+
+interface OpenData {
+  address: Address
+  data: DataRecord
+  /** Changes `data`, and the record on disk. */
+  save: (changes: Partial<DataRecord>) => void
 }
 
 /** Looks at the branch's migrations beside the data's record. It opens no database. */
@@ -38,73 +47,50 @@ export async function reviewMigrations(request: CopyRequest, data: DataRecord): 
 
 /** A program that may read anything gives no sure sign of new migrations, so any checkout, rebase or merge counts as one. */
 export function migrationsKey({ project: { worktree } }: CopyRequest, migrations: DigestedStep[]): string {
-  const steps = migrations.map((step) => (step.readsAnything ? [step.name, step.digest] : step))
-  return keyOf([
-    steps,
-    migrations.some((step) => step.readsAnything) && worktree.git && checkoutStamp(worktree.git.dir),
-  ])
+  const isUnsure = migrations.some(({ readsAnything }) => readsAnything)
+  return keyOf([migrations, isUnsure && worktree.git && checkoutStamp(worktree.git.dir)])
 }
 
-/** The entries without those whose commit was announced but never happened. */
-export async function settled<T extends Pick<Applied, 'transaction'>>(
-  { store }: CopyRequest,
-  address: Address,
-  entries: T[] = [],
-): Promise<T[]> {
-  const kept: T[] = []
-  for (const entry of entries) {
-    const isLost = entry.transaction && (await store.hasCommitted?.(address, entry.transaction)) === false
-    if (!isLost) kept.push({ ...entry, transaction: undefined })
-  }
-  return kept
-}
-
-/**
- * Takes kept data forward, and adds to `found` how its history differs from the branch's. `save` changes `data`, and
- * the record on disk.
- */
-export async function migrate(
-  request: CopyRequest,
-  address: Address,
-  { data, review, found }: { data: DataRecord; review: Review; found: Differences },
-  save: (changes: Partial<DataRecord>) => void,
-): Promise<void> {
+/** Takes kept data forward, and adds to `review` what it learns of the data's history. */
+export async function migrate(request: CopyRequest, { address, data, save }: OpenData, review: Review): Promise<void> {
   const { root } = request.project.worktree
   const history = new Set(data.applied)
-  const pending = new Set(review.pending)
   const tool = review.migrations.find(runsCode)
-  const now = toolFilesOf(root, tool?.inputs ?? [])
-  const { files, extra, repeats } = await reviewToolFiles(request.store, address, (tool && data.toolFiles) ?? now, now)
-  found.extra.push(...extra)
+  const now = toolFilesOf(root, review.migrations)
+  const had = (tool && data.toolFiles) ?? now
+  const { files, extra, repeats } = await reviewToolFiles(had, now, (...args) => request.store.dump?.(address, ...args))
+  review.extra.push(...extra)
+  // Knex and Alembic refuse data that is ahead of the branch, even if they have nothing to add to it.
+  const isAhead = extra.length > 0 && !data.isToolCutOff && Object.keys(now).every((name) => now[name] === had[name])
   for (const step of review.migrations) {
     if (step === tool && repeats.length > 0) {
-      const cause = `${tool.name}, which would repeat ${repeats.join(' and ')}`
-      request.progress.notice(`Not running ${cause}`)
-      found.missing.push(`a run of ${cause}`)
-      found.remedy = "To keep the data, give that migration its old name again, or its new one in the tool's own table"
+      review.held = `${tool.name}, which would repeat ${repeats.join(' and ')}`
+      request.progress.notice(`Not running ${review.held}`)
       break
     }
     // A tool that fails or is killed may have applied some of them.
-    if (step === tool) save({ toolFiles: files })
+    if (step === tool) save({ toolFiles: files, isToolCutOff: true })
     let entry = review.matches.get(step)
-    const replace = (next: Applied): Applied[] => {
+    const replace = (next: Applied): void => {
       if (entry) history.delete(entry)
-      return [...history.add((entry = next))]
+      history.add((entry = next))
     }
-    if (pending.has(step)) {
-      const beforeCommit = (transaction?: string): void =>
-        save({ applied: replace({ ...entryOf(root, step), transaction }) })
-      await runStep(request, step, {
-        address,
-        kept: { beforeCommit, parts: data.parts ?? [], saveParts: (parts) => save({ parts }) },
-      })
-      save({ applied: replace(entryOf(root, step)), parts: data.parts?.filter(({ name }) => name !== step.name) })
+    const note = (transaction?: string): void => {
+      replace({ ...entryOf(root, step), transaction })
+      const parts = transaction ? data.parts : data.parts?.filter(({ name }) => name !== step.name)
+      save({ applied: [...history], parts })
+    }
+    if (isAhead && entry && runsCode(step)) note()
+    else if (review.pending.includes(step)) {
+      const kept: Kept = { beforeCommit: note, parts: data.parts ?? [], saveParts: (parts) => save({ parts }) }
+      await runStep(request, step, { address, kept })
+      note()
     } else if (entry) {
       // It takes its new name. If it was edited, the entry goes on describing the version that ran.
       const content = entry.content ?? (entry.digest === step.digest ? entryOf(root, step).content : undefined)
       replace({ name: step.name, kind: step.kind, digest: entry.digest, content })
     }
   }
-  save({ applied: [...history] })
-  found.extra.push(...(data.parts ?? []).map(({ name }) => `part of migration ${name}`))
+  save({ applied: [...history], isToolCutOff: review.held ? data.isToolCutOff : false })
+  review.extra.push(...new Set(data.parts?.map(({ name }) => `part of migration ${name}`)))
 }

@@ -1,6 +1,5 @@
 import type { Owner } from '../../ownership/owner.ts'
 import type { NamedStore } from '../choose.ts'
-import { runsCode } from '../steps/step.ts'
 import type { CopyRequest, Keeper, Location } from '../store.ts'
 import { entryOf } from './history.ts'
 import { migrationsKey, reviewMigrations } from './migrate.ts'
@@ -53,18 +52,14 @@ export async function seededRecord(request: CopyRequest): Promise<Partial<DataRe
   const { migrations } = await request.recipe()
   const { root } = request.project.worktree
   const applied = migrations.map((step) => entryOf(root, step))
-  const toolFiles = toolFilesOf(root, migrations.find(runsCode)?.inputs ?? [])
+  const toolFiles = toolFilesOf(root, migrations)
   return { applied, toolFiles, parts: [], compared: migrationsKey(request, migrations), differences: undefined }
 }
 
 async function create(request: CopyRequest, named: NamedStore, keeper: Keeper): Promise<DataRecord> {
   const { runtimeDir, database, seed } = request
-  const blank = writeData(runtimeDir, named, {
-    place: named.engine.placeOf(database),
-    stage: 'empty',
-    details: {},
-    applied: [],
-  })
+  const place = named.engine.placeOf(database)
+  const blank = writeData(runtimeDir, named, { place, stage: 'empty', details: {}, applied: [] })
   const made = { ...blank, ...(await keeper.create(request)) }
   if (made.stage === 'whole') recordSeed(runtimeDir, seed)
   return writeData(runtimeDir, named, made.stage === 'empty' ? made : { ...made, ...(await seededRecord(request)) })

@@ -24,6 +24,8 @@ export interface DataRecord {
   parts?: FilePart[]
   /** The files that its migration tools have been run with. */
   toolFiles?: ToolFiles
+  /** Whether that last run ended before its work was done. */
+  isToolCutOff?: boolean
   /** Stands for the migrations whose schema it was last compared with, or was built from. */
   compared?: string
   differences?: Differences

@@ -1,7 +1,9 @@
 import { readFileSync, statSync } from 'node:fs'
-import { resolve } from 'node:path'
+import { basename, dirname, resolve } from 'node:path'
+import { globSync } from 'tinyglobby'
 import { digestOf, keyOf } from '../../worktree/digests.ts'
-import type { Address, Store } from '../store.ts'
+import type { DigestedStep } from '../steps/recipe.ts'
+import { runsCode } from '../steps/step.ts'
 
 // A migration tool keeps its history in the data, by its files' names or numbers. harness notes which files the tool
 // was run with, and looks for their names in the rows. So it needn't know the tool.
@@ -9,7 +11,9 @@ import type { Address, Store } from '../store.ts'
 /** Digests by name. */
 export type ToolFiles = Record<string, string>
 
-export interface ToolReview {
+type Dump = (read: (text: string) => void, limit: number) => unknown
+
+interface ToolReview {
   /** The files to note before the tool runs: the branch's, and the migrations that the data has had beyond them. */
   files: ToolFiles
   /** Those migrations, in words. */
@@ -25,29 +29,30 @@ const LARGEST_TEXT = 1_000_000
 
 const COMMENT_LINES = /^[ \t]*((--|#|\/\/).*|\/\*[^]*?\*\/)/gm
 
+/** Where a tool without inputs is taken to have its files. */
+const LIKELY = '{,*/,*/*/,*/*/*/}{migrate,migration,migrations,Migrations,alembic,drizzle}/**'
+const NOT_OURS = '**/{node_modules,vendor,venv,__pycache__}/**'
+
 /** Renumbering also rewrites a file's comments and words such as `0002_items`. A formatter rewrites its punctuation. */
-export function toolFilesOf(root: string, names: string[]): ToolFiles {
+export function toolFilesOf(root: string, migrations: DigestedStep[]): ToolFiles {
   const contentOf = (file: string): string | undefined => {
     if (statSync(file).size > LARGEST_TEXT) return digestOf(file)
-    const words = readFileSync(file, 'utf8')
-      .replace(COMMENT_LINES, '')
-      .match(/\w+|[^\w\s'",;]/g)
-    return words ? keyOf(words.filter((word) => !/\d{4}/.test(word) || /^\d+$/.test(word))) : undefined
+    const text = readFileSync(file, 'utf8').replace(COMMENT_LINES, '')
+    const words = text.match(/\w+|[^\w\s'",;]/g)?.filter((word) => !/\d{4}/.test(word) || /^\d+$/.test(word))
+    return words && keyOf(words)
   }
+  const tool = migrations.find(runsCode)
+  const files = (tool?.known === false ? globSync(LIKELY, { cwd: root, ignore: NOT_OURS }) : tool?.inputs) ?? []
+  const names = files.filter((file) => !migrations.some(({ name }) => name === file))
   return Object.fromEntries(names.map((name) => [name, contentOf(resolve(root, name))]).filter(([, digest]) => digest))
 }
 
 /** It reads the data only if one of the files that it `had` has gone or changed. */
-export async function reviewToolFiles(
-  store: Store,
-  address: Address,
-  had: ToolFiles,
-  now: ToolFiles,
-): Promise<ToolReview> {
+export async function reviewToolFiles(had: ToolFiles, now: ToolFiles, dump: Dump): Promise<ToolReview> {
   const review: ToolReview = { files: { ...now }, extra: [], repeats: [] }
   const lost = Object.keys(had).filter((name) => now[name] !== had[name])
   if (lost.length === 0) return review
-  const held = await idsInData(store, address, Object.keys({ ...had, ...now }).flatMap(idsOf))
+  const held = await idsInData(dump, Object.keys({ ...had, ...now }).flatMap(idsOf))
   const isHeld = (name: string, other: string = ''): boolean =>
     idsOf(name).some((id) => held.has(id) && !idsOf(other).includes(id))
   for (const name of lost) {
@@ -70,31 +75,25 @@ export async function reviewToolFiles(
 
 /** The words with digits in a file's name or its folder's, which put a migration in its place. */
 function numberOf(name: string): string {
-  const words =
-    name
-      .split('/')
-      .slice(-2)
-      .join('/')
-      .match(/[a-z]*\d[a-z\d]*/gi) ?? []
+  const words = `${basename(dirname(name))}/${basename(name)}`.match(/[a-z]*\d[a-z\d]*/gi) ?? []
   return words.map((word) => ` ${word} `).join('')
 }
 
 /** What a tool may call a file. A short number or a plain word could be found in any data. */
 function idsOf(name: string): string[] {
-  const [file = '', folder = ''] = name.split('/').toReversed()
-  const own = /^(migration|up|down)\.\w+$/.test(file) ? folder : file
+  const own = basename(/\/(migration|up|down)\.\w+$/.test(name) ? dirname(name) : name)
   const stamps = own.match(/(?=[a-z]*\d)[a-z\d]{8,}/gi) ?? []
   return [name, own, own.replace(/\.\w+$/, ''), ...stamps].filter((id) => /\d{8}|\d.*\D|\D.*\d|\./.test(id))
 }
 
-async function idsInData(store: Store, address: Address, ids: string[]): Promise<Set<string>> {
+async function idsInData(dump: Dump, ids: string[]): Promise<Set<string>> {
   const [wanted, held] = [new Set(ids), new Set<string>()]
   let unfinished = ''
   const read = (piece: string): void => {
     const values = (unfinished + piece).split(/[\t\n]/)
     unfinished = values.pop()?.slice(-1000) ?? ''
-    for (const value of values) if (wanted.has(value)) held.add(value)
+    for (const value of values) for (const id of [value, basename(value)]) if (wanted.has(id)) held.add(id)
   }
-  await store.dump?.(address, read, ROWS_SEARCHED)
+  await dump(read, ROWS_SEARCHED)
   return held
 }

@@ -1,37 +1,33 @@
 import { Readable } from 'node:stream'
 import { pipeline } from 'node:stream/promises'
 import { DatabaseError, type Client } from 'pg'
+import { codeOf } from '../../errors/error.ts'
 import { expecting } from '../../errors/expected.ts'
+import { countdown } from '../../process/countdown.ts'
 import { until } from '../../process/until.ts'
 import { progressOf } from '../kept/parts.ts'
 import type { PostgresAddress } from './address.ts'
-import { sqlError, unfinishedError, type Fault, type Kept, type SqlFile } from '../steps/sql-file.ts'
+import { readSqlFile, sqlError, unfinishedError, type Fault, type Kept, type SqlFile } from '../steps/sql-file.ts'
 import { statementsOf, type Statement } from '../steps/statements.ts'
+import { timeoutError, type Step } from '../steps/step.ts'
+import type { CopyRequest, Target } from '../store.ts'
 import { withClient } from './connect.ts'
 import { DIALECT } from './dialect.ts'
 
-/** Statements whose failure with these codes says only that the server differs from the one they were written for. */
-const HARMLESS = [
-  // Roles belong to the server, so an earlier build may have made them.
-  { statement: /^create\s+(role|user)\b/i, codes: ['42710'], dumpOnly: false },
+/** A statement, and the codes of its failure that say only that the server differs from the one it was written for. */
+type Harmless = [statement: RegExp, ...codes: string[]]
+
+/** Roles belong to the server, so an earlier build may have made them. */
+const NEW_ROLE: Harmless = [/^create\s+(role|user)\b/i, '42710']
+
+const IN_A_DUMP: Harmless[] = [
   // The roles and settings of the server that was dumped.
-  {
-    statement: /^(ALTER .* OWNER TO|ALTER DEFAULT PRIVILEGES|GRANT|REVOKE|SET \w+ =|COMMENT ON (EXTENSION|SCHEMA)) /,
-    codes: ['42704', '42501'],
-    dumpOnly: true,
-  },
+  [/^(ALTER .* OWNER TO|ALTER DEFAULT PRIVILEGES|GRANT|REVOKE|SET \w+ =) /, '42704', '42501'],
+  [/^COMMENT ON (EXTENSION|SCHEMA) /, '42704', '42501'],
   // With --schema=public, it creates the schema that every database has, and with --clean drops it first.
-  {
-    statement: /^(CREATE|DROP) SCHEMA (IF EXISTS )?"?(public|harness_\w+)"?;/,
-    codes: ['42P06', '42501'],
-    dumpOnly: true,
-  },
+  [/^(CREATE|DROP) SCHEMA (IF EXISTS )?"?(public|harness_\w+)"?;/, '42P06', '42501'],
   // With --clean, it drops what a new database doesn't have.
-  {
-    statement: /^(DROP|ALTER TABLE .* DROP) /,
-    codes: ['42P01', '42704', '42883', '3F000'],
-    dumpOnly: true,
-  },
+  [/^(DROP|ALTER TABLE .* DROP) /, '42P01', '42704', '42883', '3F000'],
 ]
 
 /** What Postgres answers to a statement that can't be part of a larger transaction. */
@@ -48,15 +44,30 @@ const DUMP_SETTINGS =
 
 const BATCH = 500
 
-/** Runs a file as psql would, stopping at the first error. For `kept` data it is one transaction, if it can be. */
-export function applyFile({ url, schema }: PostgresAddress, file: SqlFile, kept?: Kept): Promise<void> {
+/**
+ * Runs a file as psql would, stopping at the first error. It may turn `statement_timeout` off, as dumps do, so one
+ * that overruns has its session ended from another.
+ */
+export function runFile(request: CopyRequest, step: Step, { address, kept }: Target<PostgresAddress>): Promise<void> {
+  const { url, schema } = address
+  const { timeout } = request.database
+  const file = readSqlFile(request.project.worktree.root, step.name)
   return withClient(url, async (client) => {
-    const statements = schema
-      ? await (await import('./confine.ts')).confine(client, schema, file)
-      : statementsOf(file.text, DIALECT)
-    const failure = await (kept ? runOnce(client, file, [...statements], kept) : runAll(client, file, statements))
-    if (failure) throw sqlError(file, faultOf(file, failure))
-    if (client.getTransactionStatus() !== 'I') throw unfinishedError(file)
+    const [{ pid }] = (await client.query('SELECT pg_backend_pid() AS pid')).rows
+    let ending: Promise<unknown> | undefined
+    const end = (other: Client): Promise<unknown> => other.query('SELECT pg_terminate_backend($1)', [pid])
+    const cancel = countdown(timeout, () => (ending = Promise.allSettled([withClient(url, end)])))
+    try {
+      const statements = schema
+        ? await (await import('./confine.ts')).confine(client, schema, file)
+        : statementsOf(file.text, DIALECT)
+      await (kept ? runOnce(client, file, [...statements], kept) : runAll(client, file, statements))
+      if (client.getTransactionStatus() !== 'I') throw unfinishedError(file)
+    } catch (error) {
+      throw (await ending) ? timeoutError(step, timeout) : error
+    } finally {
+      cancel()
+    }
   })
 }
 
@@ -74,61 +85,50 @@ export function hasCommitted({ url }: PostgresAddress, transaction: string): Pro
   })
 }
 
-interface Failure {
-  statement: Statement
-  error: DatabaseError
-}
-
 /** Every commit is announced first, so that a later attempt goes on after the last one that happened. */
-async function runOnce(client: Client, file: SqlFile, all: Statement[], kept: Kept): Promise<Failure | undefined> {
+async function runOnce(client: Client, file: SqlFile, all: Statement[], kept: Kept): Promise<void> {
   const end = { text: 'COMMIT', offset: file.text.trimEnd().length }
-  const commit = async (announce: (transaction: string) => void, statement = end): Promise<Failure | undefined> => {
+  const commit = async (announce: Kept['beforeCommit'], statement: Statement = end): Promise<void> => {
     announce((await client.query('SELECT pg_current_xact_id() AS id')).rows[0].id)
-    return run(client, file, statement)
+    await run(client, file, statement)
   }
-  const together = async (
-    statements: Statement[],
-    announce: Kept['beforeCommit'],
-  ): Promise<Failure | 'alone' | undefined> => {
-    await client.query('BEGIN')
-    const failure = (await runAll(client, file, statements)) ?? (await commit(announce))
-    if (!NEEDS_AUTOCOMMIT.includes(failure?.error.code ?? '')) return failure
-    return client.query('ROLLBACK').then(() => 'alone' as const)
+  /** Answers false, with nothing done, if one of them can't be part of a larger transaction. */
+  const together = async (statements: Statement[], announce: Kept['beforeCommit']): Promise<boolean> => {
+    try {
+      await client.query('BEGIN')
+      return await runAll(client, file, statements)
+        .then(() => commit(announce))
+        .then(() => true)
+    } catch (error) {
+      if (!(error instanceof Error) || !NEEDS_AUTOCOMMIT.includes(codeOf(error.cause) ?? '')) throw error
+      return client.query('ROLLBACK').then(() => false)
+    }
   }
   const { done, note } = progressOf(file, all, kept)
   // A file with transactions of its own has said what belongs together.
   const isWhole = done === 0 && !all.some(({ text }) => ENDS_TRANSACTION.test(text))
-  let outcome = isWhole ? await together(all, kept.beforeCommit) : 'alone'
-  if (outcome !== 'alone') return outcome
+  if (isWhole && (await together(all, kept.beforeCommit))) return
   for (const [index, statement] of all.entries()) {
     const { text } = statement
     const announce = (transaction?: string): void => note(index + 1, { transaction })
-    if (index < done) outcome = SETS_SESSION.test(text) ? await run(client, file, statement) : undefined
-    else if (COMMITS.test(text)) outcome = await commit(announce, statement)
-    else if (client.getTransactionStatus() !== 'I' || /^(begin|start)\b/i.test(text))
-      outcome = await run(client, file, statement)
-    else outcome = await together([statement], announce)
-    if (outcome === 'alone') {
+    if (index < done && !SETS_SESSION.test(text)) continue
+    const isInside = client.getTransactionStatus() !== 'I' || /^(begin|start)\b/i.test(text)
+    if (COMMITS.test(text)) await commit(announce, statement)
+    else if (index < done || isInside) await run(client, file, statement)
+    else if (!(await together([statement], announce))) {
       // A routine may commit as it goes. The other statements that run alone, such as VACUUM, write no rows.
       if (/^(do|call)\b/i.test(text)) note(index, { hasBegunNext: true })
-      outcome = await run(client, file, statement)
-      if (!outcome) announce()
+      await run(client, file, statement).then(() => announce())
     }
-    if (outcome) return outcome
   }
-  return undefined
 }
 
 /** A run of INSERTs goes in one round trip, and again one by one if it fails, to find the line. */
-async function runAll(client: Client, file: SqlFile, statements: Iterable<Statement>): Promise<Failure | undefined> {
+async function runAll(client: Client, file: SqlFile, statements: Iterable<Statement>): Promise<void> {
   for (const batch of batchesOf(statements)) {
     if (batch.length > 1 && !(await undoable(client, batch.map(({ text }) => text).join('\n')))) continue
-    for (const statement of batch) {
-      const failure = await run(client, file, statement)
-      if (failure) return failure
-    }
+    for (const statement of batch) await run(client, file, statement)
   }
-  return undefined
 }
 
 function* batchesOf(statements: Iterable<Statement>): Generator<Statement[]> {
@@ -143,18 +143,19 @@ function* batchesOf(statements: Iterable<Statement>): Generator<Statement[]> {
   yield inserts
 }
 
-async function run(client: Client, file: SqlFile, statement: Statement): Promise<Failure | undefined> {
+async function run(client: Client, file: SqlFile, statement: Statement): Promise<void> {
   const { text, offset, rows } = statement
   if (text.startsWith('\\')) {
-    if (/^\\((un)?restrict|echo|set ON_ERROR_STOP)\b/.test(text)) return undefined
+    if (/^\\((un)?restrict|echo|set ON_ERROR_STOP)\b/.test(text)) return
     const hint = 'Dump without --create, or run the file as a command step: psql -v ON_ERROR_STOP=1 -f FILE'
     throw sqlError(file, { offset, message: `only psql can run ${text.split(/\s/)[0]}`, hint })
   }
-  const harmless = HARMLESS.find(({ statement, dumpOnly }) => statement.test(text) && (!dumpOnly || isDump(file)))
+  const harmless = NEW_ROLE[0].test(text) ? NEW_ROLE : IN_A_DUMP.find(([it]) => it.test(text) && isDump(file))
   const error = await (harmless
     ? undoable(client, text)
     : refusal(rows ? copy(client, text, rows.text) : client.query(text)))
-  return !error || harmless?.codes.includes(error.code ?? '') ? undefined : { statement, error }
+  if (!error || harmless?.includes(error.code ?? '')) return
+  throw Object.assign(sqlError(file, faultOf(file, statement, error)), { cause: error })
 }
 
 async function copy(client: Client, text: string, rows: string): Promise<void> {
@@ -184,7 +185,7 @@ function isDump({ text }: SqlFile): boolean {
   return opening.includes('-- PostgreSQL database dump') || new Set(opening.match(DUMP_SETTINGS)).size >= 4
 }
 
-function faultOf(file: SqlFile, { statement: { text, offset, rows }, error }: Failure): Fault {
+function faultOf(file: SqlFile, { text, offset, rows }: Statement, error: DatabaseError): Fault {
   const row = rows && /^COPY .*?, line (\d+)/m.exec(error.where ?? '')?.[1]
   // The position counts characters, where JavaScript counts UTF-16 units.
   const before = Array.from(text.slice(0, 2 * Number(error.position ?? 0))).slice(0, Number(error.position ?? 1) - 1)

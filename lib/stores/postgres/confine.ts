@@ -7,6 +7,8 @@ import { EXTENSIONS, OPEN_EXTENSIONS } from './extensions.ts'
 /** Every stack shares the extensions, and the comment on a stack's schema names its owner. */
 const NOT_ITS_OWN = /^(drop\s+extension|comment\s+on\s+(extension|schema))\b/i
 
+const SETS_PATH = /^(set\s+(local\s+|session\s+)?search_path|select\s+(pg_catalog\.)?set_config\s*\(\s*'search_path')/i
+
 /**
  * A file's statements for a stack that has only a schema. pg_dump and migration generators spell out `public`,
  * which every stack shares, so it is read as "the stack's own schema, or the extension that has this name".
@@ -17,16 +19,12 @@ export async function confine(client: Client, schema: string, file: SqlFile): Pr
   return (function* () {
     for (const statement of statementsOf(file.text, DIALECT)) {
       const { text, offset } = statement
-      if (
-        /^(set\s+(local\s+|session\s+)?search_path|select\s+(pg_catalog\.)?set_config\s*\(\s*'search_path')/i.test(text)
-      ) {
+      if (SETS_PATH.test(text)) {
         yield { offset, text: pin }
       } else if (/^create\s+extension\b/i.test(text)) {
         const name = /^create\s+extension\s+(?:if\s+not\s+exists\s+)?("[^"]+"|\w+)/i.exec(text)?.[1]
-        yield {
-          offset,
-          text: `${OPEN_EXTENSIONS} CREATE EXTENSION IF NOT EXISTS ${name} SCHEMA ${EXTENSIONS} CASCADE;`,
-        }
+        const create = `CREATE EXTENSION IF NOT EXISTS ${name} SCHEMA ${EXTENSIONS} CASCADE;`
+        yield { offset, text: `${OPEN_EXTENSIONS} ${create}` }
       } else if (/^(create|drop|alter)\s+schema\s+(?!(if\s+(not\s+)?exists\s+)?"?public\b)/i.test(text)) {
         const hint = 'For a project with several schemas, remove database.isolation'
         throw sqlError(file, { offset, message: 'every stack would share this schema', hint })

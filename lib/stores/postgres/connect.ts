@@ -45,18 +45,13 @@ export async function withClient<T>(url: string, work: (client: Client) => Promi
 /** For harness's own statements, whose failure would otherwise pass for a bug. */
 export function administer<T>(url: string, work: (client: Client) => Promise<T>, timeout?: number): Promise<T> {
   return withClient(url, work, timeout).catch((error) => {
-    throw refusedBy(url, error)
-  })
-}
-
-/** A server's refusal as harness's error. Any other error is returned as it is. */
-export function refusedBy(url: string, error: unknown): unknown {
-  if (!(error instanceof DatabaseError)) return error
-  return new HarnessError({
-    code: 'database-refused',
-    message: `Postgres at ${serverName(url)} refused: ${error.message}`,
-    detail: error.detail ? [error.detail] : [],
-    hint: HINTS[error.code ?? ''] ?? error.hint,
+    if (!(error instanceof DatabaseError)) throw error
+    throw new HarnessError({
+      code: 'database-refused',
+      message: `Postgres at ${serverName(url)} refused: ${error.message}`,
+      detail: error.detail ? [error.detail] : [],
+      hint: HINTS[error.code ?? ''] ?? error.hint,
+    })
   })
 }
 

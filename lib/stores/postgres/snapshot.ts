@@ -2,7 +2,7 @@ import { join } from 'node:path'
 import { removeTree } from '../../home/paths.ts'
 import { slug } from '../../worktree/identity.ts'
 import { copyTree } from '../copy-tree.ts'
-import { blank, withSnapshot, type BlankRequest, type Builder } from '../snapshots/snapshot.ts'
+import { blank, withSnapshot, type Builder, type FromSnapshot } from '../snapshots/snapshot.ts'
 import type { CopyRequest } from '../store.ts'
 import { ACCOUNT } from './account.ts'
 import { addressOn } from './address.ts'
@@ -18,18 +18,12 @@ export interface Login {
   database: string
 }
 
-export type CopiedCluster = Login & { expires?: number }
-
-type Folders = Pick<CopyRequest, 'runtimeDir' | 'dataDir'>
-
-/** Copies the seed's cluster and files into those folders. The answer is `undefined` if the seed has no snapshot. */
-export function copyCluster(request: BlankRequest, binaries: Binaries, to: Folders): Promise<CopiedCluster>
-export function copyCluster(request: CopyRequest, binaries: Binaries, to: Folders): Promise<CopiedCluster | undefined>
-export function copyCluster(
-  request: CopyRequest,
+/** Copies the seed's cluster and files into those folders. */
+export function copyCluster<Request extends CopyRequest>(
+  request: Request,
   binaries: Binaries,
-  { runtimeDir, dataDir }: Folders,
-): Promise<CopiedCluster | undefined> {
+  { runtimeDir, dataDir }: Pick<CopyRequest, 'runtimeDir' | 'dataDir'>,
+): Promise<FromSnapshot<Request, Login & { expires: number | undefined }>> {
   return withSnapshot(request, clusterBuilder(request, binaries), ({ dir, details, expires, dataDir: files }) => {
     removeTree(join(runtimeDir, CLUSTER_FOLDER))
     copyTree(join(dir, CLUSTER_FOLDER), join(runtimeDir, CLUSTER_FOLDER), ACCOUNT)

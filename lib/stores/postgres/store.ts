@@ -11,13 +11,18 @@ export const store: DatabaseStore<ServerCopy> = {
   copy: async (request) => (await import('./copies.ts')).copy(request),
   drop: async (address, ownerDir) => (await import('./copies.ts')).dropCopy(address, ownerDir),
   keeperOf: async ({ url }) => (await (url ? import('./kept-on-server.ts') : import('./kept-cluster.ts'))).keeper,
-  runStep: async (request, step, target) => (await import('./steps.ts')).runStep(request, step, target),
   hasCommitted: async (address, id) => (await import('./apply.ts')).hasCommitted(address, id),
   schemaOf: async (address) => (await import('./contents.ts')).schemaOf(address),
   dump: async (...args) => (await import('./contents.ts')).dump(...args),
   lastWrites: async (url) => (await import('./contents.ts')).lastWrites(url),
   withClient: async ({ url }, work) => (await import('./connect.ts')).withClient(url, work),
   resetterOf: async ({ owner }, address) => new (await import('./reset/reset.ts')).PostgresReset(address, owner.dir),
+
+  async runStep(request, step, target) {
+    if (step.kind === 'sql') return (await import('./apply.ts')).runFile(request, step, target)
+    const run = async (): Promise<void> => (await import('../steps/program.ts')).runProgram(request, step, target)
+    return target.address.schema ? (await import('./schemas.ts')).keptInside(target.address, step.name, run) : run()
+  },
 
   findPrograms(root, { url, version }) {
     const binaries = url ? undefined : requireBinaries(root, version)

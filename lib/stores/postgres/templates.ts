@@ -1,6 +1,5 @@
 import { escapeIdentifier, escapeLiteral, type Client } from 'pg'
 import { addressOn } from './address.ts'
-import { factsOf } from '../../errors/error.ts'
 import { expecting } from '../../errors/expected.ts'
 import { administer, lockName, majorOf } from './connect.ts'
 import { drop, exists, mark } from './resource.ts'
@@ -41,19 +40,15 @@ export async function clone(client: Client, template: Template, name: string, ow
   await client.query(copySettings(escapeLiteral(template.name), escapeLiteral(name)))
 }
 
-/** Gives a database's name to a new clone. If that can't be done, as while it is open, it stays, and the answer says why. */
-export function replaceWithClone(template: Template, name: string, owner: string): Promise<string | undefined> {
+/** Gives a database's name to a new clone. If that fails, as it does while the database is open, it stays as it is. */
+export function replaceWithClone(template: Template, name: string, owner: string): Promise<void> {
   const next = `${name}_next`
-  const replace = async (client: Client): Promise<undefined> => {
-    try {
-      await clone(client, template, next, owner)
-      await client.query(`DROP DATABASE ${escapeIdentifier(name)}`)
-      await client.query(`ALTER DATABASE ${escapeIdentifier(next)} RENAME TO ${escapeIdentifier(name)}`)
-    } finally {
-      await drop(client, { type: 'DATABASE', name: next })
-    }
-  }
-  return administer(template.server, replace).catch((error) => factsOf(error).message)
+  return administer(template.server, async (client) => {
+    await clone(client, template, next, owner)
+      .then(() => client.query(`DROP DATABASE ${escapeIdentifier(name)}`))
+      .then(() => client.query(`ALTER DATABASE ${escapeIdentifier(next)} RENAME TO ${escapeIdentifier(name)}`))
+      .finally(() => drop(client, { type: 'DATABASE', name: next }))
+  })
 }
 
 /** The names of the databases that `trackedTemplate` may add to a template: its result, and its draft. */

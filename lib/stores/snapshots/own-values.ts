@@ -1,5 +1,5 @@
 import { createReadStream, readdirSync, readFileSync, readlinkSync, statSync } from 'node:fs'
-import { join, resolve } from 'node:path'
+import { basename, dirname, join, resolve } from 'node:path'
 import { scriptsBehind } from '../../config/package-scripts.ts'
 import { runsCode } from '../steps/step.ts'
 import type { Address, CopyRequest, OwnValues } from '../store.ts'
@@ -12,18 +12,12 @@ const LARGEST_PROGRAM = 10_000_000
 /** How many numbers just below the stack's ports are looked for too. Ids that count up to a port pass through them. */
 const CONTROLS = 40
 
-/**
- * What the draft of a snapshot holds of the stack that built it, in words such as `address`. `draftName` is a unique
- * part of the draft's path, which the steps were given as their runtime directory.
- */
-export async function findOwnValue(
-  request: CopyRequest,
-  address: Address,
-  draft: string,
-  draftName: string,
-): Promise<string | undefined> {
+/** What the draft of a snapshot holds of the stack that built it, in words such as `address`. */
+export async function findOwnValue(request: CopyRequest, address: Address, draft: string): Promise<string | undefined> {
   const { store, ownValues } = request
-  const texts = { ...ownValues.texts, ...(address.url && { [address.url]: 'address' }), [draftName]: 'path' }
+  // The steps were given the draft as their runtime directory. The name of the folder above it is unique.
+  const path = basename(dirname(draft))
+  const texts = { ...ownValues.texts, ...(address.url && { [address.url]: 'address' }), [path]: 'path' }
   const search = new Search({ texts, ports: ownValues.ports })
   for (const { definition } of (await store.schemaOf?.(address)) ?? []) search.read(`${definition}\n`)
   await store.dump?.(address, (text) => search.read(text))
@@ -44,13 +38,10 @@ async function namedVariable(request: CopyRequest): Promise<string | undefined> 
   const { root } = request.project.worktree
   const textOf = (name: string): string =>
     statSync(resolve(root, name)).size > LARGEST_PROGRAM ? '' : readFileSync(resolve(root, name), 'utf8')
-  const texts = [...migrations, ...steps]
-    .filter(runsCode)
-    .flatMap((step) => [
-      step.name,
-      ...scriptsBehind(root, step.name).map(({ text }) => text),
-      ...[...filesRunBy(root, step), ...(step.readsAnything ? (step.inputs ?? []) : [])].map(textOf),
-    ])
+  const programs = [...migrations, ...steps].filter(runsCode)
+  const commands = programs.flatMap(({ name }) => [name, ...scriptsBehind(root, name).map(({ text }) => text)])
+  const files = programs.flatMap((step) => [...filesRunBy(root, step), ...((step.readsAnything && step.inputs) || [])])
+  const texts = [...commands, ...files.map(textOf)]
   const words = new Set(texts.flatMap((text) => text.match(/\w+/g) ?? []))
   return [...holders, 'HARNESS_HOST', 'HARNESS_WORKTREE'].find((name) => words.has(name))
 }

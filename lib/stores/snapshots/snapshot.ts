@@ -1,5 +1,5 @@
 import { renameSync, utimesSync } from 'node:fs'
-import { basename, dirname, join } from 'node:path'
+import { dirname, join } from 'node:path'
 import { unless } from '../../errors/expected.ts'
 import { privateDir, removeTree } from '../../home/paths.ts'
 import { readRecord, UNREADABLE, writeRecord } from '../../home/records.ts'
@@ -9,7 +9,6 @@ import { withRun } from '../../ownership/run.ts'
 import type { Scope } from '../../ownership/scope.ts'
 import { keyOf } from '../../worktree/digests.ts'
 import { sharedHost } from '../host.ts'
-import type { Recipe } from '../steps/recipe.ts'
 import { runRecipe } from '../steps/run.ts'
 import { runsCode } from '../steps/step.ts'
 import type { Address, CopyRequest } from '../store.ts'
@@ -57,34 +56,19 @@ interface SnapshotRecord<Details> {
 export type BlankRequest = CopyRequest & { isBlank: true }
 
 export function blank(request: CopyRequest): BlankRequest {
-  return {
-    ...request,
-    isBlank: true,
-    recipe: async () => ({ migrations: [], steps: [], key: 'blank', reusable: true }),
-  }
+  const recipe = { migrations: [], steps: [], key: 'blank', reusable: true }
+  return { ...request, isBlank: true, recipe: async () => recipe }
 }
 
-type Use<Details, T> = (snapshot: Snapshot<Details>) => T | Promise<T>
+/** A seed that stores its stack's own address, path or secret has no snapshot, and so gives `undefined`. */
+export type FromSnapshot<Request, T> = Request extends BlankRequest ? T : T | undefined
 
-/**
- * Runs `use` on a whole snapshot, built first if need be. Nothing evicts it meanwhile. A seed that stores its stack's
- * own address, path or secret has no snapshot, and the answer is then `undefined`.
- */
-export function withSnapshot<D extends object, T>(
-  request: BlankRequest,
-  builder: Builder<D>,
-  use: Use<D, T>,
-): Promise<T>
-export function withSnapshot<D extends object, T>(
-  request: CopyRequest,
-  builder: Builder<D>,
-  use: Use<D, T>,
-): Promise<T | undefined>
-export async function withSnapshot<Details extends object, T>(
-  request: CopyRequest,
+/** Runs `use` on a whole snapshot, built first if need be. Nothing evicts it meanwhile. */
+export async function withSnapshot<Details extends object, T, Request extends CopyRequest = CopyRequest>(
+  request: Request,
   builder: Builder<Details>,
-  use: Use<Details, T>,
-): Promise<T | undefined> {
+  use: (snapshot: Snapshot<Details>) => T | Promise<T>,
+): Promise<FromSnapshot<Request, T>> {
   const recipe = await request.recipe()
   const folder = recipe.reusable ? snapshotsDir(request.project.worktree) : join(request.host().dir, 'snapshots')
   const dir = join(folder, keyOf([recipe.key, builder.version]))
@@ -102,7 +86,7 @@ export async function withSnapshot<Details extends object, T>(
     },
   )
   if (isNew && recipe.reusable) await evictSnapshots(folder)
-  return result
+  return result as FromSnapshot<Request, T>
 }
 
 async function usableRecord<Details>(
@@ -125,7 +109,9 @@ async function build<Details extends object>(
   const recipe = await request.recipe()
   const steps = [...recipe.migrations, ...recipe.steps]
   const subject = request.seed ? `the seed ${request.seed.name}` : 'the migrations'
-  if (steps.length > 0 && isNews(recipe)) request.progress.notice(`Building the snapshot of ${subject}`)
+  // A snapshot that can't be reused is built by every test run, which isn't worth a line each time.
+  const isNews = steps.length > 0 && (recipe.reusable || !sharedHost())
+  if (isNews) request.progress.notice(`Building the snapshot of ${subject}`)
   const built = Date.now()
   const expires = dependsOnTime(request.project.worktree.root, steps) ? expiryOf(built) : undefined
   const draft = dirname(privateDir(scope.dir, 'draft', 'data'))
@@ -133,7 +119,7 @@ async function build<Details extends object>(
   const seed = async (address: Address): Promise<void> => {
     await runRecipe(request, { address, dir: draft })
     // Only a program is given any variables.
-    if (steps.some(runsCode)) stored = await findOwnValue(request, address, draft, basename(scope.dir))
+    if (steps.some(runsCode)) stored = await findOwnValue(request, address, draft)
   }
   const details = await builder.build({ dir: draft, scope, seed })
   await discardSnapshot(dir)
@@ -154,9 +140,4 @@ async function build<Details extends object>(
   renameSync(draft, dir)
   for (const [name] of resources) forgetResource(scope.dir, name)
   return record
-}
-
-/** A snapshot that can't be reused is built by every test run, which isn't worth a line each time. */
-function isNews({ reusable }: Recipe): boolean {
-  return reusable || !sharedHost()
 }

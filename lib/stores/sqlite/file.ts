@@ -85,11 +85,7 @@ export function applyFile(file: string, sql: SqlFile, { kept, timeout }: { kept?
 }
 
 /** A commit is the copy's move into place, so its inode stands for the transaction. */
-export function hasCommitted(file: string, transaction: string): boolean {
-  return inodeOf(file) === transaction
-}
-
-function inodeOf(file: string): string {
+export function inodeOf(file: string): string {
   return String(statSync(file, { bigint: true }).ino)
 }
 

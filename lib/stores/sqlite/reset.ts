@@ -1,15 +1,5 @@
 import { randomInt } from 'node:crypto'
-import {
-  closeSync,
-  constants,
-  fstatSync,
-  ftruncateSync,
-  openSync,
-  readFileSync,
-  readSync,
-  statSync,
-  writeSync,
-} from 'node:fs'
+import { closeSync, constants, fstatSync, ftruncateSync, openSync, readSync, statSync, writeSync } from 'node:fs'
 import { removeTree } from '../../home/paths.ts'
 import { waitUntilIdle } from './locks.ts'
 
@@ -27,18 +17,18 @@ const INDEX_HEADERS = 96
  */
 export class SqliteReset {
   readonly #file: string
-  readonly #seed: string
+  readonly #seed: () => Buffer
   /** Closing any descriptor of a file drops this process's locks on it, the app's included. */
   readonly #open = new Map<number, number>()
 
-  constructor(file: string, seed: string) {
+  constructor(file: string, seed: () => Buffer) {
     this.#file = file
     this.#seed = seed
   }
 
   async run(): Promise<void> {
     await waitUntilIdle(this.#file)
-    const content = readFileSync(this.#seed)
+    const content = this.#seed()
     const database = this.#descriptor(this.#file)
     const hasLog = statSync(`${this.#file}-wal`, { throwIfNoEntry: false }) !== undefined
     // The journal mode is the connections' choice.

@@ -1,28 +1,32 @@
 import { resolve } from 'node:path'
 import { runInNewContext } from 'node:vm'
 import { codeOf } from '../../errors/error.ts'
+import { removeTree } from '../../home/paths.ts'
 import { runProgram } from '../steps/program.ts'
 import type { Recipe } from '../steps/recipe.ts'
 import { readSqlFile } from '../steps/sql-file.ts'
 import { timeoutError, type Step } from '../steps/step.ts'
-import type { CopyRequest, Target } from '../store.ts'
-import type { SqliteAddress } from './address.ts'
-import { applyFile, copyDatabase } from './file.ts'
-import { migrationsAfterFixture } from './fixture.ts'
+import type { Address, CopyRequest, Target } from '../store.ts'
+import { applyFile, copyDatabase, withFile } from './file.ts'
+
+const SHAPE = `
+  SELECT s.type || ' ' || s.name || ' ' || coalesce(c.name, '') AS part
+  FROM sqlite_schema s LEFT JOIN pragma_table_info(iif(s.rootpage, s.name, '')) c ON s.type = 'table'
+  WHERE s.name NOT LIKE 'sqlite!_%' ESCAPE '!'`
 
 /** A fixture that opens the seed comes before the migrations, and gets only those that it lacks. */
-export function* inOrder(
-  { project }: CopyRequest,
-  { migrations, steps }: Recipe,
-  { file }: SqliteAddress,
-): Iterable<Step> {
+export function* inOrder({ project }: CopyRequest, { migrations, steps }: Recipe, file: string): Iterable<Step> {
   const [first, ...rest] = steps
   if (first?.kind !== 'fixture') return yield* [...migrations, ...steps]
   yield first
   yield* [...migrationsAfterFixture(project.worktree.root, file, migrations), ...rest]
 }
 
-export async function runStep(request: CopyRequest, step: Step, target: Target<SqliteAddress>): Promise<void> {
+export async function runStep(
+  request: CopyRequest,
+  step: Step,
+  target: Target<Address & { file: string }>,
+): Promise<void> {
   const { address, kept } = target
   const { root } = request.project.worktree
   const { timeout } = request.database
@@ -35,4 +39,32 @@ export async function runStep(request: CopyRequest, step: Step, target: Target<S
   } catch (error) {
     throw codeOf(error) === 'ERR_SCRIPT_EXECUTION_TIMEOUT' ? timeoutError(step, timeout) : error
   }
+}
+
+/**
+ * The migrations that a fixture, copied to `file`, still needs. A migration tool keeps its own history. SQL files
+ * have none, so they are replayed on an empty database to find the last one that leads to the fixture's schema.
+ */
+function migrationsAfterFixture(root: string, file: string, migrations: Step[]): Step[] {
+  const firstOther = migrations.findIndex(({ kind }) => kind !== 'sql')
+  const files = firstOther < 0 ? migrations : migrations.slice(0, firstOther)
+  if (files.length === 0) return migrations
+  const wanted = new Set(shapeOf(file))
+  const replay = `${file}.replay`
+  try {
+    let best = { applied: 0, parts: 0 }
+    for (const [index, { name }] of files.entries()) {
+      applyFile(replay, readSqlFile(root, name))
+      const shape = shapeOf(replay)
+      const fits = shape.length >= best.parts && shape.every((part) => wanted.has(part))
+      if (fits) best = { applied: index + 1, parts: shape.length }
+    }
+    return migrations.slice(best.applied)
+  } finally {
+    removeTree(replay)
+  }
+}
+
+function shapeOf(file: string): string[] {
+  return withFile(file, (database) => database.all(SHAPE).map(({ part }) => part as string))
 }

@@ -1,13 +1,20 @@
-import { existsSync, statSync } from 'node:fs'
+import { existsSync, readFileSync, statSync } from 'node:fs'
+import { join } from 'node:path'
 import { removeTree } from '../../home/paths.ts'
 import { copyFile, copyTree } from '../copy-tree.ts'
 import { withSnapshot, type Builder } from '../snapshots/snapshot.ts'
 import { runRecipe } from '../steps/run.ts'
-import type { Copy, CopyRequest, DatabaseStore, Keeper } from '../store.ts'
-import { addressIn, type SqliteAddress } from './address.ts'
+import type { Address, Copy, CopyRequest, DatabaseStore, Keeper } from '../store.ts'
 import { SqliteReset } from './reset.ts'
 
 // Copying a snapshot needs no driver, so the modules that load it are imported where they are used.
+
+interface SqliteAddress extends Address {
+  file: string
+}
+
+/** The ending of the copy that a reset restores. */
+const SEED = '.seed'
 
 export const store: DatabaseStore<SqliteAddress> = {
   // harness's SQLite doesn't share the locks of the app's.
@@ -16,14 +23,14 @@ export const store: DatabaseStore<SqliteAddress> = {
   prepare: (request) => withSnapshot(request, builder, () => {}).then(() => true),
   copy,
   keeperOf: async () => keeper,
-  resetterOf: async (_request, address) => new SqliteReset(address.file, seedFileOf(address)),
+  resetterOf: async (_request, { file }) => new SqliteReset(file, () => readFileSync(file + SEED)),
   runStep: async (request, step, target) => (await import('./steps.ts')).runStep(request, step, target),
-  hasCommitted: async ({ file }, transaction) => (await import('./file.ts')).hasCommitted(file, transaction),
+  hasCommitted: async ({ file }, transaction) => (await import('./file.ts')).inodeOf(file) === transaction,
   schemaOf: async ({ file }) => (await import('./contents.ts')).schemaOf(file),
   dump: async ({ file }, ...args) => (await import('./contents.ts')).dump(file, ...args),
 
-  async *order(request, recipe, address) {
-    yield* (await import('./steps.ts')).inOrder(request, recipe, address)
+  async *order(request, recipe, { file }) {
+    yield* (await import('./steps.ts')).inOrder(request, recipe, file)
   },
 
   async withClient({ file }, work) {
@@ -62,7 +69,7 @@ async function copy(request: CopyRequest): Promise<Copy<SqliteAddress>> {
     return { address, expires }
   })
   if (!copied) await runRecipe(request, { address }).then(() => settle(address))
-  if (request.resettable) copyFile(address.file, seedFileOf(address))
+  if (request.resettable) copyFile(address.file, address.file + SEED)
   return copied ?? { address }
 }
 
@@ -73,6 +80,7 @@ async function settle({ file }: SqliteAddress): Promise<void> {
   copyDatabase(file, file, (database) => isEmpty && database.exec('PRAGMA user_version = 0'))
 }
 
-function seedFileOf({ file }: SqliteAddress): string {
-  return `${file}.seed`
+function addressIn(dir: string, name: string = 'database'): SqliteAddress {
+  const file = join(dir, `${encodeURIComponent(name)}.sqlite`)
+  return { url: `file:${file}`, file }
 }

@@ -1,12 +1,15 @@
-import { createHash } from 'node:crypto'
 import { readFileSync, statSync } from 'node:fs'
 import { join, relative, resolve } from 'node:path'
-import { globSync } from 'tinyglobby'
 import { scriptsBehind } from '../../config/package-scripts.ts'
 import { unless } from '../../errors/expected.ts'
-import { digestFiles, keyOf, untilChanged } from '../../worktree/digests.ts'
-import type { Worktree } from '../../worktree/worktree.ts'
+import { untilChanged } from '../../worktree/digests.ts'
 import type { Step } from './step.ts'
+
+interface Imports {
+  files: string[]
+  /** False if the programs may run code beyond those files. */
+  areFollowed: boolean
+}
 
 const JAVASCRIPT = /\.[cm]?[jt]sx?$/
 
@@ -19,48 +22,14 @@ const FOLLOWED =
 const LAUNCHERS = /^(\w+=\S* |(npx|bunx|npm|pnpm|yarn|exec|run|cross-env|-\S+) )*/
 const TOOL_CONFIGS = ['knexfile', 'prisma.config', 'drizzle.config']
 
-/** What no step is taken to read: installed packages, prose, logs, and tests, as opposed to their factories. */
-const UNREAD = [
-  'node_modules/**',
-  '.venv/**',
-  '__pycache__/**',
-  '*.md',
-  '*.log',
-  '*[._]test.*',
-  '*[._]spec.*',
-  'test_*.py',
-]
-
 const directImportsOf = untilChanged(async (file) => {
   const text = readFileSync(file, 'utf8')
   const files = await (await import('./javascript-imports.ts')).javascriptImports(text, file)
   return { files: files.filter(isFile), reachesFurther: REACHES_FURTHER.test(text) }
 })
 
-const blobIdOf = untilChanged((file) => {
-  const content = readFileSync(file)
-  return createHash('sha1').update(`blob ${content.length}\0`).update(content).digest('hex')
-})
-
-/** A digest of what programs may read beyond their inputs. If harness can't follow them, that is the whole worktree. */
-export async function filesRead(
-  worktree: Worktree,
-  programs: Step[],
-  inputs: string[],
-  globs: string[],
-): Promise<{ digest: string; areFollowed: boolean }> {
-  const { files, areFollowed } = await importsOf(worktree.root, programs, inputs)
-  const excluded = [...UNREAD.map((glob) => `**/${glob}`), ...globs.flatMap((glob) => /^!(.*)/.exec(glob)?.[1] ?? [])]
-  const rest = areFollowed || (await worktreeDigest(worktree, excluded))
-  return { digest: keyOf([digestFiles(worktree.root, files), rest]), areFollowed }
-}
-
 /** The JavaScript that programs run, their inputs, and the files in the worktree that those import, at any depth. */
-export async function importsOf(
-  root: string,
-  programs: Step[],
-  inputs: string[],
-): Promise<{ files: string[]; areFollowed: boolean }> {
+export async function importsOf(root: string, programs: Step[], inputs: string[]): Promise<Imports> {
   const named = programs.flatMap((step) => filesRunBy(root, step)).filter((file) => JAVASCRIPT.test(file))
   const files = new Set([...inputs.map((name) => resolve(root, name)), ...named])
   const isOurs = (file: string): boolean =>
@@ -80,10 +49,7 @@ export function filesRunBy(root: string, { kind, name }: Step): string[] {
   if (kind === 'script') return [resolve(root, name)]
   return [{ text: name, cwd: '.' }, ...scriptsBehind(root, name)].flatMap(({ text, cwd }) => {
     const folders = ['.', ...Array.from(text.matchAll(/\b(?:cd|cwd)[ =]+([\w./@-]+)/g), ([, folder = '']) => folder)]
-    const words = text
-      .replace(/>\s*\S+/g, '')
-      .split(/[\s'"=<;|&()]+/)
-      .filter((word) => !/(^|\/)\.env/.test(word))
+    const words = text.replace(/>\s*\S+|\S*\.env\b\S*/g, '').split(/[\s'"=<;|&()]+/)
     const configs = TOOL_CONFIGS.filter((config) => text.includes(config.replace(/file|\..*/, '')))
     // Node and tsx find `db/seed.ts` by the name `db/seed`.
     const names = [...words, ...configs].flatMap((word) => ['', '.ts', '.js', '.mjs', '.cjs'].map((end) => word + end))
@@ -101,20 +67,6 @@ function isFollowed(root: string, command: string): boolean {
       /^(npm|pnpm|yarn|bun) /.test(words) && scripts.some(({ name }) => words.split(' ').includes(name))
     return callsScript || (FOLLOWED.test(words.replace(LAUNCHERS, '')) && !words.includes('<'))
   })
-}
-
-/** It covers all that git doesn't ignore. git knows the digests of the files that haven't changed. */
-async function worktreeDigest({ root, git: isRepository }: Worktree, excluded: string[]): Promise<string> {
-  if (!isRepository) return digestFiles(root, globSync('**', { cwd: root, ignore: excluded }))
-  const { git } = await import('../../worktree/git.ts')
-  const command = ['ls-files', '-z', '-t', '--stage', '--modified', '--others', '--exclude-standard', '--', '.']
-  const listing = await git(root, [...command, ...excluded.map((glob) => `:(exclude,glob)${glob}`)])
-  const ids = new Map<string, string | undefined>()
-  for (const [, state, id, name = ''] of listing.matchAll(/(\S) (?:\d{6} (\w+) \d\t)?([^\0]+)\0/g)) {
-    const file = join(root, name)
-    ids.set(name, state === 'H' ? id : isFile(file) ? blobIdOf(file) : undefined)
-  }
-  return keyOf([...ids].flatMap(([name, id]) => (id ? `${id} ${name}` : [])).toSorted())
 }
 
 function isFile(path: string): boolean {

@@ -3,8 +3,10 @@ import { globSync } from 'tinyglobby'
 import { namesUsedBy } from '../../config/expand.ts'
 import { scriptsBehind } from '../../config/package-scripts.ts'
 import type { Database, Project, Seed } from '../../config/project.ts'
+import { unless } from '../../errors/expected.ts'
 import type { Variables } from '../../process/shell.ts'
 import { digestFiles, digestOf, keyOf } from '../../worktree/digests.ts'
+import type { Worktree } from '../../worktree/worktree.ts'
 import { resolveSteps, runsCode, type Step, type StepFiles } from './step.ts'
 
 /** A step, with digests of all that it is known to read. */
@@ -13,7 +15,7 @@ export interface DigestedStep extends Step {
   digest: string
   /** For a command or script: of the package scripts that it runs, and the files that it and its inputs import. */
   imports?: string
-  /** For a command or script: its inputs, or without any, the files that look like migrations. */
+  /** For a command or script: the files that its `inputs` match. */
   inputs?: string[]
   /** Whether it has no inputs, or runs code whose imports harness can't follow. */
   readsAnything?: boolean
@@ -43,9 +45,8 @@ export interface RecipeInputs {
 /** What tools leave beside the real inputs. It differs between worktrees, and appears when a step runs. */
 const LITTER = ['**/__pycache__/**', '**/.DS_Store']
 
-/** Where a tool without inputs is taken to have its files. */
-const LIKELY_MIGRATIONS = '{,*/,*/*/,*/*/*/}{migrate,migration,migrations,Migrations,alembic,drizzle}/**'
-const INSTALLED = ['**/{node_modules,vendor,venv}/**']
+/** What no step is taken to read: installed packages, prose, logs, and tests, as opposed to their factories. */
+const UNREAD = 'node_modules/** .venv/** __pycache__/** *.md *.log *[._]test.* *[._]spec.* test_*.py'.split(' ')
 
 /** They stand for the installed tools and libraries, whose versions may differ between branches. */
 const LOCKFILES = ['*.lock', '*-lock.{json,yaml}', 'bun.lockb', 'go.sum', 'requirements*.txt']
@@ -56,8 +57,13 @@ export async function recipeOf(inputs: RecipeInputs): Promise<Recipe> {
   const steps = seed ? await digestSteps(inputs, `seeds.${seed.name}`, seed.steps, seed.inputs) : []
   const all = [...migrations, ...steps]
   const reusable = seed?.cache !== false && all.every(({ known }) => known)
-  const surroundings = all.some(runsCode) && [variablesSeenBySteps(inputs), lockfilesDigest(inputs.project)]
-  const key = keyOf([database.engine, database.name, surroundings, seed?.name, migrations, steps])
+  const { root } = inputs.project.worktree
+  const lockfiles = (): string[] => globSync(LOCKFILES, { cwd: root, expandDirectories: false })
+  const surroundings = all.some(runsCode) && [variablesSeenBySteps(inputs), digestFiles(root, lockfiles())]
+  const restOf = async (some: DigestedStep[], globs: string[] = []): Promise<unknown> =>
+    reusable && some.some(({ readsAnything }) => readsAnything) && worktreeDigest(inputs.project.worktree, globs)
+  const rest = await Promise.all([restOf(migrations, database.inputs), restOf(steps, seed?.inputs)])
+  const key = keyOf([database.engine, database.name, surroundings, seed?.name, migrations, steps, rest])
   return { migrations, steps, key, reusable }
 }
 
@@ -74,10 +80,6 @@ function variablesSeenBySteps(inputs: RecipeInputs): unknown[] {
   const given = [...Object.entries(fileVariables), ...used.map((name) => [name, inherited[name]] as const)]
   // The store's own variables replace these, so a step never sees the values that they had.
   return [env, given.filter(([name]) => !inputs.engine.variables.includes(name))]
-}
-
-function lockfilesDigest({ worktree: { root } }: Project): string {
-  return digestFiles(root, globSync(LOCKFILES, { cwd: root, expandDirectories: false }))
 }
 
 async function digestSteps(
@@ -97,24 +99,26 @@ async function digestSteps(
   if (programs.length === 0) return steps.map(ofFile)
 
   const listed = globs.length > 0 ? globSync(globs, { cwd: root, dot: true, ignore: LITTER }) : []
-  const { filesRead } = await import('./imports.ts')
+  const known = listed.length > 0
   // Without inputs, a program runs every time anyway.
-  const { digest: imported, areFollowed } =
-    listed.length > 0 ? await filesRead(project.worktree, programs, listed, globs) : {}
-  const isStep = (file: string): boolean => steps.some(({ name }) => name === file)
-  const inputs = (
-    listed.length > 0
-      ? listed
-      : key === 'database.migrate'
-        ? globSync(LIKELY_MIGRATIONS, { cwd: root, ignore: [...LITTER, ...INSTALLED] })
-        : []
-  )
-    .filter((file) => !isStep(file))
-    .toSorted()
-  const shared = { inputs, readsAnything: !areFollowed, known: imported !== undefined }
+  const imported = known ? await (await import('./imports.ts')).importsOf(root, programs, listed) : undefined
+  const [read, importedFiles] = [digestFiles(root, listed), digestFiles(root, imported?.files ?? [])]
+  const shared = { inputs: listed.toSorted(), known, readsAnything: !imported?.areFollowed }
   return steps.map((step) => {
     if (!runsCode(step)) return ofFile(step)
-    const imports = keyOf([imported, step.kind === 'command' && scriptsBehind(root, step.name)])
-    return { ...step, ...shared, digest: keyOf([ownDigests(step), digestFiles(root, listed)]), imports }
+    const imports = keyOf([importedFiles, step.kind === 'command' && scriptsBehind(root, step.name)])
+    return { ...step, ...shared, digest: keyOf([ownDigests(step), read]), imports }
   })
+}
+
+/** A digest of the files that git doesn't ignore, and `globs` don't exclude. git has the ids of the unchanged ones. */
+export async function worktreeDigest({ root, git: isRepository }: Worktree, globs: string[]): Promise<string> {
+  const excluded = [...UNREAD.map((glob) => `**/${glob}`), ...globs.flatMap((glob) => /^!(.*)/.exec(glob)?.[1] ?? [])]
+  if (!isRepository) return digestFiles(root, globSync('**', { cwd: root, ignore: excluded }))
+  const { git } = await import('../../worktree/git.ts')
+  const command = ['ls-files', '-z', '-t', '--stage', '--modified', '--others', '--exclude-standard', '--', '.']
+  const listing = await git(root, [...command, ...excluded.map((glob) => `:(exclude,glob)${glob}`)])
+  const entries = [...listing.matchAll(/(\S) (?:\d{6} \w+ \d\t)?([^\0]+)\0/g)]
+  const changed = entries.flatMap(([, state, name = '']) => (state === 'H' ? [] : resolve(root, name)))
+  return keyOf([listing, changed.map((file) => unless(['EISDIR', 'ENOTDIR'], () => digestOf(file)))])
 }

@@ -55,10 +55,8 @@ export interface Fault {
 }
 
 /** Names the file, the line and the database's message, and quotes the line. */
-export function sqlError(
-  { name, text }: SqlFile,
-  { offset, below = 0, message, detail = [], hint }: Fault,
-): HarnessError {
+export function sqlError({ name, text }: SqlFile, fault: Fault): HarnessError {
+  const { offset, below = 0, message, detail = [], hint } = fault
   const line = text.slice(0, offset).split('\n').length + below
   const quoted = text.split('\n', line).at(-1)?.trim().slice(0, 200)
   return new HarnessError({

@@ -5,12 +5,13 @@ import { playground } from '../../support/playground.ts'
 const box = playground()
 afterAll(box.close)
 
-const filesOf = (texts) => toolFilesOf(box.at(box.dir).write(texts).path, Object.keys(texts))
+const filesOf = (texts) =>
+  toolFilesOf(box.at(box.dir).write(texts).path, [{ kind: 'command', inputs: Object.keys(texts) }])
 
 /** `history` is what the tool has written in its own table. It arrives in the smallest pieces. */
 async function review(had, now, history) {
-  const store = { dump: async (_, read) => [...history.map((id) => `1\t${id}\t2\n`).join('')].forEach(read) }
-  const { repeats, extra } = await reviewToolFiles(store, {}, filesOf(had), filesOf(now))
+  const dump = (read) => [...history.map((id) => `1\t${id}\t2\n`).join('')].forEach(read)
+  const { repeats, extra } = await reviewToolFiles(filesOf(had), filesOf(now), dump)
   return [...repeats, ...extra]
 }
 

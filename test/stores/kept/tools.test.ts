@@ -52,6 +52,14 @@ test('a migration tool without inputs is compared after a checkout, and not on e
   )
 })
 
+test("a command that harness can't follow doesn't run again on kept data for an edit elsewhere", async () => {
+  const migrate = 'sh -c \'echo >> "$HARNESS_DATA_DIR/runs"\''
+  const main = dataSandbox().repository(notes({ engine: 'sqlite', migrate, inputs: 'migrations' }, { seeds: {} }))
+  await main.json('up')
+  const { runtimeDir } = await main.write({ 'app.go': 'edited' }).json('up')
+  expect(readFileSync(join(runtimeDir, 'data/runs'), 'utf8')).toBe('\n')
+})
+
 describe('with Knex', () => {
   const migration = (sql) => `exports.up = (knex) => knex.raw(${JSON.stringify(sql)})\nexports.down = async () => {}\n`
   const MARK = migration("UPDATE notes SET body = body || '!'")
@@ -66,13 +74,13 @@ describe('with Knex', () => {
         { services: { api: 'node server.js' } },
       ),
       'migrate.js': `const knex = require('knex')({ client: 'pg', connection: process.env.DATABASE_URL })
-        knex.migrate.latest({ disableMigrationsListValidation: true, disableTransactions: true }).finally(() => knex.destroy())`,
+        knex.migrate.latest({ disableMigrationsListValidation: require('fs').existsSync('lenient'), disableTransactions: true }).finally(() => knex.destroy())`,
       'migrations/1_notes.js': migration(NOTES['migrations/1_notes.sql']),
     })
   }
 
   test('a renumbered migration does not run twice, and one that the branch lacks is named', async () => {
-    const main = shop({ inputs: 'migrations/*.js' })
+    const main = shop({ inputs: 'migrations/*.js' }).write({ lenient: '' })
     const { databaseUrl } = await main.json('up')
     await main.write({ 'migrations/2_mark.js': MARK }).json('up')
     rename(main, '2_mark.js', '3_mark.js')
@@ -84,13 +92,14 @@ describe('with Knex', () => {
     })
     await column(databaseUrl, "UPDATE knex_migrations SET name = '3_mark.js' WHERE name = '2_mark.js'")
     expect(await differences(main)).toBe(null)
-    remove(main, 'migrations/3_mark.js')
+    // By default, Knex refuses data that has had a migration which it can't find.
+    for (const file of ['migrations/3_mark.js', 'lenient']) remove(main, file)
     expect(await differences(main)).toEqual({ missing: [], extra: ['migration migrations/3_mark.js'] })
     expect(await bodies(databaseUrl)).toEqual(['one!', 'two!'])
   })
 
   test('nor does one that was applied by a run that then failed, of a tool without inputs', async () => {
-    const main = shop()
+    const main = shop().write({ lenient: '' })
     await main.json('up')
     main.write({ 'migrations/2_mark.js': MARK, 'migrations/3_bad.js': migration('nonsense') })
     expect((await main.harness('up')).stderr).toContain('exited with code 1')

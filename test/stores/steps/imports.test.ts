@@ -1,7 +1,8 @@
 import { mkdirSync, rmSync, symlinkSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
-import { filesRead, importsOf } from '../../../lib/stores/steps/imports.ts'
+import { importsOf } from '../../../lib/stores/steps/imports.ts'
+import { worktreeDigest } from '../../../lib/stores/steps/recipe.ts'
 import { findWorktree } from '../../../lib/worktree/worktree.ts'
 import { sandbox } from '../../support/sandbox.ts'
 
@@ -105,15 +106,7 @@ test.each(['a repository', 'a plain folder'])(
     const box = sandbox()
     const files = { 'cmd/seed/main.go': '1', 'plans/plans.go': '1', 'web/app.ts': '1' }
     const main = kind === 'a repository' ? box.repository(files) : box.at(box.dir).write(files)
-    const digest = async () =>
-      (
-        await filesRead(
-          findWorktree(main.path),
-          [{ kind: 'command', name: 'go run ./cmd/seed' }],
-          [],
-          ['cmd/**', '!web/**'],
-        )
-      ).digest
+    const digest = () => worktreeDigest(findWorktree(main.path), ['cmd/**', '!web/**'])
     const seen = [await digest()]
     main.write({ 'plans/plans_test.go': '2', 'README.md': '2', 'web/app.ts': '2', 'node_modules/a/index.js': '2' })
     expect(await digest()).toBe(seen[0])
@@ -124,6 +117,7 @@ test.each(['a repository', 'a plain folder'])(
     rmSync(join(main.path, 'plans/plans.go'))
     seen.push(await digest())
     expect(new Set(seen).size).toBe(5)
-    if (kind === 'a repository') expect(await (main.commit() && digest())).toBe(seen.at(-1))
+    if (kind !== 'a repository') return
+    expect(await worktreeDigest(findWorktree(main.commit().worktree('other').path), ['!web/**'])).toBe(await digest())
   },
 )

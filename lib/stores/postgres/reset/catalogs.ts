@@ -57,19 +57,12 @@ export function ofRelations(column: string): string {
 /** The catalogs, roughly in the order in which their objects can be made. */
 export function catalogsOf({ schema, major }: Extent): Catalog[] {
   const inDatabase = `oid >= ${FIRST_OID}`
-  const named = (name: string, prefix: string, create?: string): Catalog => ({
-    name,
-    where: inSchemas(`${prefix}namespace`),
-    owner: `${prefix}owner`,
-    create,
-  })
-  const part = (name: string, table: string, create: string, listed?: string): Catalog => ({
-    name,
-    where: ofRelations(table),
-    table,
-    create,
-    listed,
-  })
+  const named = (name: string, prefix: string, create?: string): Catalog => {
+    return { name, where: inSchemas(`${prefix}namespace`), owner: `${prefix}owner`, create }
+  }
+  const part = (name: string, table: string, create: string, listed?: string): Catalog => {
+    return { name, where: ofRelations(table), table, create, listed }
+  }
   const ofSchemas: Catalog[] = [
     {
       name: 'pg_namespace',

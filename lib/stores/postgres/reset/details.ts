@@ -7,18 +7,8 @@ import { columnList, roleName, sequenceOptions } from './creates.ts'
  * a table's id, a number to sort by, the object's name, and the statements that make and undo the fact.
  */
 export function detailQueries(extent: Extent): string[] {
-  return [
-    columns(extent),
-    SEQUENCES,
-    TABLES,
-    LAYOUTS,
-    PARTITIONS,
-    HOOKS,
-    OWNERS,
-    COMMENTS,
-    grants(extent),
-    settings(extent),
-  ]
+  const ofTables = [columns(extent), SEQUENCES, TABLES, LAYOUTS, PARTITIONS, HOOKS]
+  return [...ofTables, OWNERS, COMMENTS, grants(extent), settings(extent)]
 }
 
 /** Which rows of pg_default_acl are the copy's. */

@@ -1,10 +1,10 @@
 import { escapeLiteral } from 'pg'
 import type { PostgresAddress } from '../address.ts'
-import { queries, refusedBy } from '../connect.ts'
+import { administer, queries } from '../connect.ts'
 import { ledgerOf } from '../resource.ts'
 import { ofRelations, withExtent } from './catalogs.ts'
-import { fingerprintQuery, type Definition } from './definitions.ts'
-import { eventTriggers, openSession, readDefinitions, switched, type Session, type Switch } from './session.ts'
+import { fingerprintQuery } from './definitions.ts'
+import { eventTriggers, readDefinitions, startSession, switched, type Session, type Switch } from './session.ts'
 
 // The ledger is a schema beside the data. It keeps the seed as text, so that no DDL of a test depends on it or breaks
 // it. That text is in the bodies of functions that are never called: tables would be published by FOR ALL TABLES and
@@ -43,36 +43,19 @@ export const QUALIFIED_NAME = "format('%s.%I', c.relnamespace::regnamespace, c.r
 const BYTES_PER_PART = 1_000_000
 
 /** Takes a database's present schema, rows and sequences for its seed. */
-export async function track(address: PostgresAddress): Promise<void> {
-  const session = await openSession(address)
-  try {
-    await session.client.query('BEGIN')
-    await record(session)
-    await session.client.query('COMMIT')
-  } catch (error) {
-    throw refusedBy(address.url, error)
-  } finally {
-    await session.client.end()
-  }
+export function track({ url, schema }: PostgresAddress): Promise<void> {
+  return administer(url, async (client) => record(await startSession(client, schema)))
 }
 
 /** There is none if a test has dropped the ledger. */
-export function readSeed(session: Session): Promise<Seed | undefined> {
-  return readEntry(session, 'seed')
-}
-
-export async function seedDefinitions(session: Session): Promise<Definition[]> {
-  return (await readEntry<Definition[]>(session, 'definitions')) ?? []
+export async function readEntry<T>(session: Session, name: 'seed' | 'definitions'): Promise<T | undefined> {
+  const [entry] = (await session.client.query<{ prosrc: string }>(entries(session.schema, name))).rows
+  return entry && JSON.parse(entry.prosrc)
 }
 
 /** A query for a table's rows in the seed, in their order. */
 export function seedRows({ schema }: Session, { name, index }: Table): string {
   return `SELECT r.* FROM (${entries(schema, `rows${index}part%`)} ORDER BY proname) parts, unnest(prosrc::${name}[]) r`
-}
-
-async function readEntry<T>({ client, schema }: Session, name: string): Promise<T | undefined> {
-  const [entry] = (await client.query<{ prosrc: string }>(entries(schema, name))).rows
-  return entry && JSON.parse(entry.prosrc)
 }
 
 function entries(schema: string | undefined, pattern: string): string {
@@ -82,17 +65,14 @@ function entries(schema: string | undefined, pattern: string): string {
 async function record(session: Session): Promise<void> {
   const { client, schema } = session
   const ledger = ledgerOf(schema)
+  await client.query('BEGIN')
   const events = await eventTriggers(session)
   await queries(client, [...events.map(({ off }) => off), `DROP SCHEMA IF EXISTS ${ledger} CASCADE`, create(ledger)])
   const { rows: relations } = await client.query<Relation>(`${withExtent(schema)} ${RELATIONS}`)
-  const watched = relations.filter(({ isWatched }) => isWatched)
-  await queries(
-    client,
-    watched.map(
-      ({ name }) => `CREATE TRIGGER harness_reset BEFORE INSERT OR UPDATE OR DELETE OR TRUNCATE ON ${name}
-        EXECUTE FUNCTION ${ledger}.note(); ALTER TABLE ONLY ${name} ENABLE ALWAYS TRIGGER harness_reset`,
-    ),
-  )
+  const watching = ({ name }: Relation): string => `
+    CREATE TRIGGER harness_reset BEFORE INSERT OR UPDATE OR DELETE OR TRUNCATE ON ${name} EXECUTE FUNCTION ${ledger}.note();
+    ALTER TABLE ONLY ${name} ENABLE ALWAYS TRIGGER harness_reset`
+  await queries(client, relations.filter(({ isWatched }) => isWatched).map(watching))
   const tables = await recordRows(session, relations)
   const sequences = await readSequences(session, relations)
   const keep = (name: string, value: unknown): string =>
@@ -101,7 +81,7 @@ async function record(session: Session): Promise<void> {
   const facts = await queries(client, [...events.map(({ on }) => on), fingerprintQuery(session), 'SHOW search_path'])
   const [{ fingerprint }, { search_path: searchPath }] = facts.slice(-2).map(({ rows }) => rows[0])
   const seed: Seed = { tables, sequences, eventTriggers: events, searchPath, fingerprint }
-  await queries(client, switched(events, [keep('definitions', definitions), keep('seed', seed)]))
+  await queries(client, [...switched(events, [keep('definitions', definitions), keep('seed', seed)]), 'COMMIT'])
 }
 
 function create(ledger: string): string {
@@ -150,19 +130,14 @@ async function recordRows({ client, schema }: Session, relations: Relation[]): P
   )
   const results = await queries(client, switched(tables.flatMap(rowSecurity), statements))
   const parts = results.filter(({ command }) => command === 'SELECT')
-  return tables.map((table, index) => ({
-    ...table,
-    index,
-    count: parts[index]?.rows.reduce((sum, { count }) => sum + Number(count), 0) ?? 0,
-  }))
+  const countOf = (index: number): number => parts[index]?.rows.reduce((sum, { count }) => sum + Number(count), 0) ?? 0
+  return tables.map((table, index) => ({ ...table, index, count: countOf(index) }))
 }
 
 async function readSequences({ client }: Session, relations: Relation[]): Promise<Seed['sequences']> {
   const sequences = relations.filter(({ kind }) => kind === 'S')
-  const results = await queries(
-    client,
-    sequences.map(({ name }) => `SELECT last_value AS value, is_called AS called FROM ${name}`),
-  )
+  const reading = sequences.map(({ name }) => `SELECT last_value AS value, is_called AS called FROM ${name}`)
+  const results = await queries(client, reading)
   return sequences.map(({ name, cached }, index) => ({ name, cached, ...results[index]?.rows[0] }))
 }
 

@@ -1,12 +1,15 @@
 import { DatabaseError } from 'pg'
+import { factsOf } from '../../../errors/error.ts'
 import { expecting } from '../../../errors/expected.ts'
+import { connect } from '../connect.ts'
 import type { ServerCopy } from '../copies.ts'
 import { ledgerOf } from '../resource.ts'
 import { replaceWithClone } from '../templates.ts'
-import { QUALIFIED_NAME, readSeed, seedDefinitions, type Seed, type Table } from './ledger.ts'
+import type { Definition } from './definitions.ts'
+import { QUALIFIED_NAME, readEntry, type Seed, type Table } from './ledger.ts'
 import { restoreRows, type RestoredRows } from './restore-rows.ts'
 import { SchemaRestorer } from './restore-schema.ts'
-import { eventTriggers, LOCK_FAILURES, openSession, resetError, type Session, type Switch } from './session.ts'
+import { eventTriggers, LOCK_FAILURES, resetError, startSession, type Session, type Switch } from './session.ts'
 import { blockedError, commit, prepare, takeChanges, type Changes } from './transaction.ts'
 
 /** An undefined schema or table: a test has dropped the ledger itself. */
@@ -65,8 +68,8 @@ export class PostgresReset {
     // A test may have ended every connection.
     if (kept && (await kept.client.query('BEGIN').then(Boolean, () => false))) return kept
     await this.close()
-    const session = (this.#session = await openSession(this.#address))
-    this.#seed ??= await readSeed(session)
+    const session = (this.#session = await startSession(await connect(this.#address.url), this.#address.schema))
+    this.#seed ??= await readEntry<Seed>(session, 'seed')
     if (this.#seed) await session.client.query(prepare(session, this.#seed)).catch(expecting(NO_LEDGER))
     await session.client.query('BEGIN')
     return session
@@ -85,7 +88,7 @@ export class PostgresReset {
   /** Rows go back between two passes over the schema: some objects can be made only once the rows are right. */
   async #restoreAll(session: Session, seed: Seed): Promise<RestoredRows> {
     await silence(session, await eventTriggers(session))
-    const definitions = await seedDefinitions(session)
+    const definitions = (await readEntry<Definition[]>(session, 'definitions')) ?? []
     const early = definitions.filter(({ create }) => !AFTER_ROWS.test(create))
     const narrowed = await tablesWithDroppedColumns(session)
     const tables = seed.tables.map((table) => {
@@ -110,8 +113,10 @@ export class PostgresReset {
   async #cloneAgain(problem: string): Promise<void> {
     await this.close()
     const { template, holding } = this.#address
-    const obstacle = template && holding ? await replaceWithClone(template, holding.name, this.#ownerDir) : ''
-    if (obstacle !== undefined) throw resetError(problem, obstacle ? [`Nor can it be cloned again: ${obstacle}`] : [])
+    if (!template || !holding) throw resetError(problem)
+    await replaceWithClone(template, holding.name, this.#ownerDir).catch((error) => {
+      throw resetError(problem, [`Nor can it be cloned again: ${factsOf(error).message}`])
+    })
     this.#seed = undefined
     this.#schema = new SchemaRestorer()
   }

@@ -16,13 +16,9 @@ export interface RestoredRows {
 /** Puts the seed's rows back in those of `suspects` that differ from it. */
 export async function restoreRows(session: Session, seed: Seed, suspects: Table[]): Promise<RestoredRows> {
   const readable = suspects.filter(({ isSecured }) => !isSecured)
-  const counts = await queries(
-    session.client,
-    readable.map(
-      ({ name, isSeedRow }) =>
-        `SELECT count(*) FILTER (WHERE ${isSeedRow}) AS kept, count(*) AS total FROM ONLY ${name}`,
-    ),
-  )
+  const counting = ({ name, isSeedRow }: Table): string =>
+    `SELECT count(*) FILTER (WHERE ${isSeedRow}) AS kept, count(*) AS total FROM ONLY ${name}`
+  const counts = await queries(session.client, readable.map(counting))
   const whose = (count: string): Table[] =>
     readable.filter((table, index) => Number(counts[index]?.rows[0][count]) !== table.count)
   const short = new Set([...whose('kept'), ...suspects.filter(({ isSecured }) => isSecured)])
@@ -117,13 +113,9 @@ async function restoreView(session: Session, view: Table): Promise<string | unde
   if (!(await attempt(session, `REFRESH MATERIALIZED VIEW ${name}`)) && (await isRight())) return undefined
   const disguise = (kind: string): string =>
     `UPDATE pg_class SET relkind = '${kind}', relhasrules = ${kind === 'm'} WHERE oid = ${escapeLiteral(name)}::regclass`
-  const failure = await attempt(
-    session,
-    [disguise('r'), `DELETE FROM ${name}`, refill(session, view), disguise('m')].join(';'),
-  )
-  return (
-    failure && `a refresh doesn't give materialized view ${name} the seed's rows, and only a superuser can write to it`
-  )
+  const writing = [disguise('r'), `DELETE FROM ${name}`, refill(session, view), disguise('m')].join(';')
+  if (!(await attempt(session, writing))) return undefined
+  return `a refresh doesn't give materialized view ${name} the seed's rows, and only a superuser can write to it`
 }
 
 function refill(session: Session, table: Table): string {

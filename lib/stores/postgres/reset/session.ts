@@ -1,8 +1,7 @@
 import { DatabaseError, type Client } from 'pg'
 import { HarnessError } from '../../../errors/error.ts'
 import { expecting } from '../../../errors/expected.ts'
-import type { PostgresAddress } from '../address.ts'
-import { connect, majorOf, queries } from '../connect.ts'
+import { majorOf, queries } from '../connect.ts'
 import type { Extent } from './catalogs.ts'
 import { definitionsQuery, type Definition } from './definitions.ts'
 
@@ -31,8 +30,8 @@ export interface Switch {
   on: string
 }
 
-export async function openSession({ url, schema }: PostgresAddress): Promise<Session> {
-  const client = (await connect(url)) as Session['client']
+export async function startSession(connected: Client, schema: string | undefined): Promise<Session> {
+  const client = connected as Session['client']
   await client.query(SETTINGS)
   const replica = await client.query('SET session_replication_role = replica').catch(expecting(['42501']))
   return { client, schema, major: await majorOf(client), isReplica: replica !== undefined }
@@ -77,10 +76,6 @@ export async function attempt({ client }: Session, statement: string): Promise<s
 }
 
 export function resetError(cause: string, detail?: string[]): HarnessError {
-  return new HarnessError({
-    code: 'reset-failed',
-    message: `The database can't be reset: ${cause}`,
-    detail,
-    hint: 'Give the test that leads to this a database of its own, with createDatabase',
-  })
+  const hint = 'Give the test that leads to this a database of its own, with createDatabase'
+  return new HarnessError({ code: 'reset-failed', message: `The database can't be reset: ${cause}`, detail, hint })
 }

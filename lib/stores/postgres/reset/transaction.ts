@@ -38,13 +38,9 @@ export function prepare(session: Session, { searchPath }: Seed): string {
 export async function takeChanges(session: Session): Promise<Changes> {
   const { client, schema } = session
   const lock = `LOCK TABLE ${ledgerOf(schema)}.written IN EXCLUSIVE MODE`
+  const statements = [lock, 'EXECUTE writers', 'EXECUTE fingerprint', 'EXECUTE written']
   const look = async (): Promise<Changes | undefined> => {
-    const [, writers, shape, written] = await queries(client, [
-      lock,
-      'EXECUTE writers',
-      'EXECUTE fingerprint',
-      'EXECUTE written',
-    ])
+    const [, writers, shape, written] = await queries(client, statements)
     if (writers?.rowCount === 0)
       return { fingerprint: shape?.rows[0].fingerprint, written: new Set(written?.rows.map(({ name }) => name)) }
     await client.query('ROLLBACK; BEGIN')
@@ -56,11 +52,8 @@ export async function takeChanges(session: Session): Promise<Changes> {
 }
 
 /** Sets the sequences back and commits. Returns the seed with the fingerprint and row versions that it now has. */
-export async function commit(
-  { client, schema }: Session,
-  seed: Seed,
-  { refilled, altered }: RestoredRows,
-): Promise<Seed> {
+export async function commit(session: Session, seed: Seed, { refilled, altered }: RestoredRows): Promise<Seed> {
+  const { client, schema } = session
   const written = `${ledgerOf(schema)}.written`
   const inspected = [{ name: written, bytes: 0, isView: false }, ...refilled]
   const results = await queries(client, [
