@@ -111,7 +111,7 @@ test('a file with commits of its own goes on after the last one, whether it was 
         return write.call(this, bytes, ...rest)
       }`,
   })
-  const { databaseUrl } = await main.json('up')
+  await main.json('up')
   const mark = (sign) => `UPDATE notes SET body = body || ${sign};`
   const file = (first, last) =>
     `SET my.sign = 'c';\nBEGIN; ${mark(first)} END;\n${mark("'b'")}\nCREATE INDEX CONCURRENTLY ON notes (body);\n${last}`
@@ -128,18 +128,18 @@ test('a file with commits of its own goes on after the last one, whether it was 
     "this data has had the file's first 6 statements, which have changed since",
   )
   remove(main, 'migrations/2.sql')
-  expect(await differences(main.write({ 'migrations/3.sql': file("'a'", last) }))).toBe(null)
-  expect(await bodies(databaseUrl)).toEqual(['oneabc', 'twoabc'])
+  const { databaseUrl, dataDifferences } = await main.write({ 'migrations/3.sql': file("'a'", last) }).json('up')
+  expect([await bodies(databaseUrl), dataDifferences]).toEqual([['oneabc', 'twoabc'], null])
 })
 
 test('a routine that broke off after a commit of its own is not run again as it is', async () => {
   const main = dataSandbox().repository(notes({ engine: 'postgres' }))
-  const { databaseUrl } = await main.json('up')
+  await main.json('up')
   const routine = (where, end) => ({
     'migrations/2.sql': `DO $$ BEGIN UPDATE notes SET body = body || '!' ${where}; COMMIT; ${end} END $$;`,
   })
   expect((await main.write(routine('', "RAISE 'half way';")).harness('up')).stderr).toContain('half way')
   expect((await main.harness('up')).stderr).toContain('2.sql:1: this statement commits as it goes, and broke off')
-  expect(await differences(main.write(routine("WHERE body !~ '!'", '')))).toBe(null)
-  expect(await bodies(databaseUrl)).toEqual(['one!', 'two!'])
+  const { databaseUrl, dataDifferences } = await main.write(routine("WHERE body !~ '!'", '')).json('up')
+  expect([await bodies(databaseUrl), dataDifferences]).toEqual([['one!', 'two!'], null])
 })
