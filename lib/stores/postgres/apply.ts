@@ -56,7 +56,7 @@ export function runFile(request: CopyRequest, step: Step, { address, kept }: Tar
     const [{ pid }] = (await client.query('SELECT pg_backend_pid() AS pid')).rows
     let ending: Promise<unknown> | undefined
     const end = (other: Client): Promise<unknown> => other.query('SELECT pg_terminate_backend($1)', [pid])
-    const cancel = countdown(timeout, () => (ending = Promise.allSettled([withClient(url, end)])))
+    const cancel = countdown(timeout, () => void (ending = Promise.allSettled([withClient(url, end)])))
     try {
       const statements = schema
         ? await (await import('./confine.ts')).confine(client, schema, file)

@@ -1,7 +1,7 @@
 import { DatabaseError, type Client } from 'pg'
 import { HarnessError } from '../../../errors/error.ts'
 import { expecting } from '../../../errors/expected.ts'
-import { majorOf, queries } from '../connect.ts'
+import { majorOf } from '../connect.ts'
 import type { Extent } from './catalogs.ts'
 import { definitionsQuery, type Definition } from './definitions.ts'
 
@@ -52,13 +52,12 @@ export function switched(switches: Switch[], statements: string[]): string[] {
 
 /** Runs inside a transaction. */
 export async function readDefinitions(session: Session): Promise<Definition[]> {
-  const results = await queries(session.client, [
-    'SAVEPOINT reading',
-    "SET LOCAL search_path = ''; SET LOCAL timezone = 'UTC'",
-    definitionsQuery(session),
-    'ROLLBACK TO reading; RELEASE reading',
-  ])
-  return results.at(-3)?.rows ?? []
+  const { client } = session
+  await client.query("SAVEPOINT reading; SET LOCAL search_path = ''; SET LOCAL timezone = 'UTC'")
+  // The name keeps its plan, which takes longer to make than to run.
+  const { rows } = await client.query<Definition>({ name: 'definitions', text: definitionsQuery(session) })
+  await client.query('ROLLBACK TO reading; RELEASE reading')
+  return rows
 }
 
 /** Runs a statement that may fail without failing the transaction. Returns why it did. A lock's failure is thrown. */
