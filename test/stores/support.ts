@@ -2,12 +2,12 @@ import { execFileSync } from 'node:child_process'
 import { mkdirSync, mkdtempSync, readFileSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { basename, dirname, join } from 'node:path'
-import { Database } from 'node-sqlite3-wasm'
 import { Client } from 'pg'
 import { globSync } from 'tinyglobby'
 import { afterAll, beforeAll, expect, onTestFinished, vi } from 'vitest'
 import { createDatabase } from '../../lib/index.ts'
 import { HOST_VARIABLE } from '../../lib/stores/host.ts'
+import { driver } from '../../lib/stores/sqlite/driver.ts'
 import { openRun } from '../../lib/ownership/run.ts'
 import { digest } from '../../lib/worktree/identity.ts'
 import { playground } from '../support/playground.ts'
@@ -18,6 +18,9 @@ export const NOTES = {
   'migrations/1_notes.sql': 'CREATE TABLE notes (id integer PRIMARY KEY, body text NOT NULL);',
   'seeds/two.sql': "INSERT INTO notes (id, body) VALUES (1, 'one'), (2, 'two');",
 }
+
+/** For a step that opens SQLite. Without it, Node spends longer on optimising the driver than the step takes. */
+export const QUICK_SQLITE = "process.getBuiltinModule('v8').setFlagsFromString('--wasm-tiering-budget=100000000');"
 
 /** A project with one table, and the seeds `two` and `empty`. */
 export function notes(database, config = {}) {
@@ -32,7 +35,7 @@ export function notes(database, config = {}) {
 export async function column(url, sql) {
   const first = (rows) => rows.map((row) => Object.values(row)[0])
   if (url.startsWith('file:')) {
-    const database = new Database(url.slice('file:'.length))
+    const database = new driver.Database(url.slice('file:'.length))
     try {
       return first(database.all(sql))
     } finally {

@@ -1,6 +1,16 @@
 import { describe, expect, onTestFinished, test } from 'vitest'
 import { ask, project } from '../../support/services.ts'
-import { bodies, column, dataSandbox, differences, existingServer, NOTES, notes, remove } from '../support.ts'
+import {
+  bodies,
+  column,
+  dataSandbox,
+  differences,
+  existingServer,
+  NOTES,
+  notes,
+  QUICK_SQLITE,
+  remove,
+} from '../support.ts'
 
 describe.each([{ engine: 'postgres' }, { engine: 'sqlite' }, { engine: 'postgres', isolation: 'schema' }])(
   '%o',
@@ -126,6 +136,7 @@ test.each(['sqlite', 'postgres'])(
     const sql = \`CREATE TABLE IF NOT EXISTS keys (token text DEFAULT '\${crypto.randomUUID()}',
       since bigint DEFAULT \${Date.now()}, other ${type} DEFAULT \${Date.now()})\`
     if (env.DATABASE_PATH) {
+      ${QUICK_SQLITE}
       const database = new (await import('node-sqlite3-wasm')).default.Database(env.DATABASE_PATH)
       database.exec(sql)
       return database.close()

@@ -2,7 +2,7 @@ import { readFileSync, renameSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
 import { project } from '../../support/services.ts'
-import { bodies, column, dataSandbox, differences, NOTES, notes, remove } from '../support.ts'
+import { bodies, column, dataSandbox, differences, NOTES, notes, QUICK_SQLITE, remove } from '../support.ts'
 
 test('a migration command runs again only when its inputs change', async () => {
   const main = dataSandbox().repository({
@@ -21,6 +21,7 @@ test('a migration command runs again only when its inputs change', async () => {
 
 test('a migration tool without inputs is compared after a checkout, and not on every up', async () => {
   const tool = (table) => `require('node:fs').appendFileSync(process.env.SANDBOX + '/runs', '.')
+    ${QUICK_SQLITE}
     const database = new (require('node-sqlite3-wasm').Database)(process.env.DATABASE_PATH)
     database.exec('CREATE TABLE IF NOT EXISTS ${table} (id int)')
     database.close()`

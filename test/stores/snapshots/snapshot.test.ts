@@ -3,7 +3,7 @@ import { join } from 'node:path'
 import { describe, expect, onTestFinished, test, vi } from 'vitest'
 import { dependsOnTime, expiryOf } from '../../../lib/stores/snapshots/expiry.ts'
 import { SERVER } from '../../support/services.ts'
-import { bodies, dataSandbox, existingServer, libraryBox, notes } from '../support.ts'
+import { bodies, dataSandbox, existingServer, libraryBox, notes, QUICK_SQLITE } from '../support.ts'
 
 const library = libraryBox()
 
@@ -12,6 +12,7 @@ const storing = (expression, imports = '') => `${imports}
   export default async ({ env }) => {
     const body = String(${expression})
     if (env.DATABASE_PATH) {
+      ${QUICK_SQLITE}
       const database = new (await import('node-sqlite3-wasm')).default.Database(env.DATABASE_PATH)
       database.run('INSERT INTO notes VALUES (1, ?)', body)
       return database.close()
