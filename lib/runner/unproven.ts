@@ -26,10 +26,12 @@ interface Case extends Trial, Evidence {
 /** How shells, env, Python, npm, Bundler and cargo say that a program isn't there. */
 const NOT_FOUND =
   /^\S*sh(?:: (?:line )?\d+)?: (\S+): (?:(?:command )?not found|No such file or directory|Permission denied)$|^(?:zsh:\d+|bundler): command not found: (\S+)|^\S*env: ['‘]?([^\s'’]+)['’]?: No such file|^\S*python[\d.]*: No module named (\S+)|^npm (?:ERR!|error) Missing script: "(.+)"|^error: no such command: `(.+)`/
+const BROKEN_PIPE = /^(?:BrokenPipeError:|Error: write EPIPE$)/
 const IDLE_MAKE = /^g?make: (?:Nothing to be done for )?[`'‘](.+)['’](?: is up to date)?\.$/
 /** test-unit prints nothing at all if such a filter matches no test. */
 const FILTER = /\s--(?:name|testcase|filter|grep)\b|\.rb\s+-[nt]/
 const IF_WHOLE = 'If the run is whole, end it with a line such as "3 passed, 0 failed", or set report to its JUnit XML'
+const UNTRIMMED = 'If head, tail or grep dropped the summary, leave that out: harness shortens the output itself'
 /** With these, a known runner may rightly print no summary. */
 const OTHER_REPORTER =
   /\s(?:-qq+|(?:-[Rf]\s*|--(?:reporters?|format(?:ter)?)[= ])(?!(?:d|p|doc\w*|progress|spec|dot|list|line|min|verbose|default)\b)\w|--?json|--(?:test-reporter|out|teamcity|no-output|no-summary|logger|version|clearCache))|(?<!2)>/
@@ -37,14 +39,16 @@ const OTHER_REPORTER =
 /** Why an exit code of 0, with no failure in a known runner's output, is still no proof that the tests passed. */
 export function unproven(trial: Trial, output: Output, evidence: Evidence, sole?: Format): Objection | undefined {
   const isAllKnown = trial.reported || (sole && evidence.runs.length > 0)
-  const { failure, ran } = readCommonWords(isAllKnown ? '' : unknownText(output))
+  const { failure, ran } = readCommonWords(isAllKnown ? '' : unknownText(output), evidence.runs.length > 0)
   const given = { ...trial, ...evidence, output, ran, lines: output.transcript.lines().map(({ text }) => text) }
   // Dots with a failure among them did reach their summary if an unknown runner states one.
   const broken = evidence.breaks.find(({ certain, format }) => certain && !(failure && format === dots))
   const objection = broken ? brokeOff(broken.format) : notFound(given)
   if (objection) return objection
   if (failure) return { reason: `The command exited 0, but its output shows failures: ${failure}` }
-  if (trial.outcome.pipedFailure) return despiteExit(trial.outcome.pipedFailure)
+  // Python and Node exit 1 when `head` has seen enough, as in `./info | head && mocha`.
+  const wasCutOff = (): boolean => evidence.runs.length > 0 && given.lines.some((line) => BROKEN_PIPE.test(line))
+  if (trial.outcome.pipedFailure && !wasCutOff()) return despiteExit(trial.outcome.pipedFailure)
   return trial.allowEmpty ? undefined : (mayHaveBrokenOff(given) ?? ranNone(given))
 }
 
@@ -93,14 +97,15 @@ function mayHaveBrokenOff(given: Case): Objection | undefined {
   const unheard = called.filter((format) => !format.reports && !runs.some((run) => run.format === format))
   const glimpsed = output.accounts.flatMap((account) => account.glimpsed)
   const begun = unheard.find((format) => glimpsed.includes(format.printsDots ? dots : format))
-  if (begun) return brokeOff(begun)
+  const isTrimmed = commands.some((simple) => starts(simple, 'head|tail|grep'))
+  if (begun) return { ...brokeOff(begun), ...(isTrimmed && { hint: UNTRIMMED }) }
 
   const isClosed = (): boolean => lines.slice(-CLOSING_LINES).some(isClosing)
   if (outcome.mayBeCut && !((ran || runs.length > 0) && isClosed())) {
     return despiteExit('The end of the output may be lost', 'Set process.exitCode instead of calling process.exit')
   }
   const [mute] = runs.length === 0 ? unheard : []
-  if (mute && !isClosed()) return despiteExit(`${mute.name} printed no summary`, IF_WHOLE)
+  if (mute && !isClosed()) return despiteExit(`${mute.name} printed no summary`, isTrimmed ? UNTRIMMED : IF_WHOLE)
   // A reporter that was asked for may print nothing but dots.
   if (breaks.length === 0 || runnersIn(commands).length > called.length) return undefined
   return despiteExit('The output shows tests under way and no summary', IF_WHOLE)

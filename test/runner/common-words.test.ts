@@ -91,6 +91,42 @@ describe('a runner with no format of its own, whose exit code is 0', () => {
     `1 failed\n${'a line of output\n'.repeat(30)}`,
   ])('%j is green', (text) => expect(verdictOn(text, 0, { command: './check' }).verdict).toBe('passed'))
 
+  test.each([
+    '[worker] batch done: 10 succeeded, 3 failed',
+    'INFO: 3 failed',
+    '[WARN] health check 1 failed',
+    'Connection test failed',
+    'status: failed',
+    'total=5 failed=2',
+    'Completed 500 Error in 3ms',
+    'Found 2 errors in 1 file (checked 3 source files)',
+  ])("an application's %j is no summary of tests that passed", (line) => {
+    for (const passing of [log('vitest/pass'), log('jest/pass'), log('pytest/pass')]) {
+      expect(verdictOn(`${line}\n${passing}${line}\n`).verdict).toBe('passed')
+    }
+    expect(verdictOn(`${line}\n12 tests passed\n`).verdict).toBe('passed')
+  })
+
+  test.each([
+    '{ total: 5, failed: 2 }',
+    '  failed: 2,',
+    'POST /test/fail 500',
+    'Test 2 failed, retrying',
+    'Total issues: 0',
+  ])('%j is no summary, even as the last line', (line) => expect(verdictOn(`${line}\n`).verdict).toBe('passed'))
+
+  test.each(['Failed: 2\nPassed: 5\n', '2 failed\n5 passed\n', '[cart] Failed: 2\n[cart] Passed: 5\n'])(
+    '%j is red, beside a known runner too',
+    (text) => {
+      for (const output of [text, log('vitest/pass') + text]) expect(verdictOn(output).reason).toMatch(FAILURES)
+    },
+  )
+
+  test.each(['cart: 3 failed\n', 'Result: FAIL\n', '1 failed\na\nb\nc\n3 passed\n'])(
+    '%j is red where no known runner ran',
+    (text) => expect(verdictOn(text).reason).toMatch(FAILURES),
+  )
+
   test.each(['vitest', 'jest', 'pytest', 'mocha'])("what a test prints inside %s's run is not believed", (runner) => {
     const text = log(`${runner}/pass`).replace(/^.*INSERT INTO.*\n|^collected .*\n/m, '$&2 tests, 1 failure.\n')
     expect(text).toContain('1 failure.')

@@ -18,7 +18,14 @@ test.each([
   ['{ true; false; } | cat # logged', '{ true; false; } exited 1'],
   ['(cd / && false | cat)', 'false exited 1'],
   ['set -e\n(false; echo on) | cat\necho after', '(false; echo on) exited 1'],
+  ['false | cat || exit 1', 'false exited 1'],
+  ['set -e; false | cat; echo after', 'false exited 1'],
   ['true | cat', undefined],
+  ['false | cat && echo a || true', undefined],
+  ['false | cat || exit 0', undefined],
+  ['set -e; if true && false | cat && true; then echo a; fi', undefined],
+  ['grep TODO /dev/null | sort && true', undefined],
+  ['ls /no-such-file 2>/dev/null | head -1', undefined],
   ['yes | head -1', undefined],
   ['false | cat; true', undefined],
   ['sh -c "echo usage; exit 2" | grep usage', undefined],
@@ -52,5 +59,37 @@ inRepository(
     expect(await shop.json('test', '--run', 'CODE=3 npm test')).toMatchObject(red)
     expect(await shop.json('test', '--run', 'CODE=0 npm test -- "a log"')).toMatchObject({ exitCode: 0 })
     expect(read('a log')).toBe('checking\n')
+  },
+)
+
+inRepository(
+  'a program that head cuts off is no failure, once the tests have passed',
+  { 'info.js': 'for (let i = 0; i < 1e5; i++) process.stdout.write(`line ${i}\\n`)' },
+  async ({ expect, shop }) => {
+    const run = (more) => shop.json('test', '--run', `node info.js | head -1${more}`)
+    expect(await run(' && echo 2 passed, 0 failed')).toMatchObject({ exitCode: 0, passed: 2 })
+    expect(await run('')).toMatchObject({ exitCode: 1 })
+  },
+)
+
+inRepository(
+  'a pipe that drops the summary is named as the cause',
+  { 'test/cart.js': `it('adds', () => {})` },
+  async ({ expect, shop }) => {
+    for (const command of ['mocha | tail -1', 'mocha | grep -v passing']) {
+      const hint = expect.stringContaining('dropped the summary')
+      expect(await shop.json('test', '--run', command)).toMatchObject({ exitCode: 1, hint })
+    }
+  },
+)
+
+inRepository(
+  'a package keeps the shell that it chose for its scripts',
+  {
+    'web/.npmrc': 'script-shell=/bin/bash\n',
+    'web/package.json': { scripts: { test: 'test -n "$BASH" -a "$0" = /bin/bash && echo fine | cat' } },
+  },
+  async ({ expect, shop }) => {
+    expect(await shop.json('test', '--run', 'cd web && npm test')).toMatchObject({ exitCode: 0 })
   },
 )

@@ -6,7 +6,7 @@ const KINDS = Object.entries({
   failed: /^\d.*\bfail(?!s)|\bfail\w*(?: \w+s)?\W*\d/,
   errors: /\berror/,
   passed: /\b(?:pass|succe)/,
-  other: /\b(?:suite|file|assert|step|feature)/,
+  other: /\b(?:suite|file|assert|step|feature|issue)/,
   total: /\b(?:test|spec|check|case|scenario|example|total)/,
 }) as [keyof Counted, RegExp][]
 
@@ -17,8 +17,16 @@ const COMMON_WORD =
 /** Times, dates, percentages, names, Dart's `+3 -1` and prove's timings. */
 const NO_COUNT =
   /\d[\d.]* ?(?:%|(?:m?s|secs?|seconds?)\b)|\d+[-:.]\d[\d:.-]*|'[^']*'|"[^"]*"|[-+~]\d+|\d+ wallclock.*|\w*(?:_|[a-z]\d)\w*/g
-/** A test's name after its result, and the heading of `ls -l`. */
-const NO_SUMMARY = /^\s*[✓✔√] (?!Test run )|^\W*(?:pass(?:ed)?|ok|run)\b\W+[a-z][^,]*$|^ *ok \d|^total \d+$/i
+/** A test's name after its result, the heading of `ls -l`, a printed object, a request, and a retry. */
+const NO_SUMMARY =
+  /^\s*[✓✔√] (?!Test run )|^\W*(?:pass(?:ed)?|ok|run)\b\W+[a-z][^,]*$|^ *ok \d|^total \d+$|^\s*\{|^ +\w+: \d+,$|\b(?:get|post|put|patch|delete) \/|\bretrying\b/i
+/** Tells a runner's counts from an application's, such as `10 succeeded, 3 failed`. */
+const OF_TESTS =
+  /\b(?:(?:test|spec|check|case|scenario|example|assertion)s|success(?:es)?|pass(?:e[ds]|ing)?)\b|\bok:|\d (?:failed )?(?:test|spec|check|case|scenario|example)\b/i
+/** A count and nothing else. */
+const BARE = /^\W*(?:\d+ \w+|\w+\W+\d+)\W*$/
+/** As in `shop: …` or `[info] …`. */
+const LABEL = /^\W*([\w.-]+)[:\]]/
 /** Tells `Failures: 2` and `Passed 3 Failed 2 in 1s` from `Tests: 3 passed 2 failed`. */
 const WORD_FIRST = /\d\W*$|\d\D*[:=] *\d|^\W*(?:pass|fail)\w* +\d/
 /** uvu states no failures, and leaves its skipped tests out of its total. */
@@ -35,19 +43,20 @@ export const CLOSING: RegExp = new RegExp(
 )
 
 /** The line that states failures, if one does, and the most tests that any count says ran. */
-export function readCommonWords(text: string): { failure?: string; ran?: number } {
+export function readCommonWords(text: string, hasKnownRun: boolean): { failure?: string; ran?: number } {
   const lines = text.trimEnd().split('\n')
   const summaries = lines.flatMap((line, index) => {
     const counts = countsIn(line)
     const size = Object.keys(counts).length
-    return size > (index < lines.length - CLOSING_LINES ? 1 : 0) ? { line, size, ...counts } : []
+    return size > (index < lines.length - CLOSING_LINES ? 1 : 0) ? { line, index, size, ...counts } : []
   })
-  // By itself, `Error: 404` is no count, and `1 error` is one of tests only where those are counted too.
-  const countsTests = summaries.some(({ passed, total }) => passed ?? total)
-  const countsErrors = (line: string, size: number): boolean => size > 1 || (countsTests && /\d error/i.test(line))
-  const failing = summaries.findLast(({ line, size, failed, errors }) => failed || (errors && countsErrors(line, size)))
-  // As in `3/5 tests passed`. Earlier lines of that kind are progress.
   const last = summaries.at(-1)
+  const failing = summaries.findLast(({ line, index, size, failed, errors }) => {
+    // By itself, `Error: 404` is no count.
+    if (!failed) return errors && (size > 1 || /(?:^|[:\]]) *\d+ error/i.test(line)) && isAboutTests(lines, index)
+    return isAboutTests(lines, index) || (!hasKnownRun && (index === last?.index || BARE.test(line)))
+  })
+  // As in `3/5 tests passed`. Earlier lines of that kind are progress.
   const isShort = last && /(\d+) ?(?:\/|(?:out )?of) ?(?!\1\b)\d+ (?:\w+ )?passed\W*$/.test(last.line)
   const passes = summaries.flatMap(({ passed }) => passed ?? [])
   const totals = summaries.flatMap(({ total, skipped = 0 }) => (total === undefined ? [] : total - skipped))
@@ -56,7 +65,24 @@ export function readCommonWords(text: string): { failure?: string; ran?: number 
   return { failure, ran: ran.length > 0 ? ran.reduce((most, tests) => Math.max(most, tests)) : undefined }
 }
 
-/** A line has counts only if two thirds of its words are common ones, apart from a label such as `shop:` or `[info]`. */
+/** Whether a line speaks of tests, or belongs with a nearby count of them that has the same label. */
+function isAboutTests(lines: string[], index: number): boolean {
+  const own = lines[index] ?? ''
+  const above = lines.slice(Math.max(0, index - 3), index)
+  const below = BARE.test(own.replace(labelOf(own), '')) ? lines.slice(index + 1, index + 3) : []
+  // A summary ends with its duration.
+  const near = [...above.slice(above.findLastIndex((line) => /^\W*(?:duration|time)\b/i.test(line)) + 1), ...below]
+  const countsTests = (line: string): boolean => /\d/.test(line) && OF_TESTS.test(line)
+  return OF_TESTS.test(own) || near.some((line) => countsTests(line) && labelOf(line) === labelOf(own))
+}
+
+/** The `Tests` of `Tests: 3` is no label. */
+function labelOf(line: string): string {
+  const [, label = ''] = LABEL.exec(line) ?? []
+  return COMMON_WORD.test(label.toLowerCase()) ? '' : label
+}
+
+/** A line has counts only if two thirds of its words are common ones, apart from its label. */
 function countsIn(line: string): Counted {
   if (line.length > 200 || !/fail|error|pass|succe|test|spec|check|case|scenario|example|total/i.test(line)) return {}
   if (NO_SUMMARY.test(line)) return {}
@@ -65,7 +91,7 @@ function countsIn(line: string): Counted {
     .replace(NO_COUNT, '')
     .replace(/\b(?:no|none|without)\b|\bno(?=tests)/g, '0 ')
     .replace(/(?<=\d) ?(?:\/|(?:out )?of) ?\d+/g, '')
-  const words = plain.replace(/^\W*[\w.-]+[:\]]/, '').match(/[a-z]+/g) ?? []
+  const words = plain.replace(LABEL, '').match(/[a-z]+/g) ?? []
   if (words.filter((word) => !COMMON_WORD.test(word)).length * 3 > words.length) return {}
   if (!/\d/.test(plain)) return /\b(?:tests?|result:|status:) fail(?:ed|ure)?\W*$/.test(plain) ? { failed: 1 } : {}
   const counts: Counted = {}
