@@ -171,6 +171,7 @@ describe('a pinned test that is switched off from outside', () => {
     ['GOFLAGS', '-mod=mod -run=Adds', '-mod=mod -count=1'],
     ['NODE_OPTIONS', '--test-only', '--max-old-space-size=4096'],
     ['MAVEN_OPTS', '-Dtest=CartTest', '-Xmx2g'],
+    ['MAVEN_OPTS', '-Dmaven.test.skip', '-Dimage=latest -Dtestcontainers.reuse.enable=true'],
     ['GTEST_FILTER', '-Cart.Totals', ''],
     ['CUCUMBER_FILTER_TAGS', '@fast', ''],
     ['TAP_GREP', '/adds/', ''],

@@ -11,7 +11,7 @@ const HARMLESS =
 /** These have other uses, so only some values leave tests out. */
 const FOR_A_TOOL = /^(?:GOFLAGS|NODE_OPTIONS|RUBYOPT|(?:MAVEN|GRADLE|SBT|JAVA|JAVA_TOOL)_(?:ARGS|OPTS|OPTIONS))$/
 const TOOL_FILTER =
-  /(?<!\S)(?:--?(?:test\.)?(?:run|skip|short|list|exec)\b|--test-(?:only|name|skip|shard)|-D\S*(?:test|groups))/i
+  /(?<!\S)(?:--?(?:test\.)?(?:run|skip|short|list|exec)\b|--test-(?:only|name|skip|shard)|-D[^\s=]*(?:tests?|groups)(?![a-z]))/i
 /** Rake's, which name the files to run. Other programs set `TEST=true`. */
 const FOR_RAKE = /^(?:TESTS?|SPEC)$/
 const INDIRECT = /^(?:PYTEST_|NEXTEST_|BASH_ENV$|(?:PYTHON)?PATH$)/
