@@ -3,9 +3,9 @@ import { globSync } from 'tinyglobby'
 import { namesUsedBy } from '../../config/expand.ts'
 import { scriptsBehind } from '../../config/package-scripts.ts'
 import type { Database, Project, Seed } from '../../config/project.ts'
-import { unless } from '../../errors/expected.ts'
+import { expecting, unless } from '../../errors/expected.ts'
 import type { Variables } from '../../process/shell.ts'
-import { digestFiles, digestOf, keyOf } from '../../worktree/digests.ts'
+import { digestFiles, digestOf, keyOf, stampOf } from '../../worktree/digests.ts'
 import type { Worktree } from '../../worktree/worktree.ts'
 import { resolveSteps, runsCode, type Step, type StepFiles } from './step.ts'
 
@@ -47,6 +47,8 @@ const LITTER = ['**/__pycache__/**', '**/.DS_Store']
 
 /** What no step is taken to read: installed packages, prose, logs, and tests, as opposed to their factories. */
 const UNREAD = 'node_modules/** .venv/** __pycache__/** *.md *.log *[._]test.* *[._]spec.* test_*.py'.split(' ')
+
+const NOT_READABLE = ['EISDIR', 'ENOTDIR', 'EACCES', 'ERR_FS_FILE_TOO_LARGE']
 
 /** They stand for the installed tools and libraries, whose versions may differ between branches. */
 const LOCKFILES = ['*.lock', '*-lock.{json,yaml}', 'bun.lockb', 'go.sum', 'requirements*.txt']
@@ -114,11 +116,14 @@ async function digestSteps(
 /** A digest of the files that git doesn't ignore, and `globs` don't exclude. git has the ids of the unchanged ones. */
 export async function worktreeDigest({ root, git: isRepository }: Worktree, globs: string[]): Promise<string> {
   const excluded = [...UNREAD.map((glob) => `**/${glob}`), ...globs.flatMap((glob) => /^!(.*)/.exec(glob)?.[1] ?? [])]
-  if (!isRepository) return digestFiles(root, globSync('**', { cwd: root, ignore: excluded }))
   const { git } = await import('../../worktree/git.ts')
   const command = ['ls-files', '-z', '-t', '--stage', '--modified', '--others', '--exclude-standard', '--', '.']
-  const listing = await git(root, [...command, ...excluded.map((glob) => `:(exclude,glob)${glob}`)])
-  const entries = [...listing.matchAll(/(\S) (?:\d{6} \w+ \d\t)?([^\0]+)\0/g)]
-  const changed = entries.flatMap(([, state, name = '']) => (state === 'H' ? [] : resolve(root, name)))
-  return keyOf([listing, changed.map((file) => unless(['EISDIR', 'ENOTDIR'], () => digestOf(file)))])
+  const args = [...command, ...excluded.map((glob) => `:(exclude,glob)${glob}`)]
+  const listing = isRepository && (await git(root, args).catch(expecting(['git'])))
+  const entries = [...(listing ?? '').matchAll(/(\S) (?:\d{6} \w+ \d\t)?([^\0]+)\0/g)]
+  const changed = listing
+    ? entries.flatMap(([, state, name = '']) => (state === 'H' ? [] : name))
+    : globSync('**', { cwd: root, ignore: excluded }).toSorted()
+  const versionOf = (file: string): string => unless(NOT_READABLE, () => digestOf(file)) ?? stampOf(file)
+  return keyOf([listing, changed.map((name) => [name, versionOf(resolve(root, name))])])
 }
