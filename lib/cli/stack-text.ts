@@ -32,6 +32,8 @@ export function printStack(view: StackView, json: boolean | undefined, seconds?:
   if (view.databaseUrl) rows.push(['database', out.cyan(hidePasswords(view.databaseUrl)), ''])
   answer(headline.filter(Boolean).join(' '), ...(view.state === 'stopped' ? [] : table(rows, '  ')))
   if (view.dataDifferences) answer(...differenceLines(view.dataDifferences))
+  for (const { isFault, message, hint } of view.sockets)
+    answer(`${isFault ? out.red('✗') : out.yellow('!')} ${message}`, hintLine(out, hint))
 }
 
 export function missingText({ missing }: Differences): string {

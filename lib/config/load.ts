@@ -43,6 +43,7 @@ export async function loadProject(worktree: Worktree, mode: string = DEFAULT_MOD
     fileVariables: await readEnvFiles(worktree.root, envFiles),
     env: templateOf(config.env),
     leave: config.leave ?? [],
+    shared: config.shared ?? [],
     setup: listOf(config.setup).map(setupOf),
     database: config.database ? databaseOf(config.database, reject) : undefined,
     seeds: seedsOf(whole, mode),

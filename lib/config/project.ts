@@ -17,6 +17,8 @@ export interface Project {
   fileVariables: Variables
   env: EnvTemplate
   leave: string[]
+  /** Loopback ports that all worktrees share on purpose. */
+  shared: number[]
   setup: Setup[]
   database?: Database
   /** The first is the default. */
@@ -85,6 +87,9 @@ interface ServiceBase {
   ready: Readiness
   /** Seconds; absent for the default. */
   readyTimeout?: number
+  /** Globs for its code. Empty if it reloads by itself, and absent if the config doesn't say. */
+  inputs?: string[]
+  watch: boolean
   /** From the root of the worktree. */
   cwd: string
   env: EnvTemplate

@@ -77,6 +77,8 @@ const service = map({
   ),
   needs: key(names, 'Services that must be ready first.'),
   ready: key(ready, 'What ready means. Default: the port accepts connections.'),
+  inputs: key(texts, 'Globs for its code. It is started anew when they change. [] says that it reloads by itself.'),
+  watch: key(flag, 'true starts it anew as its inputs change, and not only at the next command.'),
   cwd: key(text, 'The folder to run in, from the root of the worktree.'),
   env: key(env, 'Variables for this service alone.'),
   scheme: key(
@@ -170,6 +172,7 @@ const replaceable = {
     v.array(pattern, 'a list of patterns'),
     'Patterns for the command lines of shared daemons, which are never stopped.',
   ),
+  shared: key(v.array(port(), 'a list of ports'), 'Loopback ports that all worktrees share on purpose.'),
   setup: key(oneOrMore(setup, 'a command, a map or a list of them'), 'Runs before the first up or test in a worktree.'),
   database: key(v.nullable(database), "The stack's database."),
   seeds: key(v.record(name, seed, 'a map of names to seeds'), 'Named starting states. The first is the default.'),

@@ -14,6 +14,8 @@ export function resolveService(name: string, config: ServiceConfig, reject: Reje
     needs: config.needs ?? [],
     ready: readinessOf(config, port, reject),
     readyTimeout: config.ready?.timeout,
+    inputs: config.inputs === undefined ? undefined : [config.inputs].flat(),
+    watch: config.watch ?? false,
     cwd: config.cwd ?? '.',
     env: templateOf(config.env),
     scheme: config.scheme ?? 'http',
@@ -25,6 +27,8 @@ export function resolveService(name: string, config: ServiceConfig, reject: Reje
     Boolean,
   )
   if (kinds.length === 0) reject('', 'has nothing to start', 'Give it run, static, proxy or compose')
+  if (base.watch && !base.inputs?.length)
+    reject('.watch', 'needs inputs', 'Add the files to watch, such as inputs: src/**')
   if (kinds.length > 1) reject('', `has both ${kinds.join(' and ')}`, 'Keep one, or make them two services')
 
   if (compose) {

@@ -5,6 +5,7 @@ import { liveOwner, readOwner, runsUnderOwner } from '../ownership/owner.ts'
 import { unknownOwnerError } from '../ownership/reach.ts'
 import { readLive, readStack, readStackIfSound } from '../supervisor/record.ts'
 import type { Worktree } from '../worktree/worktree.ts'
+import { socketsNow } from './sockets.ts'
 import { viewOf, type FoundStack, type RunningStack, type StackView } from './view.ts'
 
 /** The worktree's stack if it runs. This reads its records, and neither the config nor git. */
@@ -53,7 +54,7 @@ export function isInsideStackOf(worktree: Worktree): boolean {
 
 export async function statusOf(worktree: Worktree): Promise<StackView> {
   const running = runningStack(worktree)
-  if (running) return viewOf(running)
+  if (running) return viewOf({ ...running, live: { ...running.live, sockets: await socketsNow(running) } })
   const dir = worktreeDir(worktree)
   const { forecast } = await import('./forecast.ts')
   return viewOf({ dir, record: await forecast(worktree), owner: liveOwner(dir) })

@@ -1,6 +1,7 @@
 import { basename } from 'node:path'
 import type { Service } from '../config/project.ts'
 import { urlsOf } from '../env/variables.ts'
+import type { SocketFinding } from '../isolation/finding.ts'
 import { runtimeDirs } from '../ownership/folders.ts'
 import type { Owner } from '../ownership/owner.ts'
 import { logPath } from '../services/log-file.ts'
@@ -41,6 +42,8 @@ export interface StackView {
   databaseUrl: string | null
   /** How its data differed from what the branch builds, at the last `up`. */
   dataDifferences: Differences | null
+  /** What it has been seen to share with other worktrees. */
+  sockets: SocketFinding[]
   browserUrl: string | null
   services: Record<string, ServiceView>
   /** From `status`, for a running stack whose addresses lead nowhere from where it was asked. */
@@ -63,7 +66,8 @@ export function stateOf({ owner, live }: Pick<FoundStack, 'owner' | 'live'>): St
   if (!live || live.phase === 'starting') return 'starting'
   const statuses = Object.values(live.services)
   const hasDied = statuses.some(({ state, restarts }) => state === 'failed' || (state === 'starting' && restarts))
-  if (live.phase === 'stopping' || hasDied || live.differences?.missing.length) return 'degraded'
+  const isWrong = live.differences?.missing.length || live.sockets?.some(({ isFault }) => isFault)
+  if (live.phase === 'stopping' || hasDied || isWrong) return 'degraded'
   if (statuses.every(({ state }) => state === 'ready' || state === 'done')) return 'ready'
   // With no request under way, nothing more will start.
   return live.phase === 'changing' ? 'starting' : 'degraded'
@@ -90,6 +94,7 @@ export function viewOf(stack: FoundStack): StackView {
     ports: { first: ports.first, moved: ports.first !== ports.preferred },
     databaseUrl: live?.variables.computed.DATABASE_URL ?? null,
     dataDifferences: live?.differences ?? null,
+    sockets: live?.sockets ?? [],
     browserUrl: services[front?.name ?? '']?.browserUrl ?? null,
     services,
   }

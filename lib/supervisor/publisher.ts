@@ -1,6 +1,7 @@
 import { version } from '../../package.json'
 import { stackVariables, type VariableInputs } from '../env/variables.ts'
 import { unless } from '../errors/expected.ts'
+import type { SocketFinding } from '../isolation/finding.ts'
 import type { Ports } from '../ports/blocks.ts'
 import type { ServiceStatus } from '../services/service.ts'
 import type { Differences } from '../stores/kept/differences.ts'
@@ -21,6 +22,7 @@ export class Publisher {
   readonly services: Record<string, ServiceStatus> = {}
   token: string | undefined
   differences: Differences | undefined
+  sockets: SocketFinding[] = []
   readonly #dir: string
   readonly #nonce: string
   readonly #startedAt = Date.now()
@@ -97,6 +99,7 @@ export class Publisher {
         ? stackVariables(this.inputsFor(current.plan, current.place))
         : { files: {}, computed: {}, env: {} },
       differences: this.differences,
+      sockets: this.sockets,
       reply: this.#reply,
     })
   }

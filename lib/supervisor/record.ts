@@ -3,6 +3,7 @@ import type { EnvTemplate, Service } from '../config/project.ts'
 import { browserHostOf, stackVariables, type StackVariables } from '../env/variables.ts'
 import { unless } from '../errors/expected.ts'
 import { readRecord, UNREADABLE, writeRecord } from '../home/records.ts'
+import type { SocketFinding } from '../isolation/finding.ts'
 import { startDir, worktreeDirs } from '../ownership/folders.ts'
 import type { Ports } from '../ports/blocks.ts'
 import type { ServiceStatus } from '../services/service.ts'
@@ -44,6 +45,8 @@ export interface LiveRecord {
   variables: StackVariables
   /** How the stack's data differs from what its branch builds. */
   differences?: Differences
+  /** What its processes have been seen to share with other worktrees. */
+  sockets?: SocketFinding[]
   reply: Reply
 }
 

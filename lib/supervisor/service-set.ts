@@ -63,7 +63,9 @@ export class ServiceSet {
       if (status?.state === 'failed') services[name] = status
       return released
     })
-    if (groups.length > 0) await this.#scope.endForRestart(groups)
+    if (groups.length === 0) return
+    await this.#scope.endForRestart(groups)
+    this.#publisher.sockets = this.#publisher.sockets.filter(({ service }) => !names.includes(service))
   }
 
   /** Lets go of every service, for the cleanup to end. `cause` is for their logs. */

@@ -15,6 +15,7 @@ import { PortLease } from './port-lease.ts'
 import { Publisher } from './publisher.ts'
 import { requestPath, type Request, type Start, type SupervisorOptions } from './request.ts'
 import { ServiceSet } from './service-set.ts'
+import { SocketWatch } from './socket-watch.ts'
 
 /** Runs one stack: answers requests one at a time, and cleans up when told to or when its worktree goes. */
 export class Supervisor {
@@ -22,6 +23,7 @@ export class Supervisor {
   readonly #guardian: Guardian
   readonly #publisher: Publisher
   readonly #services: ServiceSet
+  readonly #sockets: SocketWatch
   readonly #lease = new PortLease()
   readonly #inOrder = newQueue()
   #worktree: Worktree | undefined
@@ -33,6 +35,7 @@ export class Supervisor {
     this.#guardian = startGuardian(dir, owner)
     this.#publisher = new Publisher(dir, owner.nonce)
     this.#services = new ServiceSet(this.#scope, this.#publisher)
+    this.#sockets = new SocketWatch(this.#scope, this.#publisher)
     const isAbandoned = keepOwner(dir, owner)
     setInterval(() => {
       if (isAbandoned() || (this.#worktree && !isInPlace(this.#worktree))) onAbandoned()
@@ -96,7 +99,7 @@ export class Supervisor {
         message: 'This stack has no plan to start',
         hint: 'Run harness up',
       })
-    await this.#services.start({ plan, place }, services)
+    await this.#sockets.during({ plan, place }, () => this.#services.start({ plan, place }, services))
   }
 
   async #cleanUp(failure: unknown): Promise<void> {

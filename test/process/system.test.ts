@@ -40,7 +40,10 @@ describe.each(process.platform === 'linux' ? ['/proc', 'ps'] : ['native'])('%s',
     expect([...system.variables([entry], 'MARK')]).toEqual([[pid, 'real']])
     expect((await system.commands([pid])).get(pid)).toContain('MARK=argument')
     expect(new Set(await system.listeners([pid]))).toEqual(new Set(ports.map((port) => ({ pid, port }))))
-    expect([await system.groupListens(pid, ports[0]), await system.groupListens(pid, 9)]).toEqual([true, false])
+    expect([await system.listenerInGroup(pid, ports[0]), await system.listenerInGroup(pid, 9)]).toEqual([
+      pid,
+      undefined,
+    ])
     expect(await system.listeners([pid], 9)).toEqual([])
     expect((await system.memory([pid])).get(pid)).toBeGreaterThan(1e6)
   })

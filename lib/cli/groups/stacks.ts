@@ -63,10 +63,14 @@ export function addStackCommands(program: Command, spawned?: SupervisorProcess):
 
   reporting(program, 'logs [service...]', 'show merged logs, also after a crash or down', [
     'harness logs api -n 50',
+    'harness logs --errors --since 30s',
     'harness logs -f',
   ])
     .option('-f, --follow', 'go on printing new lines')
     .option('-n, --lines <count>', 'only the last lines', wholeNumber)
+    .option('--errors', 'only errors: each once, with its count and its trace')
+    .option('--since <time>', 'only what is newer than this, such as 30s, 5m or 2h')
+    .option('--grep <pattern>', 'only what matches this regular expression')
     .action(async (services, flags) => (await import('../commands/logs.ts')).run(services, flags))
 
   reporting(program, 'sweep', 'clean up after dead owners and removed worktrees', [

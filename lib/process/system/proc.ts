@@ -41,12 +41,12 @@ export const procSystem: System = {
     collect(pidsOf(entries), (pid) => link(`/proc/${pid}/fd/${descriptor}`)?.replace(/ \(deleted\)$/, '')),
   commands: async (pids) => collect(pids, (pid) => read(`/proc/${pid}/cmdline`)?.replaceAll('\0', ' ').trim()),
   listeners: async (pids, only) => listeners(pids, only),
-  async groupListens(leader, port) {
+  async listenerInGroup(leader, port) {
     // A connection that the caller has just begun goes first, so that the server works on it meanwhile.
     await new Promise(setImmediate)
     // The server is usually the leader or one of the next few pids, which spares a search of every process.
     const near = [0, 1, 2, 3].map((step) => leader + step).filter((pid) => entry(pid)?.group === leader)
-    return listeners(near, port).length > 0
+    return listeners(near, port)[0]?.pid
   },
   hidesSockets: async (pids) =>
     pids.some((pid) => !unless(GONE_OR_PRIVATE, () => readdirSync(`/proc/${pid}/fd`)) && entry(pid) !== undefined),
@@ -68,7 +68,7 @@ export const blindSystem: System = {
   running: async (ids) => (ids.some(({ pid }) => presenceOf(pid) !== 'none') ? undefined : []),
   commands: async (pids) => (pids.length > 0 ? undefined : new Map()),
   listeners: async () => undefined,
-  groupListens: async () => false,
+  listenerInGroup: async () => undefined,
   memory: async () => new Map(),
 }
 

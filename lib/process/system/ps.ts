@@ -114,8 +114,8 @@ export function psSystem(path: string = '/bin:/usr/bin:/sbin:/usr/sbin'): System
       return found.map(([pid, address]) => ({ pid, port: Number(address.split(':').at(-1)) }))
     },
 
-    groupListens: async (leader, port) =>
-      (await lsof(['-g', String(leader), `-iTCP:${port}`, '-sTCP:LISTEN'])).length > 0,
+    listenerInGroup: async (leader, port) =>
+      (await lsof(['-g', String(leader), `-iTCP:${port}`, '-sTCP:LISTEN']))[0]?.[0],
 
     hidesSockets: async (pids) => pids.some((pid) => presenceOf(pid) === 'forbidden'),
 

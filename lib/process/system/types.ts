@@ -52,8 +52,8 @@ export interface System {
   commands(pids: number[]): Promise<Map<number, string> | undefined>
   /** The TCP ports that these processes listen on. With `only` one port, the answer may stop at its first listener. */
   listeners(pids: number[], only?: number): Promise<Listener[] | undefined>
-  /** A quick look, which may miss, for a listener on `port` in the group of `leader`. */
-  groupListens(leader: number, port: number): Promise<boolean>
+  /** A quick look, which may miss, for the pid of a listener on `port` in the group of `leader`. */
+  listenerInGroup(leader: number, port: number): Promise<number | undefined>
   /** Whether any of these processes has privileges that keep `listeners` from seeing into it. */
   hidesSockets(pids: number[]): Promise<boolean>
   /** Each process's memory, in bytes. */

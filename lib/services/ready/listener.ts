@@ -18,7 +18,7 @@ export async function ownAddress(subject: Subject, port: number, leader: number)
   if (!address) return undefined
   // Vite and others open the port and close it again, to see whether it is free. Such a trial takes one connection at
   // most, even if its process is held up half way, and this is the second.
-  const [isTaken, isInGroup] = await Promise.all([takesConnection(address, port), system.groupListens(leader, port)])
+  const [isTaken, isInGroup] = await Promise.all([takesConnection(address, port), system.listenerInGroup(leader, port)])
   if (!isTaken) return undefined
   if (isInGroup || (await isOwn(subject, port))) return address
   // Between those looks, a slow trial may have ended, and the server itself begun to listen.
