@@ -45,6 +45,9 @@ describe.each(process.platform === 'linux' ? ['/proc', 'ps'] : ['native'])('%s',
       undefined,
     ])
     expect(await system.listeners([pid], 9)).toEqual([])
+    expect((await system.cpuTimes([pid])).get(pid)).toBeLessThan(2)
+    expect(system.ageOf(entry)).toBeGreaterThan(-1)
+    expect(system.ageOf(entry)).toBeLessThan(process.uptime() + 2)
     expect((await system.memory([pid])).get(pid)).toBeGreaterThan(1e6)
   })
 

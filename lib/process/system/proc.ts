@@ -1,5 +1,5 @@
 import { closeSync, existsSync, openSync, readdirSync, readFileSync, readlinkSync, readSync } from 'node:fs'
-import { hostname } from 'node:os'
+import { hostname, uptime } from 'node:os'
 import { unless } from '../../errors/expected.ts'
 import { presenceOf } from './presence.ts'
 import type { Checkpoint, Listener, ProcessEntry, ProcessId, System } from './types.ts'
@@ -9,6 +9,9 @@ const GONE_OR_PRIVATE = ['ENOENT', 'ESRCH', 'EACCES', 'EPERM']
 
 /** Too few new processes to go round the usual 32,768 pids, even with most of those in use. */
 const FEWER_THAN_A_ROUND = 4000
+
+/** The unit of the times in /proc, on every architecture that Node runs on. */
+const TICKS_PER_SECOND = 100
 
 /** Linux, through /proc. */
 export const procSystem: System = {
@@ -50,6 +53,12 @@ export const procSystem: System = {
   },
   hidesSockets: async (pids) =>
     pids.some((pid) => !unless(GONE_OR_PRIVATE, () => readdirSync(`/proc/${pid}/fd`)) && entry(pid) !== undefined),
+  cpuTimes: async (pids) =>
+    collect(pids, (pid) => {
+      const [user, kernel] = statOf(pid)?.slice(11) ?? []
+      return user === undefined ? undefined : (Number(user) + Number(kernel)) / TICKS_PER_SECOND
+    }),
+  ageOf: ({ started }) => uptime() - started / TICKS_PER_SECOND,
   memory: async (pids) =>
     collect(pids, (pid) => 1024 * Number(read(`/proc/${pid}/smaps_rollup`)?.match(/^Pss: +(\d+)/m)?.[1] ?? 0)),
 }
@@ -94,11 +103,15 @@ function pidsOf(entries: ProcessEntry[]): number[] {
   return entries.map(({ pid }) => pid)
 }
 
-function entry(pid: number): ProcessEntry | undefined {
+/** The fields after the process's name, which may itself hold spaces and brackets. */
+function statOf(pid: number): string[] | undefined {
   const stat = read(`/proc/${pid}/stat`)
-  if (!stat) return undefined
-  // The name before these fields may itself hold spaces and brackets.
-  const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ', 20)
+  return stat ? stat.slice(stat.lastIndexOf(')') + 2).split(' ', 20) : undefined
+}
+
+function entry(pid: number): ProcessEntry | undefined {
+  const fields = statOf(pid)
+  if (!fields) return undefined
   // A process whose main thread has ended shows as a zombie while its other threads still hold its sockets.
   if (/[ZX]/.test(fields[0] ?? '') && Number(fields[17]) <= 1) return undefined
   return { pid, parent: Number(fields[1]), group: Number(fields[2]), started: Number(fields[19]) }

@@ -119,10 +119,20 @@ export function psSystem(path: string = '/bin:/usr/bin:/sbin:/usr/sbin'): System
 
     hidesSockets: async (pids) => pids.some((pid) => presenceOf(pid) === 'forbidden'),
 
+    cpuTimes: async (pids) =>
+      new Map([...((await column('time', pids)) ?? [])].map(([pid, time]) => [pid, secondsIn(time)])),
+
+    ageOf: ({ started }) => (wallClock() - started) / 1000,
+
     memory: async (pids) =>
       new Map([...((await column('rss', pids)) ?? [])].map(([pid, kilobytes]) => [pid, 1024 * Number(kilobytes)])),
   }
   return system
+}
+
+/** `1:02.50` is 62.5. */
+function secondsIn(time: string): number {
+  return time.split(':').reduce((sum, part) => 60 * sum + parseFloat(part), 0)
 }
 
 function once(ask: () => string | undefined): () => string {

@@ -56,6 +56,10 @@ export interface System {
   listenerInGroup(leader: number, port: number): Promise<number | undefined>
   /** Whether any of these processes has privileges that keep `listeners` from seeing into it. */
   hidesSockets(pids: number[]): Promise<boolean>
+  /** The seconds of CPU time that each process has used. */
+  cpuTimes(pids: number[]): Promise<Map<number, number>>
+  /** The seconds since a listed process started. */
+  ageOf(entry: ProcessEntry): number
   /** Each process's memory, in bytes. */
   memory(pids: number[]): Promise<Map<number, number>>
 }
