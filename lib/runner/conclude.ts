@@ -1,6 +1,7 @@
 import { relative } from 'node:path'
 import type { Project, Suite } from '../config/project.ts'
 import { codeOf, factsOf } from '../errors/error.ts'
+import type { SocketFinding } from '../isolation/finding.ts'
 import { writableWorktreeDir } from '../ownership/folders.ts'
 import { remedyFor, restrictingSandbox } from '../process/sandbox.ts'
 import { focusedTests, shortfall } from './approvals/left-out.ts'
@@ -36,6 +37,8 @@ export interface TestRun extends Invocation {
   files: FileObserver
   /** When the command started, in epoch milliseconds. */
   since: number
+  /** The connections that its processes made to the wrong stack or server. */
+  faults: SocketFinding[]
 }
 
 type About = Pick<Verdict, 'suite' | 'startedAt' | 'log'>
@@ -58,13 +61,15 @@ export async function conclude(run: TestRun, { outcome, output }: Executed, abou
   const unapproved = await unapprovedIn(run, output, judged)
   const changed = unapproved.length > 0 ? { reason: 'Approved tests have changed' } : undefined
   const doubt = judged.verdict === null ? undefined : (foreignTests(run, output) ?? replay(run, output) ?? objection)
-  const verdict = { ...withObjection(judged, doubt ?? changed), unapproved }
+  const fault = run.faults[0] ?? (run.hasStack ? (await import('./stack-clues.ts')).stackFault(run) : undefined)
+  const verdict = { ...withObjection(withFault(judged, fault), doubt ?? changed), unapproved }
   if (verdict.verdict === null) return { verdict }
 
   const dir = writableWorktreeDir(run.project.worktree)
   const failures = await withPlacesFromRoot(verdict.failures, root, run.cwd)
   const marked = await withBaseFailuresMarked(failures, root, dir, files.state)
-  if (files.state && outcome.ending.kind === 'exit') recordFailures(dir, files.state, { ...verdict, failures })
+  if (files.state && outcome.ending.kind === 'exit' && !fault)
+    recordFailures(dir, files.state, { ...verdict, failures })
   const clues = verdict.verdict !== 'passed' && run.hasStack ? await stackClues(run, output, verdict) : {}
   return { verdict: { ...verdict, failures: marked, ...clues }, files }
 }
@@ -74,6 +79,14 @@ function withObjection(verdict: Verdict, objection: Objection | undefined): Verd
   if (!objection) return verdict
   if (verdict.exitCode !== 0) return { ...verdict, hint: verdict.hint ?? objection.hint ?? null }
   return { ...verdict, verdict: 'failed', exitCode: 1, excerpt: '', ...objection }
+}
+
+/** A run that is red already is told of the fault too, since that may be the cause. */
+function withFault(verdict: Verdict, fault: SocketFinding | undefined): Verdict {
+  if (!fault) return verdict
+  const { message, hint } = fault
+  if (verdict.exitCode === 0) return withObjection(verdict, { reason: message, hint })
+  return { ...verdict, hint: `${message}. ${hint}` }
 }
 
 /** The JUnit XML that the suite names, or else that which its runners write unasked. */

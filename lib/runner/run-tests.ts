@@ -2,6 +2,7 @@ import { closeSync, openSync } from 'node:fs'
 import type { Writable } from 'node:stream'
 import { factsOf, HarnessError } from '../errors/error.ts'
 import type { Progress } from '../errors/progress.ts'
+import { watchRun } from '../isolation/watch.ts'
 import { withRun } from '../ownership/run.ts'
 import { sweepDeadOwners } from '../ownership/sweep/sweep.ts'
 import { withLocalBin } from '../process/shell.ts'
@@ -81,9 +82,23 @@ async function runSuite(worktree: Worktree, request: TestRequest, context: Conte
         const timeout = request.timeout ?? suite.timeout
         const since = Date.now()
         onTick('')
-        const result = await execute(scope, { ...invocation, worktree, timeout, log, echo: request.echo, onTick })
+        const [result, faults] = await watchRun(scope, 'tests', { name: 'The tests', project, env: given.env }, () =>
+          execute(scope, { ...invocation, worktree, timeout, log, echo: request.echo, onTick }),
+        )
         const extent = request.run !== undefined ? 'other' : request.args.length > 0 ? 'part' : 'whole'
-        const facts: TestRun = { ...given, project, key, suite, extent, hasStack, nested, approvals, files, since }
+        const facts: TestRun = {
+          ...given,
+          project,
+          key,
+          suite,
+          extent,
+          hasStack,
+          nested,
+          approvals,
+          files,
+          since,
+          faults,
+        }
         // The stack is still there, and so are its logs.
         return conclude(facts, result, entry.about)
       }),

@@ -4,8 +4,10 @@ import { variablePrefix, withNeeds } from '../config/names.ts'
 import { unless } from '../errors/expected.ts'
 import { quoteErrors } from '../errors/quote.ts'
 import type { Transcript } from '../errors/transcript.ts'
+import type { SocketFinding } from '../isolation/finding.ts'
 import { temporaryDirs, worktreeDir } from '../ownership/folders.ts'
 import { LogReader } from '../stack/logs.ts'
+import { stackIn } from '../stack/status.ts'
 import type { TestRun } from './conclude.ts'
 import { relative } from './output/tidy.ts'
 import type { Verdict } from './verdict.ts'
@@ -16,8 +18,10 @@ const MAX_LINES = 50_000
 const REFUSED = /ECONNREFUSED|ERR_CONNECTION_REFUSED|[Cc]onnection refused|fetch failed|Failed to connect/
 
 /** What the services of the tests' stack logged meanwhile. It is saved to `file`, since their own logs may go. */
-export function serviceClues({ project: { worktree }, env, since }: TestRun, file: string): Partial<Verdict> {
-  const dir = [worktreeDir(worktree), ...temporaryDirs()].find((other) => basename(other) === env.HARNESS_STACK)
+export function serviceClues(run: TestRun, file: string): Partial<Verdict> {
+  const { project, since } = run
+  const { worktree } = project
+  const dir = stackDirOf(run)
   const lines = dir ? new LogReader(dir).read(MAX_LINES).filter(({ time }) => Date.parse(time) >= since) : []
   if (lines.length === 0) return {}
   const saved = lines.map(({ time, service, text }) => `${time} ${service} | ${text}\n`).join('')
@@ -53,4 +57,14 @@ export function unstartedHint({ project, key, suite, env }: TestRun, transcript:
   const names = (reached.length === 0 && REFUSED.test(output) ? unstarted : reached).map(({ name }) => name)
   if (names.length === 0) return undefined
   return `This suite doesn't start ${names.join(' or ')}. If the tests need that, set ${key}.stack to [${[...listed, ...names].join(', ')}]`
+}
+
+/** A connection that a service of the tests' stack has made to the wrong stack or server. */
+export function stackFault(run: TestRun): SocketFinding | undefined {
+  const dir = stackDirOf(run)
+  return dir ? stackIn(dir)?.live?.sockets?.find(({ isFault }) => isFault) : undefined
+}
+
+function stackDirOf({ project, env }: TestRun): string | undefined {
+  return [worktreeDir(project.worktree), ...temporaryDirs()].find((dir) => basename(dir) === env.HARNESS_STACK)
 }

@@ -4,6 +4,7 @@ import { inheritedVariables } from '../env/inherited.ts'
 import { environmentOf } from '../env/variables.ts'
 import { HarnessError } from '../errors/error.ts'
 import type { Progress } from '../errors/progress.ts'
+import { watchStep } from '../isolation/watch.ts'
 import { runToEnd } from '../ownership/command.ts'
 import { worktreeDir } from '../ownership/folders.ts'
 import { withRun } from '../ownership/run.ts'
@@ -25,7 +26,12 @@ export async function runStep(
   await sweepDeadOwners(worktreeDir(worktree))
   const env = withLocalBin({ ...(await setupEnvironment(project)), ...extra }, worktree.root)
   const launch = { file: '/bin/sh', args: ['-c', run], cwd: worktree.root, env }
-  const { failure, tail, timedOut } = await withRun(project, (scope) => runToEnd(scope, launch, timeout), progress)
+  const client = { name: `The setup command ${run}`, project, env }
+  const { failure, tail, timedOut } = await withRun(
+    project,
+    (scope) => watchStep(scope, client, () => runToEnd(scope, launch, timeout)),
+    progress,
+  )
   if (!failure) return
   const sandbox = restrictingSandbox()
   throw new HarnessError({

@@ -89,6 +89,8 @@ export interface CopyRequest {
   /** The stack's values that no other stack may find in its data. */
   ownValues: OwnValues
   progress: Progress
+  /** Runs a step's program in `scope`, and fails if it reaches another worktree or a server that the stack replaces. */
+  isolated<T>(scope: Scope, step: { name: string; env: Variables }, work: () => Promise<T>): Promise<T>
 
   /** Whether the copy gets the bookkeeping for a reset. */
   resettable?: boolean

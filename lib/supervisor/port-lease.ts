@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util'
+import { ownerName, runningOwners, stackWithPort } from '../isolation/port-owner.ts'
 import { claimPorts } from '../ports/claim.ts'
 import { portTaken } from '../ports/holder.ts'
 import { isFree } from '../ports/probe.ts'
@@ -38,8 +39,11 @@ export class PortLease {
     this.#held = { place: { ports, host }, draft, release }
     for (const [name, port] of Object.entries(portNeeds.pinned)) {
       if (await isFree(port)) continue
-      const hint = `Stop that program, or remove services.${name}.port to get a port of this worktree's own`
-      throw await portTaken(name, port, hint)
+      const neighbours = runningOwners().filter((other) => other.dir !== dir)
+      const stack = stackWithPort(port, neighbours)
+      const unpin = `remove services.${name}.port to get a port of this worktree's own`
+      const hint = stack ? `Wait until that stack is down, or ${unpin}` : `Stop that program, or ${unpin}`
+      throw await portTaken(name, port, hint, stack && ownerName(stack))
     }
   }
 

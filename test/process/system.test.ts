@@ -1,6 +1,7 @@
 import { spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { openSync } from 'node:fs'
+import { connect } from 'node:net'
 import { join } from 'node:path'
 import { describe, expect, onTestFinished, test } from 'vitest'
 import { psSystem } from '../../lib/process/system/ps.ts'
@@ -44,6 +45,17 @@ describe.each(process.platform === 'linux' ? ['/proc', 'ps'] : ['native'])('%s',
       pid,
       undefined,
     ])
+    expect(new Set(await system.sockets([pid]))).toEqual(new Set(ports.map((port) => ({ pid, port }))))
+    for (const [peer, host] of [
+      [ports[0], '127.0.0.1'],
+      [ports[0], '::ffff:127.0.0.1'],
+      [ports[1], '::1'],
+    ]) {
+      const client = connect(peer, host)
+      await once(client, 'connect')
+      expect(await system.sockets([process.pid])).toContainEqual({ pid: process.pid, port: client.localPort, peer })
+      client.destroy()
+    }
     expect(await system.listeners([pid], 9)).toEqual([])
     expect((await system.cpuTimes([pid])).get(pid)).toBeLessThan(2)
     expect(system.ageOf(entry)).toBeGreaterThan(-1)

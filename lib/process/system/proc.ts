@@ -1,11 +1,9 @@
-import { closeSync, existsSync, openSync, readdirSync, readFileSync, readlinkSync, readSync } from 'node:fs'
+import { existsSync, readdirSync } from 'node:fs'
 import { hostname, uptime } from 'node:os'
-import { unless } from '../../errors/expected.ts'
 import { presenceOf } from './presence.ts'
-import type { Checkpoint, Listener, ProcessEntry, ProcessId, System } from './types.ts'
-
-/** A process may end at any moment, or belong to another user. */
-const GONE_OR_PRIVATE = ['ENOENT', 'ESRCH', 'EACCES', 'EPERM']
+import { descriptorsOf, link, read } from './proc-files.ts'
+import { listeners, socketActivity, sockets } from './proc-sockets.ts'
+import type { Checkpoint, ProcessEntry, ProcessId, System } from './types.ts'
 
 /** Too few new processes to go round the usual 32,768 pids, even with most of those in use. */
 const FEWER_THAN_A_ROUND = 4000
@@ -51,8 +49,9 @@ export const procSystem: System = {
     const near = [0, 1, 2, 3].map((step) => leader + step).filter((pid) => entry(pid)?.group === leader)
     return listeners(near, port)[0]?.pid
   },
-  hidesSockets: async (pids) =>
-    pids.some((pid) => !unless(GONE_OR_PRIVATE, () => readdirSync(`/proc/${pid}/fd`)) && entry(pid) !== undefined),
+  sockets: async (pids) => sockets(pids),
+  socketActivity,
+  hidesSockets: async (pids) => pids.some((pid) => !descriptorsOf(pid) && entry(pid) !== undefined),
   cpuTimes: async (pids) =>
     collect(pids, (pid) => {
       const [user, kernel] = statOf(pid)?.slice(11) ?? []
@@ -78,6 +77,7 @@ export const blindSystem: System = {
   commands: async (pids) => (pids.length > 0 ? undefined : new Map()),
   listeners: async () => undefined,
   listenerInGroup: async () => undefined,
+  sockets: async () => [],
   memory: async () => new Map(),
 }
 
@@ -117,54 +117,6 @@ function entry(pid: number): ProcessEntry | undefined {
   return { pid, parent: Number(fields[1]), group: Number(fields[2]), started: Number(fields[19]) }
 }
 
-function listeners(pids: number[], only?: number): Listener[] {
-  const ports = new Map<string, number>()
-  for (const [socket, port] of listeningSockets()) {
-    if (only === undefined || port === only) ports.set(socket, port)
-    if (port === only) break
-  }
-  const found: Listener[] = []
-  // A server is more often a later process, and its socket a later descriptor.
-  for (const pid of pids.toReversed()) {
-    for (const descriptor of unless(GONE_OR_PRIVATE, () => readdirSync(`/proc/${pid}/fd`).map(Number))?.sort(
-      (a, b) => b - a,
-    ) ?? []) {
-      const port = ports.get(link(`/proc/${pid}/fd/${descriptor}`) ?? '')
-      if (port) found.push({ pid, port })
-      if (port && only) return found
-    }
-  }
-  return found
-}
-
-/** Each socket's link text and port. Listeners come first in a table; reading on would take the kernel 5 ms more. */
-function* listeningSockets(): Generator<[socket: string, port: number]> {
-  for (const table of ['/proc/net/tcp', '/proc/net/tcp6']) {
-    for (const row of rowsOf(table)) {
-      const [, address = '', , state, , , , , , inode] = row.trim().split(/ +/)
-      if (state === '0A') yield [`socket:[${inode}]`, parseInt(address.slice(-4), 16)]
-      else if (state !== 'st') break
-    }
-  }
-}
-
-/** The kernel makes up only as many rows as a read asks for. */
-function* rowsOf(table: string): Generator<string> {
-  const file = unless(GONE_OR_PRIVATE, () => openSync(table, 'r'))
-  if (file === undefined) return
-  try {
-    const buffer = Buffer.allocUnsafe(128)
-    let rest = ''
-    for (let size = readSync(file, buffer); size > 0; size = readSync(file, buffer)) {
-      const rows = (rest + buffer.toString('latin1', 0, size)).split('\n')
-      rest = rows.pop() ?? ''
-      yield* rows
-    }
-  } finally {
-    closeSync(file)
-  }
-}
-
 function collect<T>(pids: number[], valueOf: (pid: number) => T | undefined): Map<number, T> {
   const values = new Map<number, T>()
   for (const pid of pids) {
@@ -172,12 +124,4 @@ function collect<T>(pids: number[], valueOf: (pid: number) => T | undefined): Ma
     if (value !== undefined) values.set(pid, value)
   }
   return values
-}
-
-function read(file: string): string | undefined {
-  return unless(GONE_OR_PRIVATE, () => readFileSync(file, 'utf8'))
-}
-
-function link(file: string): string | undefined {
-  return unless(GONE_OR_PRIVATE, () => readlinkSync(file))
 }

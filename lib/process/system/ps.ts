@@ -9,6 +9,8 @@ const TOOL_TIMEOUT = 10_000
 const ROUNDING = 2000
 const LAUNCHD = 1
 const ROW = /^ *(\d+) +(\d+) +(\d+) +(\S+) +(\w+ +\w+ +\d+ +[\d:]+ +\d+) *(.*)$/gm
+/** A listener such as `*:3000`, or a loopback connection such as `[::1]:50123->[::1]:5432`. */
+const SOCKET = /^[^>]*:(\d+)(?:->(?:127\.0\.0\.1|\[::1\]|\[::(?:ffff:)?127\.0\.0\.1\]):(\d+))?$/
 
 /** macOS, through `ps` and `lsof`. A run of either takes tens of milliseconds, so each answers all that it can. */
 export function psSystem(path: string = '/bin:/usr/bin:/sbin:/usr/sbin'): System {
@@ -116,6 +118,16 @@ export function psSystem(path: string = '/bin:/usr/bin:/sbin:/usr/sbin'): System
 
     listenerInGroup: async (leader, port) =>
       (await lsof(['-g', String(leader), `-iTCP:${port}`, '-sTCP:LISTEN']))[0]?.[0],
+
+    async sockets(pids) {
+      const found = pids.length > 0 ? await lsof(['-p', pids.join(','), '-iTCP', '-sTCP:LISTEN,ESTABLISHED']) : []
+      return found.flatMap(([pid, name]) => {
+        const [, port, peer] = SOCKET.exec(name) ?? []
+        return port ? { pid, port: Number(port), ...(peer && { peer: Number(peer) }) } : []
+      })
+    },
+
+    socketActivity: () => undefined,
 
     hidesSockets: async (pids) => pids.some((pid) => presenceOf(pid) === 'forbidden'),
 

@@ -21,6 +21,11 @@ export interface Listener {
   port: number
 }
 
+/** A TCP socket that listens on its `port`, or is connected from it to `peer`, a port on the loopback address. */
+export interface TcpSocket extends Listener {
+  peer?: number
+}
+
 /**
  * All that harness asks of the operating system. Zombies count as gone. A question that may run a tool is
  * asynchronous, and is answered with `undefined` if that tool fails: unknown is never the same as none.
@@ -54,6 +59,10 @@ export interface System {
   listeners(pids: number[], only?: number): Promise<Listener[] | undefined>
   /** A quick look, which may miss, for the pid of a listener on `port` in the group of `leader`. */
   listenerInGroup(leader: number, port: number): Promise<number | undefined>
+  /** These processes' listeners and open loopback connections. It may miss some, so it proves no absence. */
+  sockets(pids: number[]): Promise<TcpSocket[]>
+  /** Changes whenever any program connects or begins to listen. It is cheap to ask, where the system tells at all. */
+  socketActivity(): string | undefined
   /** Whether any of these processes has privileges that keep `listeners` from seeing into it. */
   hidesSockets(pids: number[]): Promise<boolean>
   /** The seconds of CPU time that each process has used. */

@@ -2,6 +2,7 @@ import { basename } from 'node:path'
 import type { Project } from '../../config/project.ts'
 import { inheritedVariables } from '../../env/inherited.ts'
 import { browserHostOf, environmentOf, stackVariables, type VariableInputs } from '../../env/variables.ts'
+import { watchStep } from '../../isolation/watch.ts'
 import { runtimeDirs } from '../../ownership/folders.ts'
 import { thisProcess } from '../../ownership/holder.ts'
 import type { NamedStore } from '../../stores/choose.ts'
@@ -35,6 +36,7 @@ export async function copyRequestFor(
     dataDir,
     owner: { dir, lifetime: { mode: project.mode } },
     ownValues: ownValuesOf(inputs),
+    isolated: (scope, step, work) => watchStep(scope, { ...step, project }, work),
     environment(storeVariables) {
       // `database.url` is expanded before there is a database, and may use what `DATABASE_URL` was until then.
       const withheld = 'DATABASE_URL' in storeVariables ? [] : engine.variables

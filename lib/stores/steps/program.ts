@@ -25,7 +25,10 @@ export async function runProgram(request: CopyRequest, step: Step, { address, di
   const { runToEnd } = await import('../../ownership/command.ts')
   const { failure, tail, timedOut } = await withRun(
     project,
-    (scope) => runToEnd(scope, { ...program, cwd: root }, database.timeout),
+    (scope) =>
+      request.isolated(scope, { name: `The step ${hidePasswords(name)}`, env }, () =>
+        runToEnd(scope, { ...program, cwd: root }, database.timeout),
+      ),
     request.progress,
   )
   if (!failure) return

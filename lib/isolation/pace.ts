@@ -1,0 +1,61 @@
+import { hasProc } from '../process/system/system.ts'
+
+/** How closely to watch, for a while. Times are in milliseconds. */
+export interface Pace {
+  /** The age of the watch at which the next pace takes over. */
+  until?: number
+  /** Between asking whether any socket has been opened, or between looks where the system can't be asked that. */
+  pause: number
+  /** The part of a core that may go to listing the processes, and again to reading their sockets. */
+  share: number
+  /** How much unused time each of the two may save up. */
+  savings: number
+}
+
+export type Watched = 'step' | 'tests' | 'start' | 'stack'
+
+const STEADY: Pace = { pause: 50, share: 0.004, savings: 60 }
+
+const WITH_PROC: Record<Watched, Pace[]> = {
+  step: [{ until: 20_000, pause: 4, share: 0.1, savings: 200 }, STEADY],
+  tests: [{ ...STEADY, until: 2000, pause: 10 }, STEADY],
+  start: [{ ...STEADY, pause: 100, share: 0.02 }],
+  stack: [
+    { until: 8000, pause: 200, share: 0.01, savings: 60 },
+    { pause: 5000, share: 0.0001, savings: 1 },
+  ],
+}
+
+/** Each look runs ps and lsof, whose time isn't this process's, so only the pauses limit it. */
+const every = (pause: number, until?: number): Pace => ({ until, pause, share: 1, savings: Infinity })
+const WITH_TOOLS: Record<Watched, Pace[]> = {
+  step: [every(100, 2000), every(500, 20_000), every(5000)],
+  tests: [every(400, 2000), every(2000, 10_000), every(5000)],
+  start: [every(2000)],
+  stack: [every(2000, 8000), every(30_000)],
+}
+
+export function paceOf(watched: Watched, age: number): Pace {
+  return (hasProc ? WITH_PROC : WITH_TOOLS)[watched].find(({ until = Infinity }) => age < until) ?? STEADY
+}
+
+/** Processor time for one kind of work. It accrues at the pace's share, and one piece of work may overdraw it. */
+export class Allowance {
+  #balance = Infinity
+  #countedAt = process.uptime()
+
+  isLeft({ share, savings }: Pace): boolean {
+    const now = process.uptime()
+    this.#balance = Math.min(savings, this.#balance + (now - this.#countedAt) * 1000 * share)
+    this.#countedAt = now
+    return this.#balance > 0
+  }
+
+  async spend<T>(work: () => Promise<T>): Promise<T> {
+    const before = process.cpuUsage()
+    const result = await work()
+    const { user, system } = process.cpuUsage(before)
+    this.#balance -= (user + system) / 1000
+    return result
+  }
+}

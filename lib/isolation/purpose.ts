@@ -1,0 +1,53 @@
+import { expand } from '../config/expand.ts'
+import type { Project } from '../config/project.ts'
+import { fixedVariables } from '../env/fixed-addresses.ts'
+import { ownVariables } from '../env/variables.ts'
+import { unless } from '../errors/expected.ts'
+import type { Variables } from '../process/shell.ts'
+import { serverOn, usualPortOf, variableForOwn } from './servers.ts'
+
+/** What the config means a process to make of a loopback port. */
+export type Purpose =
+  | { kind: 'shared' | 'unknown' }
+  /** The stack has its own in place of this. `instead` is the variable that leads to that. */
+  | { kind: 'replaced'; what: string; instead: string }
+  /** A database or queue that the config leaves to all worktrees, without saying so. */
+  | { kind: 'unlisted'; what: string }
+
+/** `env` is the process's whole environment. */
+export function purposeOf(port: number, project: Project, env: Variables): Purpose {
+  const leading = namesLeadingTo(port, env)
+  if (project.shared.includes(port) || isUrlServer(port, project, leading)) return { kind: 'shared' }
+  const server = serverOn(port)
+  const own = ownVariables(env)
+  // A CI job's own variables name its service containers, which no other checkout uses.
+  const isChosen = leading.some((name) => isConfigured(name, project) || (env.CI && !(name in own)))
+  const overridden = namesLeadingTo(port, project.fileVariables).find(
+    (name) => !leading.includes(name) && (name in own || !(name in env)),
+  )
+  if (overridden && !isChosen)
+    return { kind: 'replaced', what: `the env file's address for ${overridden}`, instead: overridden }
+  if (!server) return { kind: 'unknown' }
+  const what = `the usual port of ${server.name}`
+  const instead = isChosen ? undefined : variableForOwn(project, server)
+  return instead ? { kind: 'replaced', what, instead } : { kind: 'unlisted', what }
+}
+
+export function namesLeadingTo(port: number, variables: Variables): string[] {
+  return fixedVariables(variables).flatMap(({ name, address }) => {
+    const stated = /:(\d+)$/.exec(address)?.[1]
+    return (stated ? Number(stated) : usualPortOf(variables[name] ?? '')) === port ? name : []
+  })
+}
+
+function isConfigured(name: string, project: Project): boolean {
+  return [project, ...project.services, project.test, ...Object.values(project.suites)].some((part) => part?.env[name])
+}
+
+/** A process with no stack has no `DATABASE_URL` to tell by. */
+function isUrlServer(port: number, { database, fileVariables }: Project, leading: string[]): boolean {
+  if (!database?.url || database.needs.length > 0) return false
+  const { url: template } = database
+  const url = unless(['config'], () => expand('', template, { ...fileVariables, ...(process.env as Variables) }))
+  return leading.includes('DATABASE_URL') || namesLeadingTo(port, { url: url ?? '' }).length > 0
+}
