@@ -2,6 +2,7 @@ import { defineConfig } from 'vitest/config'
 
 /** How stacks start, stop and die. On Linux these run a second time, on macOS's code: see test/support/macos.ts. */
 const LIFECYCLE = [
+  'test/isolation/stacks.test.ts',
   'test/ownership/{kill-matrix,owners}.test.ts',
   'test/services/{readiness,supervision}.test.ts',
   'test/stack/up.test.ts',

@@ -46,7 +46,8 @@ export const procSystem: System = {
     // A connection that the caller has just begun goes first, so that the server works on it meanwhile.
     await new Promise(setImmediate)
     // The server is usually the leader or one of the next few pids, which spares a search of every process.
-    const near = [0, 1, 2, 3].map((step) => leader + step).filter((pid) => entry(pid)?.group === leader)
+    // The last is tried first, since some of the others may be its threads.
+    const near = [3, 2, 1, 0].map((step) => leader + step).filter((pid) => entry(pid)?.group === leader)
     return listeners(near, port)[0]?.pid
   },
   sockets: async (pids) => sockets(pids),
