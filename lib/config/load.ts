@@ -1,7 +1,7 @@
 import * as ENGINES from '../stores/engines.ts'
 import type { Worktree } from '../worktree/worktree.ts'
 import { requireKnown } from './choose.ts'
-import { readEnvFiles } from './env-files.ts'
+import { loadEnvFiles } from './env-files.ts'
 import { readProcfile } from './procfile.ts'
 import {
   DEFAULT_STEP_TIMEOUT,
@@ -31,6 +31,7 @@ export async function loadProject(worktree: Worktree, mode: string = DEFAULT_MOD
     rejectKey(key, mode === DEFAULT_MODE ? problem : `${problem} (in mode ${mode})`, hint)
   const config = { ...whole, ...whole.modes?.[mode] }
   const envFiles = listOf(config.envFile)
+  const services = servicesOf(worktree.root, whole, mode, reject)
   const project: Project = {
     worktree,
     file: found?.file,
@@ -40,14 +41,14 @@ export async function loadProject(worktree: Worktree, mode: string = DEFAULT_MOD
     host: config.host,
     firstPort: config.ports?.start ?? 20_000,
     envFiles,
-    fileVariables: await readEnvFiles(worktree.root, envFiles),
+    ...(await loadEnvFiles({ worktree, envFiles, services })),
     env: templateOf(config.env),
     leave: config.leave ?? [],
     shared: config.shared ?? [],
     setup: listOf(config.setup).map(setupOf),
     database: config.database ? databaseOf(config.database, reject) : undefined,
     seeds: seedsOf(whole, mode),
-    services: servicesOf(worktree.root, whole, mode, reject),
+    services,
     composeFiles: listOf(config.compose),
     test: config.test === undefined ? undefined : suiteOf(config.test),
     suites: Object.fromEntries(Object.entries(config.suites ?? {}).map(([name, suite]) => [name, suiteOf(suite)])),

@@ -13,8 +13,12 @@ export interface Project {
   host?: string
   firstPort: number
   envFiles: string[]
-  /** What those files hold. */
+  /** What those files hold, not yet expanded. */
   fileVariables: Variables
+  /** The names of those values that hold a `${NAME}` to expand. */
+  fileTemplates?: string[]
+  /** The names in those files, and in the ones that an app may load by itself. */
+  namesInFiles?: string[]
   env: EnvTemplate
   leave: string[]
   /** Loopback ports that all worktrees share on purpose. */

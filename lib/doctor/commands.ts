@@ -1,50 +1,22 @@
-import { join } from 'node:path'
-import { scriptsBehind } from '../config/package-scripts.ts'
-import type { EnvTemplate, Project, Service, Suite } from '../config/project.ts'
+import type { Project, Suite } from '../config/project.ts'
+import { chainOf, commandOf, serviceCommands, type Command } from '../env/commands.ts'
 import { unless } from '../errors/expected.ts'
 import { engineOf } from '../stores/choose.ts'
 import { resolveSteps, type Step } from '../stores/steps/step.ts'
 
-/** A shell command that the config runs. */
-export interface Command {
-  /** Such as `services.api.run`, or `the dev script in package.json`. */
-  where: string
-  text: string
-  /** From the root of the worktree. */
-  cwd: string
-  /** The config's variables for it. */
-  env: EnvTemplate
-  service?: Service
-}
-
 export function configuredCommands(project: Project): Command[] {
-  const command = (where: string, text: string, env?: EnvTemplate): Command => ({
-    where,
-    text,
-    cwd: '.',
-    env: { ...project.env, ...env },
-  })
   return [
-    ...project.setup.map(({ run }) => command('setup', run)),
-    ...project.services.flatMap((service) =>
-      service.kind === 'command'
-        ? { ...command(`services.${service.name}`, service.run, service.env), cwd: service.cwd, service }
-        : [],
-    ),
-    ...stepsOf(project).flatMap(({ where, kind, name }) => (kind === 'command' ? command(where, name) : [])),
-    ...suitesOf(project).flatMap(([where, { run, env }]) => (run ? command(where, run, env) : [])),
+    ...project.setup.map(({ run }) => commandOf(project, 'setup', run)),
+    ...serviceCommands(project),
+    ...stepsOf(project).flatMap(({ where, kind, name }) => (kind === 'command' ? commandOf(project, where, name) : [])),
+    ...suitesOf(project).flatMap(([where, { run, env }]) => (run ? commandOf(project, where, run, env) : [])),
   ]
 }
 
 /** Each command that harness would run, followed by the scripts behind it. Without a test command, that is `npm test`. */
 export function commandChains(project: Project): Command[][] {
-  const fallback = { where: 'test', text: 'npm test', cwd: '.', env: { ...project.env, ...project.test?.env } }
-  return [...configuredCommands(project), ...(project.test?.run ? [] : [fallback])].map((command) => [
-    command,
-    ...scriptsBehind(project.worktree.root, command.text, command.cwd).map(({ name, text, cwd }) => {
-      return { ...command, where: `the ${name} script in ${join(cwd, 'package.json')}`, text, cwd }
-    }),
-  ])
+  const fallback = project.test?.run ? [] : [commandOf(project, 'test', 'npm test', project.test?.env)]
+  return [...configuredCommands(project), ...fallback].map((command) => chainOf(project, command))
 }
 
 /** The migration and seed steps. One whose file is missing is left out, since `setup` may write it. */

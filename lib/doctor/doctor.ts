@@ -9,6 +9,7 @@ import { checkPorts } from './checks/ports.ts'
 import { checkSandbox } from './checks/sandbox.ts'
 import { checkTools } from './checks/tools.ts'
 import { checkTurborepo } from './checks/turborepo.ts'
+import { checkEnvFiles, checkPackages } from './checks/variables.ts'
 import { ok, problem, warning, type Check, type Finding } from './finding.ts'
 
 export interface Diagnosis extends Finding {
@@ -24,6 +25,8 @@ function checksFor({ database }: Project): Record<string, Check> {
     docker: checkDocker,
     ports: checkPorts,
     addresses: checkAddresses,
+    'env-files': checkEnvFiles,
+    packages: checkPackages,
     turborepo: checkTurborepo,
     playwright: checkPlaywright,
     leftovers: checkLeftovers,

@@ -1,15 +1,14 @@
 import { join } from 'node:path'
 import { parse } from 'jsonc-parser'
 import { globSync } from 'tinyglobby'
+import { APP_FOLDERS } from '../config/env-files.ts'
 import type { Project } from '../config/project.ts'
 import { readText } from '../config/text.ts'
 import { MISSING, unless } from '../errors/expected.ts'
 
-const USUAL_FOLDERS = ['apps/*', 'packages/*', 'frontend', 'backend', 'client', 'server', 'web', 'api', 'e2e']
-
 /** The matching files where apps live: the root, each service's folder, and the usual ones. */
 export function appFiles({ worktree, services }: Project, pattern: string): string[] {
-  const folders = ['.', ...USUAL_FOLDERS, ...services.map(({ cwd }) => cwd)]
+  const folders = ['.', 'apps/*', 'packages/*', ...APP_FOLDERS, ...services.map(({ cwd }) => cwd)]
   const patterns = folders.map((folder) => join(folder, pattern))
   return globSync(patterns, { cwd: worktree.root, dot: true, expandDirectories: false }).toSorted()
 }

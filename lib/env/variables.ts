@@ -1,11 +1,16 @@
 import { basename } from 'node:path'
-import { applyEnv, expand, withoutUsesOf } from '../config/expand.ts'
+import { expandReferences } from '../config/env-text.ts'
+import { applyEnv, expand, namesUsedBy, withoutUsesOf } from '../config/expand.ts'
 import { portKeys, variablePrefix, withNeeds } from '../config/names.ts'
 import type { EnvTemplate, Project, Seed, Service } from '../config/project.ts'
 import { runtimeDirs } from '../ownership/folders.ts'
 import { authority, type Loopback } from '../ports/probe.ts'
 import { ADDED_TO_PATH, notePathChange, type Variables } from '../process/shell.ts'
 import { PROVENANCE } from './inherited.ts'
+import { withoutOtherCheckouts, type Checkout } from './other-checkouts.ts'
+
+/** How many references deep an env file's values expand. It ends a cycle. */
+const MAX_DEPTH = 10
 
 /** All that a stack's variables are computed from. */
 export interface VariableInputs {
@@ -30,9 +35,13 @@ export interface VariableInputs {
 export interface StackVariables {
   /** From the env files. */
   files: Variables
+  /** The names of those that hold a `${NAME}` to expand. */
+  templates?: string[]
   computed: EnvTemplate
   /** The config's `env`. */
   env: EnvTemplate
+  /** Whose they are. Inherited paths into the repository's other checkouts are dropped. */
+  checkout?: Checkout
 }
 
 /** The last word on the variables: a service's or a suite's `env`, and the config key that it came from. */
@@ -43,38 +52,62 @@ export interface OwnEnv {
 
 export function stackVariables(inputs: VariableInputs): StackVariables {
   const { project, token, withheld = [] } = inputs
+  const env = withoutUsesOf(project.env, (name) => withheld.includes(name))
   const awaitsToken = token === undefined && hasReadyEvent(project)
-  const isWithheld = (name: string): boolean => withheld.includes(name) || (awaitsToken && name === 'HARNESS_TOKEN')
+  const usable = withoutUsesOf(env, (name) => awaitsToken && name === 'HARNESS_TOKEN')
+  const early = Object.keys(env).filter((name) => !(name in usable) && !namesUsedBy(env[name]).includes(name))
+  const { root, git } = project.worktree
   return {
     files: project.fileVariables,
+    templates: project.fileTemplates,
     computed: computedVariables(inputs),
-    env: withoutUsesOf(project.env, isWithheld),
+    env: { ...usable, ...Object.fromEntries(early.map((name) => [name, noValue(project, name)])) },
+    checkout: { root, git },
   }
 }
 
 /** A whole environment. Lowest precedence first: `envFile`, inherited, computed, `env`, and the service's or suite's own. */
-export function environmentOf({ files, computed, env }: StackVariables, inherited: Variables, own?: OwnEnv): Variables {
-  const base = { ...files, ...inherited }
-  for (const [name, value] of Object.entries(computed)) {
-    if (value === null) delete base[name]
-    else base[name] = value
+export function environmentOf(layers: StackVariables, given: Variables, own?: OwnEnv): Variables {
+  const { computed, env, checkout, templates = [] } = layers
+  const [files = {}, inherited = {}] = [layers.files, given].map((some) =>
+    checkout ? withoutOtherCheckouts(some, checkout) : some,
+  )
+  const merge = (fromFiles: Variables): Variables => {
+    const base = { ...fromFiles, ...inherited }
+    for (const [name, value] of Object.entries(computed)) {
+      if (value === null) delete base[name]
+      else base[name] = value
+    }
+    const shared = applyEnv('env', env, base)
+    return own ? applyEnv(own.key, own.env, shared) : shared
   }
-  const shared = applyEnv('env', env, base)
-  const all = notePathChange(inherited, own ? applyEnv(own.key, own.env, shared) : shared)
+  const all = notePathChange(inherited, merge(expandFiles(files, templates, merge)))
   const fromFiles = Object.keys(files).filter((name) => inherited[name] === undefined)
   const names = new Set([...fromFiles, ADDED_TO_PATH, ...Object.keys({ ...computed, ...env, ...own?.env })])
   return { ...all, [PROVENANCE]: [...names].filter((name) => name in all).join(',') }
 }
 
-export function serviceEnvironment(inputs: VariableInputs, inherited: Variables, { name, env }: Service): Variables {
+export function serviceEnvironment(inputs: VariableInputs, inherited: Variables, service: Service): Variables {
+  const { name, env, kind } = service
   // The database's own server would take `PGDATABASE` and the like for its settings.
   const variables = stackVariables(servesDatabase(inputs.project, name) ? withoutStore(inputs) : inputs)
   const port = inputs.numbers[name]
-  const computed = { ...variables.computed, ...(port !== undefined && { PORT: String(port), HOST: '127.0.0.1' }) }
+  // A container's `PORT` stays inside the container.
+  const withoutPort = kind === 'compose' ? undefined : { PORT: noValue(inputs.project, 'PORT') }
+  const computed = {
+    ...variables.computed,
+    ...(port === undefined ? withoutPort : { PORT: String(port), HOST: '127.0.0.1' }),
+  }
   return {
     BROWSER: 'none',
     ...environmentOf({ ...variables, computed }, inherited, { key: `services.${name}.env`, env }),
   }
+}
+
+/** The names whose values come from the stack: those that harness computes, and those that the config builds from them. */
+export function namesFromStack({ computed, env }: Pick<StackVariables, 'computed' | 'env'>): string[] {
+  const plain = withoutUsesOf(env, (name) => name in computed)
+  return Object.keys({ ...computed, ...env }).filter((name) => !(name in plain))
 }
 
 /** The part of an environment that harness set, as opposed to what was inherited. */
@@ -106,6 +139,22 @@ export function urlsOf(
 export function browserHostOf({ kind, project, host }: Pick<VariableInputs, 'kind' | 'project' | 'host'>): string {
   if (project.host === undefined || kind === 'temporary') return host
   return expand('host', project.host, { HARNESS_WORKTREE: project.worktree.name })
+}
+
+/** A reference means the value that wins in the end, which may itself use an env file's. Each round settles one more. */
+function expandFiles(files: Variables, templates: string[], merge: (files: Variables) => Variables): Variables {
+  const expanded = { ...files }
+  for (let round = 0; round < Math.min(templates.length, MAX_DEPTH); round++) {
+    const all = new Map(Object.entries(merge(expanded)))
+    for (const name of templates.filter((template) => template in files))
+      expanded[name] = expandReferences(files[name] ?? '', (used) => (used === name ? undefined : all.get(used)))
+  }
+  return expanded
+}
+
+/** Unset; or empty if an env file has it, since an app would load an unset one from that file. */
+function noValue({ namesInFiles }: Project, name: string): '' | null {
+  return namesInFiles?.includes(name) ? '' : null
 }
 
 function computedVariables(inputs: VariableInputs): EnvTemplate {

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs'
 import { delimiter, dirname, join } from 'node:path'
 
 export type Variables = Record<string, string>
@@ -9,12 +10,30 @@ export function quote(text: string): string {
   return /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`
 }
 
-/** Puts the `node_modules/.bin` of `cwd`, and of each folder up to the worktree's `root`, first on PATH. */
+/** Puts the nearest `.venv` first on PATH, then the `node_modules/.bin` of `cwd` and of each folder up to `root`. */
 export function withLocalBin(env: Variables, root: string, cwd: string = root): Variables {
-  const folders: string[] = []
-  for (let dir = cwd; dir.startsWith(`${root}/`); dir = dirname(dir)) folders.push(dir)
-  const bins = [...folders, root].map((dir) => join(dir, 'node_modules/.bin'))
-  return notePathChange(env, { ...env, PATH: [...bins, ...pathOf(env)].join(delimiter) })
+  const venv = localVenv(root, cwd)
+  const bins = [
+    ...(venv ? [join(venv, 'bin')] : []),
+    ...foldersUpTo(root, cwd).map((dir) => join(dir, 'node_modules/.bin')),
+  ]
+  return notePathChange(env, {
+    ...env,
+    ...(venv && { VIRTUAL_ENV: venv }),
+    PATH: [...bins, ...pathOf(env)].join(delimiter),
+  })
+}
+
+/** The worktree's own Python environment for a command in `cwd`. */
+export function localVenv(root: string, cwd: string): string | undefined {
+  return foldersUpTo(root, cwd)
+    .map((dir) => join(dir, '.venv'))
+    .find((venv) => existsSync(join(venv, 'bin')))
+}
+
+/** `cwd`, and each folder above it up to `root`. */
+export function foldersUpTo(root: string, cwd: string): string[] {
+  return cwd.startsWith(`${root}/`) ? [cwd, ...foldersUpTo(root, dirname(cwd))] : [root]
 }
 
 /** Notes in `after` which folders harness has put on PATH, so that they don't follow a user into another worktree. */

@@ -1,7 +1,8 @@
 import { chooseSeed } from '../config/choose.ts'
-import { withoutUsesOf } from '../config/expand.ts'
 import type { Project, Suite } from '../config/project.ts'
+import { checkCommands, commandOf, serviceCommands, type Command } from '../env/commands.ts'
 import { inheritedVariables } from '../env/inherited.ts'
+import { environmentWithoutStack } from '../env/no-stack.ts'
 import { environmentOf, type OwnEnv } from '../env/variables.ts'
 import { HarnessError } from '../errors/error.ts'
 import type { Progress } from '../errors/progress.ts'
@@ -12,7 +13,6 @@ import type { Variables } from '../process/shell.ts'
 import { recordSuite } from '../stack/data/suite.ts'
 import { runningStack } from '../stack/status.ts'
 import { stateOf } from '../stack/view.ts'
-import { databaseVariablesOf } from '../stores/choose.ts'
 import { asHost, holdHost } from '../stores/host.ts'
 
 export interface TestStackOptions {
@@ -20,6 +20,8 @@ export interface TestStackOptions {
   suite: Suite
   /** The suite's place in the config, such as `suites.e2e`. */
   key: string
+  /** What runs in place of the suite's command. */
+  instead?: Pick<Command, 'where' | 'text' | 'cwd'>
   /** The test run's own. */
   scope: Scope
   progress: Progress
@@ -27,7 +29,8 @@ export interface TestStackOptions {
 
 /** Provides what the suite's `stack` asks for, for as long as `work` runs, and gives it the tests' whole environment. */
 export function withTestStack<T>(options: TestStackOptions, work: (env: Variables) => Promise<T>): Promise<T> {
-  const { project, suite, key, scope } = options
+  const { project, suite, key, scope, instead } = options
+  checkCommands(project, [{ ...commandOf(project, key, suite.run ?? 'npm test', suite.env), ...instead }])
   const own = { key: `${key}.env`, env: suite.env }
   recordSuite(scope, project, own)
   return asHost(scope, () => provide(options, own, work))
@@ -37,7 +40,7 @@ async function provide<T>(options: TestStackOptions, own: OwnEnv, work: (env: Va
   const { project, suite, key, progress } = options
   const inherited = inheritedVariables()
   const choice = suite.stack ?? (project.database ? 'database' : 'none')
-  if (choice === 'none') return work(withoutStack(project, inherited, own))
+  if (choice === 'none') return work(environmentWithoutStack(project, inherited, own))
   if (choice === 'worktree') {
     const running = runningStack(project.worktree)
     if (!running || stateOf(running) !== 'ready') {
@@ -57,22 +60,11 @@ async function provide<T>(options: TestStackOptions, own: OwnEnv, work: (env: Va
   }
   const { TemporaryStack } = await import('../stack/temporary.ts')
   const services = choice === 'fresh' ? undefined : choice === 'database' ? [] : choice
+  checkCommands(project, serviceCommands(project, services))
   const stack = await TemporaryStack.start(project, { seed: suite.seed, services }, progress)
   try {
     return await work(stack.environment(own))
   } finally {
     await stack.stop()
   }
-}
-
-/**
- * The part of `env` that needs no stack. Where there is a database, nothing inherited or in an env file may name one,
- * or the tests would run on another checkout's data.
- */
-function withoutStack(project: Project, inherited: Variables, own: OwnEnv): Variables {
-  const unset = databaseVariablesOf(project)
-  const defined = { ...project.fileVariables, ...inherited, ...project.env }
-  const env = withoutUsesOf(project.env, (name) => unset.includes(name) || !Object.hasOwn(defined, name))
-  const computed = Object.fromEntries(unset.map((name) => [name, null]))
-  return environmentOf({ files: project.fileVariables, computed, env }, inherited, own)
 }

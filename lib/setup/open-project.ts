@@ -2,7 +2,7 @@ import { loadProject } from '../config/load.ts'
 import type { Project } from '../config/project.ts'
 import type { Progress } from '../errors/progress.ts'
 import type { Worktree } from '../worktree/worktree.ts'
-import { mentionFixedAddresses } from '../env/fixed-addresses.ts'
+import { mentionVariables } from '../env/mentions.ts'
 import { copyEnvFiles, copyIncluded } from './from-main.ts'
 import { readSetup } from './record.ts'
 import { runSetup } from './steps.ts'
@@ -20,6 +20,6 @@ export async function openProject(worktree: Worktree, mode: string | undefined, 
   if (await copyEnvFiles(project, earlier, progress)) project = await loadProject(worktree, mode)
   // A step may write an env file.
   if (await runSetup(project, earlier, progress)) project = await loadProject(worktree, mode)
-  mentionFixedAddresses(project, progress)
+  mentionVariables(project, progress)
   return project
 }

@@ -39,7 +39,8 @@ export async function runSetup(project: Project, earlier: SetupRecord, progress:
         if (sandbox && mayInstall(step)) throw installerError(step, sandbox)
         // A step that fails has spoilt what its last success left, even if the inputs then change back.
         note(key, null)
-        await (await import('./command.ts')).runStep(project, step, { [SETTING_UP]: id }, progress)
+        const variables = await (await import('./environment.ts')).environmentForSetup(project, run)
+        await (await import('./command.ts')).runStep(project, step, { ...variables, [SETTING_UP]: id }, progress)
         assumed = undefined
       }
       note(key, { inputs, ...survey, installed: installedIn(root), assumed })

@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto'
 import { portKeys } from '../config/names.ts'
 import type { Project, Seed } from '../config/project.ts'
+import { checkCommands, serviceCommands, stepCommands } from '../env/commands.ts'
 import { inheritedVariables } from '../env/inherited.ts'
 import {
   beforeStart,
@@ -25,6 +26,7 @@ export function worktreeDraft(project: Project, seed: Seed | undefined, secret: 
 
 /** Pinned ports are for the worktree's own stack: a temporary one would collide with it. */
 export function temporaryDraft(project: Project, seed: Seed | undefined, dir: string): Draft {
+  checkCommands(project, stepCommands(project, seed))
   const portNeeds = portNeedsOf(project, temporaryRange(dir), {})
   return { kind: 'temporary', dir, project, seed, secret: newSecret(), portNeeds, hosts: ['localhost'] }
 }
@@ -45,11 +47,13 @@ export function standInInputs(draft: Draft): VariableInputs {
   return beforeStart({ ...draft, storeVariables, numbers: preferredPorts(draft.portNeeds).numbers, host: 'localhost' })
 }
 
-/** Finds any fault in `env` before a running service is touched. */
-export function checkVariables(draft: Draft): void {
+/** Finds any fault in `env`, or in a command that is about to run, before a running service is touched. */
+export function checkVariables(draft: Draft, services?: string[]): void {
+  const { project, seed } = draft
+  checkCommands(project, [...stepCommands(project, seed), ...serviceCommands(project, services)])
   const [inputs, inherited] = [standInInputs(draft), inheritedVariables()]
   environmentOf(stackVariables(inputs), inherited)
-  for (const service of draft.project.services) {
+  for (const service of project.services) {
     if (Object.keys(service.env).length > 0) serviceEnvironment(inputs, inherited, service)
   }
 }

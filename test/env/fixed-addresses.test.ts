@@ -2,7 +2,8 @@ import { mkdirSync } from 'node:fs'
 import { expect, onTestFinished, test, vi } from 'vitest'
 import { loadProject } from '../../lib/config/load.ts'
 import { silent } from '../../lib/errors/progress.ts'
-import { fixedVariables, mentionFixedAddresses } from '../../lib/env/fixed-addresses.ts'
+import { fixedVariables } from '../../lib/env/fixed-addresses.ts'
+import { mentionVariables } from '../../lib/env/mentions.ts'
 import { worktreeDir } from '../../lib/ownership/folders.ts'
 import { findWorktree } from '../../lib/worktree/worktree.ts'
 import { sandbox } from '../support/sandbox.ts'
@@ -41,7 +42,7 @@ test('each variable is mentioned once, to someone who listens, unless harness se
   const notices = []
   const open = async (text, progress = { ...silent, notice: (message) => notices.push(message) }) => {
     repo.write({ '.env': overridden + text })
-    mentionFixedAddresses(await loadProject(worktree), progress)
+    mentionVariables(await loadProject(worktree), progress)
     return notices.splice(0)
   }
   const cache = 'CACHE=redis://:hunter2@localhost:6379\n'

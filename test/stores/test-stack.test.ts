@@ -12,7 +12,7 @@ const { env } = process
 const answers = (url) => fetch(url).then(() => true, () => false)
 async function report() {
   const seen = { url: env.DATABASE_URL, mirror: env.MIRROR, api: await answers(env.API_URL), web: await answers(env.WEB_URL) }
-  if (seen.url) {
+  if (seen.url && !seen.url.includes('.invalid')) {
     const client = new Client()
     await client.connect()
     seen.deleted = (await client.query('DELETE FROM notes WHERE id = 1')).rowCount
@@ -58,7 +58,9 @@ test("each stack choice gives the tests what it says, and only `worktree` the wo
   const seen = await seenBy()
   expect(seen).toMatchObject({ deleted: 1, mirror: seen.url, api: false, web: false, made: { own: seen.made.url } })
   expect(new URL(seen.made.url).port).toBe(new URL(seen.url).port)
-  expect(Object.keys(await seenBy('--suite', 'none'))).toEqual(['api', 'web', 'made'])
+  const none = await seenBy('--suite', 'none')
+  expect(Object.keys(none)).toEqual(['url', 'api', 'web', 'made'])
+  expect(new URL(none.url).hostname).toMatch(/\.invalid$/)
   expect(await seenBy('--suite', 'api')).toMatchObject({ deleted: 1, api: true, web: false })
   expect(await seenBy('--suite', 'fresh')).toMatchObject({ deleted: 1, api: true, web: true })
   expect(await seenBy('--suite', 'worktree')).toMatchObject({ deleted: 1, url: databaseUrl, api: true })

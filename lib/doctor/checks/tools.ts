@@ -5,7 +5,8 @@ import type { Project } from '../../config/project.ts'
 import { withLocalBin } from '../../process/shell.ts'
 import { inheritedVariables } from '../../env/inherited.ts'
 import { mayBeDue } from '../../setup/steps.ts'
-import { configuredCommands, stepsOf, type Command } from '../commands.ts'
+import type { Command } from '../../env/commands.ts'
+import { configuredCommands, stepsOf } from '../commands.ts'
 import { ok, problem, type Finding } from '../finding.ts'
 
 interface Need extends Command {

@@ -1,6 +1,7 @@
 import { resolve } from 'node:path'
 import type { Project } from '../../config/project.ts'
-import { commandChains, type Command } from '../commands.ts'
+import type { Command } from '../../env/commands.ts'
+import { commandChains } from '../commands.ts'
 import { readJson } from '../files.ts'
 import { orAllWell, warning, type Finding } from '../finding.ts'
 

@@ -1,0 +1,68 @@
+import { join } from 'node:path'
+import { withNeeds } from '../config/names.ts'
+import { scriptsBehind } from '../config/package-scripts.ts'
+import type { EnvTemplate, Project, Seed, Service } from '../config/project.ts'
+import { HarnessError, type ErrorFacts } from '../errors/error.ts'
+import { foreignPackages } from './foreign-packages.ts'
+import { overridesIn } from './overrides.ts'
+
+/** A shell command that the config runs. */
+export interface Command {
+  /** Such as `services.api`, or `the dev script in package.json`. */
+  where: string
+  text: string
+  /** From the root of the worktree. */
+  cwd: string
+  /** The config's variables for it. */
+  env: EnvTemplate
+  service?: Service
+}
+
+/** A step that harness applies by itself. */
+const DATA_FILE = /^\S+\.(sql|sqlite3?|db3?)$/
+
+/** Refuses commands that would reach past the stack, or run another checkout's code. */
+export function checkCommands(project: Project, commands: Command[]): void {
+  const chains = commands.map((command) => chainOf(project, command))
+  refuse([...chains.flatMap((chain) => overridesIn(project, chain)), ...foreignPackages(project, chains)])
+}
+
+/** The same for a `setup` command, which may be about to install this worktree's packages. */
+export function checkSetupCommand(project: Project, text: string): void {
+  refuse(overridesIn(project, chainOf(project, commandOf(project, 'setup', text))))
+}
+
+export function commandOf(project: Project, where: string, text: string, env?: EnvTemplate): Command {
+  return { where, text, cwd: '.', env: { ...project.env, ...env } }
+}
+
+/** The commands of these services and all that they need. By default, of every service. */
+export function serviceCommands(project: Project, names?: string[]): Command[] {
+  const wanted = names && withNeeds(project.services, [...names, ...(project.database?.needs ?? [])])
+  return project.services.flatMap((service) =>
+    service.kind === 'command' && (wanted?.includes(service.name) ?? true)
+      ? { ...commandOf(project, `services.${service.name}`, service.run, service.env), cwd: service.cwd, service }
+      : [],
+  )
+}
+
+/** The commands and scripts that build a seed. */
+export function stepCommands(project: Project, seed: Seed | undefined): Command[] {
+  const migrations = seed?.migrate === false ? [] : (project.database?.migrate ?? [])
+  return [
+    ...migrations.map((text) => commandOf(project, 'database.migrate', text)),
+    ...(seed?.steps.map((text) => commandOf(project, `seeds.${seed.name}`, text)) ?? []),
+  ].filter(({ text }) => !DATA_FILE.test(text))
+}
+
+/** A command, followed by the package scripts behind it. */
+export function chainOf({ worktree }: Project, command: Command): Command[] {
+  const scripts = scriptsBehind(worktree.root, command.text, command.cwd).map(({ name, text, cwd }) => {
+    return { ...command, where: `the ${name} script in ${join(cwd, 'package.json')}`, text, cwd }
+  })
+  return [command, ...scripts]
+}
+
+function refuse([fault]: ErrorFacts[]): void {
+  if (fault) throw new HarnessError(fault)
+}

@@ -1,0 +1,84 @@
+import { statSync } from 'node:fs'
+import { join, resolve } from 'node:path'
+import { textIfReadable } from '../config/env-files.ts'
+import { assignmentsIn } from '../config/env-text.ts'
+import { parseJson } from '../config/json.ts'
+import type { Project } from '../config/project.ts'
+import type { ErrorFacts } from '../errors/error.ts'
+import { MISSING, unless } from '../errors/expected.ts'
+import { simpleCommands } from '../process/shell-text.ts'
+import type { Command } from './commands.ts'
+import { loadsIn, type Load } from './loaders.ts'
+import { computedForNowhere } from './no-stack.ts'
+import { namesFromStack } from './variables.ts'
+
+/** Every load has one of these, and few other commands do. */
+const MAY_LOAD = /env|source|foreman|(?:^|[\s;&|("'])\.\s/
+/** A script that picks among tasks, or saves the environment to restore it, can't be judged without running it. */
+const TOO_CLEVER = /^\s*case |\(\) *\{|\b(?:export|declare) -p/m
+
+/** The places where a command, or a script behind it, lets an env file beat the stack's addresses. */
+export function overridesIn(project: Project, chain: Command[]): ErrorFacts[] {
+  const { root } = project.worktree
+  const all = [...chain, ...chain.flatMap((command) => shellScriptsOf(root, command))]
+  return all.flatMap((command, index) =>
+    (MAY_LOAD.test(command.text) ? loadsIn(root, command.text, command.cwd) : []).flatMap((load) => {
+      const fromStack = namesSetFor(project, command)
+      // The shell has expanded `--port $PORT` by the time that a loader runs.
+      const passesPort = all.slice(0, index + Number(!load.inShell)).some(({ text }) => /\$\{?PORT\b/.test(text))
+      // The command sets it again, or loads the file only if it is missing.
+      const isLookedAfter = (name: string): boolean =>
+        (name === 'PORT' && passesPort) ||
+        new RegExp(`\\b${name}=["']?\\$|-[nz] +"?\\$\\{?${name}\\b`).test(command.text)
+      return load.files.flatMap((file) => {
+        const names = [...new Set(namesIn(resolve(root, file), load, fromStack))].filter((name) => !isLookedAfter(name))
+        if (names.length === 0) return []
+        const listed = names.slice(0, 3).join(', ') + (names.length > 3 ? ` and ${names.length - 3} more` : '')
+        return {
+          code: 'config',
+          message: `${command.where} loads ${file} with ${load.loader}, which replaces the stack's ${listed}`,
+          hint: `In ${command.where}, ${load.fix}`,
+        }
+      })
+    }),
+  )
+}
+
+function namesSetFor(project: Project, { env, service }: Command): string[] {
+  // Only some stacks have a schema, and it leads to no other server.
+  const { DATABASE_SCHEMA: _, ...computed } = computedForNowhere(project)
+  return namesFromStack({ computed: service && service.port !== 'none' ? { ...computed, PORT: '' } : computed, env })
+}
+
+/** Those of `fromStack` that a file sets. A value such as `${DATABASE_URL:-…}` keeps the stack's, where it is expanded. */
+function namesIn(path: string, { loader, sections = [] }: Load, fromStack: string[]): string[] {
+  const text = textIfReadable(path)
+  if (text.trimStart().startsWith('{')) {
+    const json = unless(['config'], () => parseJson<Record<string, object | undefined>>(text, path, '')) ?? {}
+    const parts = sections.length > 0 ? sections.map((section) => json[section] ?? {}) : [json]
+    return parts.flatMap((part) => Object.keys(part)).filter((name) => fromStack.includes(name))
+  }
+  const usesStack = (value: string): boolean =>
+    loader !== 'env-cmd' &&
+    !value.startsWith("'") &&
+    (value.match(/(?<=\$\{?)\w+/g) ?? []).some((name) => fromStack.includes(name))
+  return assignmentsIn(text).flatMap(({ name, value }) => (fromStack.includes(name) && !usesStack(value) ? name : []))
+}
+
+/** The worktree's own shell scripts that a command starts, such as `bin/dev`. */
+function shellScriptsOf(root: string, command: Command): Command[] {
+  return simpleCommands(command.text).flatMap(({ words }) => {
+    const path = words.find((word) => !/^(\w+=|-|(exec|(ba|z)?sh)$)/.test(word)) ?? ''
+    if (!/^(?!\/)(.*\/[\w-]+|.*\.(ba)?sh)$/.test(path) || path.includes('node_modules')) return []
+    const file = join(command.cwd, path)
+    const text = shellText(resolve(root, file))
+    return text && !TOO_CLEVER.test(text) ? { ...command, where: file, text } : []
+  })
+}
+
+function shellText(path: string): string {
+  // A compiled program may have such a name too, and be large.
+  const isSmall = (unless(MISSING, () => statSync(path, { throwIfNoEntry: false }))?.size ?? Infinity) < 64 * 1024
+  const text = isSmall ? textIfReadable(path) : ''
+  return path.endsWith('sh') || /^#!.*sh\b/.test(text) ? text : ''
+}

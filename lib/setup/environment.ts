@@ -1,0 +1,19 @@
+import { loadEnvFiles } from '../config/env-files.ts'
+import type { Project } from '../config/project.ts'
+import { checkSetupCommand } from '../env/commands.ts'
+import { inheritedVariables } from '../env/inherited.ts'
+import { environmentWithoutStack } from '../env/no-stack.ts'
+import type { Variables } from '../process/shell.ts'
+
+/** The variables for a setup command, which is refused if it would replace them with an env file's. */
+export async function environmentForSetup(stale: Project, run: string): Promise<Variables> {
+  // An earlier step may have written an env file.
+  const project = { ...stale, ...(await loadEnvFiles(stale)) }
+  checkSetupCommand(project, run)
+  // Code generators insist on a URL.
+  const env = { HARNESS_WORKTREE: '${HARNESS_WORKTREE}', ...(project.database && { DATABASE_URL: '${DATABASE_URL}' }) }
+  const inherited = inheritedVariables()
+  // `runStep` lays these over the inherited ones, so those that are dropped must be named.
+  const dropped = Object.fromEntries(Object.keys(inherited).map((name) => [name, undefined])) as unknown as Variables
+  return { ...dropped, ...environmentWithoutStack(project, inherited, { key: 'setup', env }) }
+}

@@ -1,0 +1,104 @@
+import { existsSync } from 'node:fs'
+import { expect, test } from 'vitest'
+import { chainOf, serviceCommands } from '../../lib/env/commands.ts'
+import { overridesIn } from '../../lib/env/overrides.ts'
+import { sandbox } from '../support/sandbox.ts'
+import { projectWith } from './support.ts'
+
+const FILES = {
+  '.env': 'DB_PORT=5432\nLOG=debug\n',
+  '.env.keys': 'STRIPE=sk\nLOG=debug\n',
+  '.env.port': 'PORT=3000\n',
+  '.env.kind': 'DB_PORT=${DB_PORT:-5432}\n',
+  '.env-cmdrc': { dev: { DB_PORT: 5432 }, keys: { STRIPE: 'sk' } },
+  'api/.env': 'STRIPE=sk\n',
+  'js/.env': 'DB_PORT=5432\n',
+  'js/node_modules/.bin/dotenv': '',
+  'bin/dev': '#!/usr/bin/env bash\nif [ -f .env ]; then\n  set -a; source .env; set +a\nfi\nexec node .',
+  'bin/careful': '#!/bin/sh\n[ -z "$DB_PORT" ] && . ./.env\nexec node .',
+  'package.json': { scripts: { dev: 'npm run inner', inner: 'env-cmd node .', port: '. ./.env.port && vite' } },
+}
+
+const REFUSED = [
+  'env-cmd node . --no-override',
+  'NODE_ENV=test npx env-cmd@10 -f .env -- node .',
+  './node_modules/.bin/env-cmd --file=.env node .',
+  'env-cmd -e keys,dev -- node .',
+  'env-cmd -f .env.port next dev',
+  'env-cmd -f .env.kind node .',
+  'cd api && pnpm exec dotenv -e ../.env -o -- node .',
+  'dotenv -e .env.keys -e .env --override -- node .',
+  'dotenv run -- flask run',
+  'cd js && dotenv run --override node .',
+  'npx @dotenvx/dotenvx run --overload -- node .',
+  'bundle exec foreman start',
+  'set -a; source .env; node .',
+  '. ./.env.port && vite --port $PORT',
+  'export $(cat .env | xargs) && node .',
+  "export $(grep -v '^#' .env | xargs -d '\\n'); node .",
+  'env $(xargs < .env) node .',
+  'env `cat .env` node .',
+  'eval "$(cat .env)"; node .',
+  `bash -c 'source <(sed "s/^/export /" .env); node .'`,
+  'concurrently "vite" "env-cmd node ."',
+  'bin/dev',
+  'yarn dev',
+]
+
+const ALLOWED = [
+  'env-cmd --no-override -- node .',
+  'env-cmd -f .env.keys node .',
+  'env-cmd -f .env.missing node .',
+  'env-cmd -e keys node .',
+  'env-cmd -f .env.port next dev --port $PORT',
+  'npm run port -- --port $PORT',
+  'cd api && env-cmd node .',
+  'dotenv -- tsc -o out',
+  'dotenv -e .env esbuild -o out',
+  'dotenv run --no-override flask run',
+  'cd js && dotenv run node .',
+  'dotenvx run -f .env -- node . -o',
+  'node --env-file .env .',
+  'npm install env-cmd',
+  'echo "run source .env first" # . ./.env',
+  'source .venv/bin/activate && cp .env .env.old',
+  '. ./.env.kind; node .',
+  'keep=$DB_PORT; . ./.env; DB_PORT=$keep node .',
+  'export $(grep -v DB_PORT .env | xargs); node .',
+  'export COUNT=$(grep -c . .env); node .',
+  'bin/careful',
+]
+
+test("a command is refused only if it lets a file replace one of the stack's values", async () => {
+  const env = { DB_PORT: '${PGPORT}', LOG: 'info' }
+  const project = await projectWith({ env, database: { engine: 'postgres' }, services: { api: 'x' } }, FILES)
+  const [api] = serviceCommands(project)
+  const faultsOf = (text) => overridesIn(project, chainOf(project, { ...api, text }))
+  expect([...REFUSED, ...ALLOWED].filter((text) => faultsOf(text).length > 0)).toEqual(REFUSED)
+  expect(faultsOf('yarn dev')).toMatchObject([
+    {
+      message: "the inner script in package.json loads .env with env-cmd, which replaces the stack's DB_PORT",
+      hint: 'In the inner script in package.json, write env-cmd --no-override',
+    },
+  ])
+})
+
+test('a step, a suite and setup are refused before they run, and doctor names each', async () => {
+  const run = '. ./.env; touch ran'
+  const config = { database: { engine: 'sqlite', migrate: 'npm run migrate' }, test: { run, stack: 'none' } }
+  const shop = sandbox().repository({
+    'harness.config.yaml': { ...config, modes: { fresh: { setup: run } } },
+    'package.json': { scripts: { migrate: run } },
+    '.env': 'DATABASE_URL=file:hunter2.db\n',
+  })
+  const refusals = { 'the migrate script': ['up'], test: ['test'], setup: ['setup', '--mode', 'fresh'] }
+  const doctor = await shop.harness('doctor', '--mode', 'fresh')
+  for (const [where, args] of Object.entries(refusals)) {
+    const fault = new RegExp(
+      `✗ ${where}.* loads \\.env with source, which replaces the stack's DATABASE_URL\n.*envFile`,
+    )
+    expect(await shop.harness(...args)).toMatchObject({ exitCode: 2, stderr: expect.stringMatching(fault) })
+    expect(doctor).toMatchObject({ exitCode: 1, stdout: expect.stringMatching(fault) })
+  }
+  expect(existsSync(`${shop.path}/ran`)).toBe(false)
+})
