@@ -1,4 +1,4 @@
-import { CAUSE, isLibraryFrame, ROUTINE, shapeOf, SUSPECT } from './line-kinds.ts'
+import { CAUSE, DETAIL, isLibraryFrame, ROUTINE, shapeOf, SUSPECT } from './line-kinds.ts'
 import { narrow, plainText } from './plain-text.ts'
 import { Transcript, type Line } from './transcript.ts'
 
@@ -18,9 +18,6 @@ const LAST_LINES = 4
 /** A shape that comes more often than this is noise, of which a few lines will do. */
 const COMMON = 40
 const FEW = 3
-/** The lines of an error's trace and details, as opposed to whatever was printed next. */
-const DETAIL =
-  /^(?:\s|[-+>] |\d+ +\||Require stack:|Caused by|Traceback |goroutine |\S+:\d+(?:$|:in )|\S+\(.*\)$|#\d+ )/
 const MAX_DETAILS = 20
 
 /**
@@ -64,6 +61,10 @@ export function quoteErrors(output: Transcript | string, bytes: number): string[
     lines.map(({ number, text }) => ({ number: number - from, text })),
     0,
   )
+}
+
+export function cutMark(count: number): string[] {
+  return count > 0 ? [`… ${count} ${count === 1 ? 'line' : 'lines'} cut`] : []
 }
 
 function transcriptOf(output: Transcript | string): Transcript {
@@ -131,11 +132,10 @@ function takeWhatFits(wanted: Line[], bytes: number): Line[] {
 }
 
 function withCutsMarked(lines: Line[], length: number): string[] {
-  const mark = (count: number): string[] => (count > 0 ? [`… ${count} ${count === 1 ? 'line' : 'lines'} cut`] : [])
   const after = (index: number): number => (lines[index]?.number ?? -1) + 1
   return [
-    ...lines.flatMap(({ number, text }, index) => [...mark(number - after(index - 1)), text]),
-    ...mark(length - after(lines.length - 1)),
+    ...lines.flatMap(({ number, text }, index) => [...cutMark(number - after(index - 1)), text]),
+    ...cutMark(length - after(lines.length - 1)),
   ]
 }
 

@@ -40,10 +40,7 @@ export class LogReader {
       return newest(texts, last).map((text) => parseLine(service, text))
     })
     this.#offsets = offsets
-    return newest(
-      lines.sort((a, b) => Number(a.time > b.time) - Number(a.time < b.time)),
-      last,
-    )
+    return newest(lines.sort(byTime), last)
   }
 
   #unread(path: string, last: number, offsets: Map<number, number>): string[] {
@@ -67,7 +64,11 @@ export class LogReader {
   }
 }
 
-function newest<T>(items: T[], count: number): T[] {
+export function byTime(one: { time: string }, other: { time: string }): number {
+  return Number(one.time > other.time) - Number(one.time < other.time)
+}
+
+export function newest<T>(items: T[], count: number): T[] {
   return items.slice(Math.max(0, items.length - count))
 }
 
