@@ -38,7 +38,7 @@ export function envExample(folder: Folder): Finding | undefined {
 
 /**
  * The files for `envFile`. They are left to the framework where it does more with them than harness, whose values would
- * outrank its own: a file for each environment, or `${NAME}` in a value.
+ * outrank its own: a file for each environment, or references, which it may expand in its own way.
  */
 export function envFilesOf(folder: Folder, database: Config['database']): string[] {
   const expands = Object.entries(variablesOf(folder)).some(
