@@ -1,3 +1,7 @@
+import { spawn } from 'node:child_process'
+import { once } from 'node:events'
+import { readdirSync, readFileSync } from 'node:fs'
+
 export function median(values) {
   return values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)]
 }
@@ -44,4 +48,16 @@ export function row(what, figure, { unit = 'ms', beside, atMost, under } = {}) {
     beside ? String(round(ratio)) : '',
     goal ? `${goal}: ${met ? 'met' : '**missed**'}` : '',
   ]
+}
+
+export function cpuSeconds(pid) {
+  const threads = readdirSync(`/proc/${pid}/task`)
+  return threads.reduce((sum, id) => sum + parseInt(readFileSync(`/proc/${pid}/task/${id}/schedstat`, 'utf8')), 0) / 1e9
+}
+
+/** Starts 2,000 idle processes, and returns the way to end them. */
+export async function crowd() {
+  const others = spawn('sh', ['-c', 'for n in $(seq 2000); do sleep 600 & done; echo; wait'], { detached: true })
+  await once(others.stdout, 'data')
+  return () => process.kill(-Number(others.pid))
 }

@@ -1,9 +1,8 @@
-import { spawn } from 'node:child_process'
 import { cpSync, lstatSync, readdirSync, readFileSync, statSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { setTimeout } from 'node:timers/promises'
 import { system } from '../../../lib/process/system/system.ts'
-import { interleave, row, time } from '../measure.ts'
+import { crowd, interleave, row, time } from '../measure.ts'
 
 const idle = (count) =>
   Array.from({ length: count }, (_, n) => [`s${n}`, { run: 'echo up; exec sleep 600', ready: { log: 'up' } }])
@@ -19,10 +18,9 @@ export async function* measure(box) {
 
   yield* rows('30 services instead of 3', await cycle(box.repository(config(30), 'wide')), ['up', 'status', 'down'])
 
-  const others = spawn('sh', ['-c', 'for n in $(seq 2000); do sleep 600 & done; echo; wait'], { detached: true })
-  await new Promise((resolve) => others.stdout.once('data', resolve))
+  const disperse = await crowd()
   yield* rows('2,000 other processes', await cycle(main), ['up', 'status', 'down'])
-  process.kill(-Number(others.pid))
+  disperse()
 
   for (let n = 0; n < 50; n++) await main.worktree(`worktree-${n}`).json('up')
   yield* rows('50 running worktrees', await cycle(main), COMMANDS)

@@ -1,10 +1,9 @@
 import { spawn } from 'node:child_process'
 import { once } from 'node:events'
-import { readdirSync, readFileSync } from 'node:fs'
 import { setTimeout } from 'node:timers/promises'
 import { system } from '../../../lib/process/system/system.ts'
 import { guardianOf } from '../../support/ps.ts'
-import { interleave, row, time } from '../measure.ts'
+import { cpuSeconds, interleave, row, time } from '../measure.ts'
 import { warmPm2 } from '../pm2.ts'
 
 const SERVER = `require('node:http').createServer((_, r) => r.end('ok')).listen(process.env.PORT, '127.0.0.1', () => {
@@ -103,9 +102,4 @@ async function* idle(checkout, pm2) {
   const server = (await system.processes()).findLast(({ group }) => group === services.a.pid)
   yield row('one of the three-line services, memory then', await megabytes(server.pid), { unit: 'MB' })
   yield row('idle supervisor, share of a core', percent, { unit: '%', under: 0.1 })
-}
-
-function cpuSeconds(pid) {
-  const threads = readdirSync(`/proc/${pid}/task`)
-  return threads.reduce((sum, id) => sum + parseInt(readFileSync(`/proc/${pid}/task/${id}/schedstat`, 'utf8')), 0) / 1e9
 }
