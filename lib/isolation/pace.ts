@@ -14,12 +14,16 @@ export interface Pace {
 
 export type Watched = 'step' | 'tests' | 'start' | 'stack'
 
-const STEADY: Pace = { pause: 50, share: 0.004, savings: 60 }
+const STEADY: Pace = { pause: 100, share: 0.0025, savings: 50 }
 
 const WITH_PROC: Record<Watched, Pace[]> = {
   step: [{ until: 20_000, pause: 4, share: 0.1, savings: 200 }, STEADY],
-  tests: [{ ...STEADY, until: 2000, pause: 10 }, STEADY],
-  start: [{ ...STEADY, pause: 100, share: 0.02 }],
+  tests: [{ ...STEADY, until: 1500, pause: 10 }, { ...STEADY, until: 10_000, pause: 40 }, STEADY],
+  // A start ends with a look in any case, so a quick one needs no other.
+  start: [
+    { ...STEADY, until: 500, pause: 500 },
+    { ...STEADY, share: 0.02 },
+  ],
   stack: [
     { until: 8000, pause: 200, share: 0.01, savings: 60 },
     { pause: 5000, share: 0.0001, savings: 1 },

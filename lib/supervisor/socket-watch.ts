@@ -34,7 +34,8 @@ export class SocketWatch {
     const sampler = (this.#sampler = new Sampler(this.#scope, async (sockets) =>
       this.#publish(await connections.judge(sockets), await fixedListeners(sockets, placed)),
     ))
-    sampler.start('start')
+    // A job's connections are as short as a step's, and have closed by the end of the start.
+    sampler.start(project.services.some(({ ready }) => ready.kind === 'exit') ? 'step' : 'start')
     try {
       await start().finally(() => sampler.stop())
       await sampler.look()
