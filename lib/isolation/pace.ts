@@ -18,7 +18,13 @@ const STEADY: Pace = { pause: 100, share: 0.0025, savings: 50 }
 
 const WITH_PROC: Record<Watched, Pace[]> = {
   step: [{ until: 20_000, pause: 4, share: 0.1, savings: 200 }, STEADY],
-  tests: [{ ...STEADY, until: 1500, pause: 10 }, { ...STEADY, until: 10_000, pause: 40 }, STEADY],
+  // A command that is over at once pays nothing.
+  tests: [
+    { ...STEADY, until: 30, pause: 30 },
+    { ...STEADY, until: 1500, pause: 10 },
+    { ...STEADY, until: 10_000, pause: 40 },
+    STEADY,
+  ],
   // A start ends with a look in any case, so a quick one needs no other.
   start: [
     { ...STEADY, until: 500, pause: 500 },

@@ -1,3 +1,4 @@
+import { expandReferences } from '../config/env-text.ts'
 import { expand } from '../config/expand.ts'
 import type { Project } from '../config/project.ts'
 import { fixedVariables } from '../env/fixed-addresses.ts'
@@ -22,7 +23,7 @@ export function purposeOf(port: number, project: Project, env: Variables): Purpo
   const own = ownVariables(env)
   // A CI job's own variables name its service containers, which no other checkout uses.
   const isChosen = leading.some((name) => isConfigured(name, project) || (env.CI && !(name in own)))
-  const overridden = namesLeadingTo(port, project.fileVariables).find(
+  const overridden = namesLeadingTo(port, asWritten(project)).find(
     (name) => !leading.includes(name) && (name in own || !(name in env)),
   )
   if (overridden && !isChosen)
@@ -40,14 +41,24 @@ export function namesLeadingTo(port: number, variables: Variables): string[] {
   })
 }
 
+/** The env files' values as an app that loads them by itself has them. */
+function asWritten({ fileVariables, fileTemplates = [] }: Project): Variables {
+  const expanded = fileTemplates.map((name) => [
+    name,
+    expandReferences(fileVariables[name] ?? '', (used) => fileVariables[used]),
+  ])
+  return { ...fileVariables, ...Object.fromEntries(expanded) }
+}
+
 function isConfigured(name: string, project: Project): boolean {
   return [project, ...project.services, project.test, ...Object.values(project.suites)].some((part) => part?.env[name])
 }
 
 /** A process with no stack has no `DATABASE_URL` to tell by. */
-function isUrlServer(port: number, { database, fileVariables }: Project, leading: string[]): boolean {
+function isUrlServer(port: number, project: Project, leading: string[]): boolean {
+  const { database } = project
   if (!database?.url || database.needs.length > 0) return false
   const { url: template } = database
-  const url = unless(['config'], () => expand('', template, { ...fileVariables, ...(process.env as Variables) }))
+  const url = unless(['config'], () => expand('', template, { ...asWritten(project), ...(process.env as Variables) }))
   return leading.includes('DATABASE_URL') || namesLeadingTo(port, { url: url ?? '' }).length > 0
 }

@@ -66,6 +66,13 @@ describe('what a port is to the config', () => {
     ],
     ['a service with no port', 6379, { services: [service({ run: 'redis-server', port: 'none' })] }, {}, 'unlisted'],
     ['an overridden address', 3000, { fileVariables }, given({ API_URL: 'http://127.0.0.1:20002' }), 'replaced'],
+    [
+      'an address with a reference',
+      81,
+      { fileVariables: { P: '81', URL: 'http://localhost:${P}' }, fileTemplates: ['URL'] },
+      given({}),
+      'replaced',
+    ],
     ['an unset address', 3000, { fileVariables }, given({}), 'replaced'],
     [
       'a host and a port',
