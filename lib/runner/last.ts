@@ -1,5 +1,4 @@
-import { statSync } from 'node:fs'
-import { unlink } from 'node:fs/promises'
+import { rmSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import { unless } from '../errors/expected.ts'
 import { newNonce } from '../home/nonce.ts'
@@ -27,8 +26,8 @@ export interface Conclusion {
 export interface Entry extends Partial<Conclusion> {
   holder: Holder
   about: Pick<Verdict, 'suite' | 'startedAt' | 'log'>
-  /** In the process that runs the tests: lets go of the lifeline, and waits until the old runs are deleted. */
-  release?: () => Promise<void>
+  /** Lets go of the lifeline, in the process that runs the tests. */
+  release?: () => void
 }
 
 /** The conclusion of the latest run that is over. */
@@ -63,39 +62,31 @@ export async function awaitLastRun(worktree: Worktree): Promise<Conclusion | und
 /** Records that a run has begun, so that an earlier green never speaks for it, and deletes old runs. */
 export function beginEntry(worktree: Worktree, suite: string | null): Entry {
   const dir = privateDir(makeWorktreeDir(worktree), 'tests')
-  // Deleting a file can wait milliseconds for the disk, so the run goes on meanwhile.
-  const deleted = Promise.allSettled(filesOfOldRuns(dir).map((file) => unlink(file)))
+  let bytes = 0
+  for (const [index, entry] of entriesIn([dir]).entries()) {
+    bytes += statSync(entry.about.log, { throwIfNoEntry: false })?.size ?? 0
+    if (index + 1 < KEPT_RUNS && bytes <= KEPT_BYTES) continue
+    if (!entry.verdict && livenessOf(entry.holder) !== 'dead') continue
+    for (const file of [entry.about.log, serviceLogOf(entry.about.log), recordPath(entry), lifelinePath(entry)])
+      rmSync(file, { force: true })
+  }
   const startedAt = Date.now()
   const log = join(dir, `${startedAt.toString(36)}-${newNonce().slice(0, 4)}.log`)
   const about = { suite, startedAt, log }
   const lifeline = openLifeline(lifelinePath({ about }))
-  const release = async (): Promise<void> => {
-    lifeline.remove()
-    await deleted
-  }
-  const entry = { holder: { ...thisProcess(), lifeline: lifeline.path }, about, release }
+  const entry = { holder: { ...thisProcess(), lifeline: lifeline.path }, about, release: lifeline.remove }
   writeRecord(recordPath(entry), entry)
   return entry
 }
 
-export async function finishEntry(entry: Entry, conclusion: Conclusion): Promise<void> {
+export function finishEntry(entry: Entry, conclusion: Conclusion): void {
   // The folder is gone if the tests themselves purged this worktree's data.
   unless(['ENOENT'], () => writeRecord(recordPath(entry), { ...entry, ...conclusion }))
-  await entry.release?.()
+  entry.release?.()
 }
 
 export function serviceLogOf(log: string): string {
   return log.replace(/\.log$/, '.services.log')
-}
-
-function filesOfOldRuns(dir: string): string[] {
-  let bytes = 0
-  return entriesIn([dir]).flatMap((entry, index) => {
-    bytes += statSync(entry.about.log, { throwIfNoEntry: false })?.size ?? 0
-    if (index + 1 < KEPT_RUNS && bytes <= KEPT_BYTES) return []
-    if (!entry.verdict && livenessOf(entry.holder) !== 'dead') return []
-    return [entry.about.log, serviceLogOf(entry.about.log), recordPath(entry), lifelinePath(entry)]
-  })
 }
 
 function conclusionOf(entry: Entry): Conclusion | undefined {

@@ -40,11 +40,11 @@ export async function runTests(worktree: Worktree, request: TestRequest, progres
   const log = openSync(entry.about.log, 'a+', 0o600)
   try {
     const conclusion = await runSuite(worktree, request, { entry, log, progress })
-    await finishEntry(entry, conclusion)
+    finishEntry(entry, conclusion)
     return conclusion.verdict
   } catch (error) {
     const { message, hint = null } = factsOf(error)
-    await finishEntry(entry, { verdict: redVerdict({ reason: message, hint, ...entry.about }) })
+    finishEntry(entry, { verdict: redVerdict({ reason: message, hint, ...entry.about }) })
     throw error
   } finally {
     closeSync(log)
