@@ -1,3 +1,4 @@
+import type { Project } from '../config/project.ts'
 import { HarnessError } from '../errors/error.ts'
 
 /** Something that a process was seen to share with other worktrees. */
@@ -20,4 +21,8 @@ export function requireIsolated(findings: SocketFinding[]): void {
   if (!first) return
   const detail = others.map(({ message }) => message)
   throw new HarnessError({ code: 'not-isolated', message: first.message, hint: first.hint, detail })
+}
+
+export function sharingHint(port: number, { file = 'harness.config.yaml' }: Project): string {
+  return `If all worktrees are meant to share it, add ${port} to shared in ${file}`
 }

@@ -2,7 +2,7 @@ import type { Project, Service } from '../config/project.ts'
 import { BLOCK_SIZE, type Ports } from '../ports/blocks.ts'
 import { processName } from '../process/name.ts'
 import type { Listener } from '../process/system/types.ts'
-import type { SocketFinding } from './finding.ts'
+import { sharingHint, type SocketFinding } from './finding.ts'
 
 /** From here up, Linux hands out ports to programs that ask for any. macOS starts higher. */
 const FIRST_RANDOM = 32_768
@@ -37,6 +37,6 @@ export function fixedListener(
     port,
     isFault: false,
     message: `${name} listens on the fixed port ${port}, in ${processName(command, pid)}, so worktrees will clash on it`,
-    hint: `${fix}. If that is meant, add ${port} to shared in ${project.file ?? 'harness.config.yaml'}`,
+    hint: `${fix}. ${sharingHint(port, project)}`,
   }
 }

@@ -10,11 +10,14 @@ export interface Pace {
   share: number
   /** How much unused time each of the two may save up. */
   savings: number
+  /** Looks only into the processes that are known already. */
+  keepsList?: boolean
 }
 
-export type Watched = 'step' | 'tests' | 'start' | 'stack'
+export type Watched = 'step' | 'tests' | 'start' | 'busy stack' | 'idle stack'
 
 const STEADY: Pace = { pause: 100, share: 0.0025, savings: 50 }
+const JUST_STARTED: Pace = { until: 8000, pause: 200, share: 0.01, savings: 60 }
 
 const WITH_PROC: Record<Watched, Pace[]> = {
   step: [{ until: 20_000, pause: 4, share: 0.1, savings: 200 }, STEADY],
@@ -30,10 +33,8 @@ const WITH_PROC: Record<Watched, Pace[]> = {
     { ...STEADY, until: 500, pause: 500 },
     { ...STEADY, share: 0.02 },
   ],
-  stack: [
-    { until: 8000, pause: 200, share: 0.01, savings: 60 },
-    { pause: 5000, share: 0.0001, savings: 1 },
-  ],
+  'busy stack': [JUST_STARTED, { ...STEADY, pause: 5000 }],
+  'idle stack': [JUST_STARTED, { pause: 5000, share: 0.00015, savings: 1, keepsList: true }],
 }
 
 /** Each look runs ps and lsof, whose time isn't this process's, so only the pauses limit it. */
@@ -42,7 +43,8 @@ const WITH_TOOLS: Record<Watched, Pace[]> = {
   step: [every(100, 2000), every(500, 20_000), every(5000)],
   tests: [every(400, 2000), every(2000, 10_000), every(5000)],
   start: [every(2000)],
-  stack: [every(2000, 8000), every(30_000)],
+  'busy stack': [every(2000, 8000), every(5000)],
+  'idle stack': [every(2000, 8000), every(30_000)],
 }
 
 export function paceOf(watched: Watched, age: number): Pace {

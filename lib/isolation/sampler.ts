@@ -2,7 +2,7 @@ import type { Found } from '../ownership/find.ts'
 import type { Scope } from '../ownership/scope.ts'
 import { system } from '../process/system/system.ts'
 import type { TcpSocket } from '../process/system/types.ts'
-import { Allowance, paceOf, type Watched } from './pace.ts'
+import { Allowance, paceOf, type Pace, type Watched } from './pace.ts'
 
 /** A socket of an owner's process. `group` is absent for a shared daemon, which works for other programs too. */
 export interface OwnSocket extends TcpSocket {
@@ -25,24 +25,23 @@ export class Sampler {
   }
 
   /** Goes on until `stop`, and keeps no process alive. A look that fails ends it, and `stop` throws the cause. */
-  start(watched: Watched): void {
+  start(watched: () => Watched): void {
     const began = process.uptime()
+    const paceNow = (): Pace => paceOf(watched(), (process.uptime() - began) * 1000)
     let listedAt = system.socketActivity()
     let readAt = listedAt
-    const next = (): void => {
-      const pace = paceOf(watched, (process.uptime() - began) * 1000)
-      const timer = setTimeout(() => {
-        const now = system.socketActivity()
-        const lists = (!now || now !== listedAt) && this.#listing.isLeft(pace)
-        if (!((lists || !now || now !== readAt) && this.#reading.isLeft(pace))) return next()
-        if (lists) listedAt = now
-        readAt = now
-        this.#looking = this.look(lists).then(() => (this.#timer === timer ? next() : undefined))
-        void Promise.allSettled([this.#looking])
-      }, pace.pause)
-      this.#timer = timer.unref()
+    const wait = ({ pause }: Pace): void => void (this.#timer = setTimeout(tick, pause).unref())
+    const tick = (): void => {
+      const [timer, pace, now] = [this.#timer, paceNow(), system.socketActivity()]
+      const lists = this.#listing.isLeft(pace) && !pace.keepsList && (!now || now !== listedAt)
+      const isDue = lists || !now || now !== readAt
+      if (!this.#reading.isLeft(pace) || !isDue) return wait(pace)
+      if (lists) listedAt = now
+      readAt = now
+      this.#looking = this.look(lists).then(() => (this.#timer === timer ? wait(pace) : undefined))
+      void Promise.allSettled([this.#looking])
     }
-    next()
+    wait(paceNow())
   }
 
   /** Resolves once the look that is under way has been heard. */

@@ -1,6 +1,7 @@
 import type { Scope } from '../ownership/scope.ts'
-import type { Client, Connections } from './connections.ts'
+import type { Connections } from './connections.ts'
 import { requireIsolated, type SocketFinding } from './finding.ts'
+import type { Client } from './judge.ts'
 import type { Watched } from './pace.ts'
 import { Sampler } from './sampler.ts'
 
@@ -20,7 +21,7 @@ export async function watchRun<T>(
       if (finding.isFault) faults.set(finding.port, finding)
     }
   })
-  sampler.start(watched)
+  sampler.start(() => watched)
   const result = await work().finally(() => sampler.stop())
   return [result, [...faults.values()]]
 }

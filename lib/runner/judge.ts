@@ -28,7 +28,9 @@ export type Judgement = Omit<Verdict, 'suite' | 'command' | 'startedAt' | 'log'>
 /** With these, a runner runs no test, even if it prints a summary. */
 const LISTS =
   /(?:\s(?:--(?:list|listTests|list-tests|collect-?only|co|dry-run|show-only)|-list)|\bctest\b.*\s-N)(?:[\s=][^;&|]*)?$/
-const MAY_EXPLAIN = /\s(?:-h|--(?:help|version|fixtures|markers|showConfig|no-run)|list|help)(?:\s[^;&|]*)?$/
+/** With a value, `-h` names a host. */
+const MAY_EXPLAIN =
+  /\s(?:-h(?!\s+[\w$"'/])|--(?:help|version|fixtures|markers|showConfig|no-run)|list|help)(?:\s[^;&|]*)?$/
 const EXPLAINS = /^(?:usage:|Listing tests:|\d+ tests? collected)/im
 const WATCHES = /(?:wait|watch)ing for (?:file )?changes|Watch Usage|press h to show help|\s--watch(?:All)?(?:\s|$)/i
 /** Bytes of the log to quote where its runner is known, and has said most of what there is to say. */

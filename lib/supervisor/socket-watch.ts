@@ -1,12 +1,15 @@
+import { statSync } from 'node:fs'
 import type { Service } from '../config/project.ts'
 import { serviceEnvironment } from '../env/variables.ts'
-import { Connections, type Client } from '../isolation/connections.ts'
+import { Connections } from '../isolation/connections.ts'
 import { requireIsolated, type SocketFinding } from '../isolation/finding.ts'
+import type { Client } from '../isolation/judge.ts'
 import { fixedListener, isOutside } from '../isolation/listeners.ts'
 import { Sampler, type OwnSocket } from '../isolation/sampler.ts'
 import type { Scope } from '../ownership/scope.ts'
 import { presenceOf } from '../process/system/presence.ts'
 import { system } from '../process/system/system.ts'
+import { logPath } from '../services/log-file.ts'
 import type { Publisher } from './publisher.ts'
 import type { PlacedPlan } from './service-set.ts'
 
@@ -15,6 +18,8 @@ export class SocketWatch {
   readonly #scope: Scope
   readonly #publisher: Publisher
   #sampler: Sampler | undefined
+  #latest: OwnSocket[] = []
+  #signsOfWork = ''
 
   constructor(scope: Scope, publisher: Publisher) {
     this.#scope = scope
@@ -31,18 +36,29 @@ export class SocketWatch {
       ({ pid, port }) => presenceOf(pid) !== 'none' && !project.shared.includes(port),
     )
     const connections = new Connections(this.#scope.owner, (group) => this.#clientOf(group, placed))
-    const sampler = (this.#sampler = new Sampler(this.#scope, async (sockets) =>
-      this.#publish(await connections.judge(sockets), await fixedListeners(sockets, placed)),
-    ))
+    const sampler = (this.#sampler = new Sampler(this.#scope, async (sockets) => {
+      this.#latest = sockets
+      this.#publish(await connections.judge(sockets), await fixedListeners(sockets, placed))
+    }))
     // A job's connections are as short as a step's, and have closed by the end of the start.
-    sampler.start(project.services.some(({ ready }) => ready.kind === 'exit') ? 'step' : 'start')
+    sampler.start(() => (project.services.some(({ ready }) => ready.kind === 'exit') ? 'step' : 'start'))
     try {
       await start().finally(() => sampler.stop())
       await sampler.look()
     } finally {
-      sampler.start(kind === 'temporary' ? 'tests' : 'stack')
+      sampler.start(() => (kind === 'temporary' ? 'tests' : this.#isBusy(placed) ? 'busy stack' : 'idle stack'))
     }
     requireIsolated(publisher.sockets)
+  }
+
+  /** Whether a service has logged, or the stack's sockets have changed, since this was last asked. */
+  #isBusy({ plan }: PlacedPlan): boolean {
+    const logs = plan.project.services.map(
+      ({ name }) => statSync(logPath(plan.dir, name), { throwIfNoEntry: false })?.size,
+    )
+    const earlier = this.#signsOfWork
+    this.#signsOfWork = JSON.stringify([logs, this.#latest])
+    return this.#signsOfWork !== earlier
   }
 
   #clientOf(group: string, placed: PlacedPlan): Client | undefined {

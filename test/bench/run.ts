@@ -21,6 +21,8 @@ try {
   print(Array(5).fill('---'))
   for (const file of files) {
     const box = playground(packageDir)
+    // For the rows that run harness in this process.
+    process.env.HARNESS_HOME = box.home
     try {
       const { measure } = await import(join(__dirname, 'rows', file))
       for await (const cells of measure(box)) print(cells)

@@ -90,6 +90,10 @@ describe('with exit code 0', () => {
     })
   })
 
+  test('-h with a value names a host, and asks for no help', () => {
+    expect(verdictOn('ok\n', 0, { command: 'psql -h localhost -f check.sql' }).verdict).toBe('passed')
+  })
+
   test("a file that node:test's filter emptied is no test", () => {
     const text = log('node-test-spec/zero')
       .replace('ℹ tests 0', '✔ a.test.js (41.2ms)\nℹ tests 1')

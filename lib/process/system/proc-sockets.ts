@@ -81,6 +81,10 @@ function* allSockets(): Generator<[inode: string, ends: Ends]> {
       else if (state !== CONNECTING) yield [inode, null]
     }
   }
+  // A socket that stayed unknown would have every look read the TCP tables to their end.
+  for (const table of ['/proc/net/udp', '/proc/net/udp6', '/proc/net/netlink']) {
+    for (const fields of rowsOf(table, PAGE)) yield [fields[9] ?? '', null]
+  }
 }
 
 function portOf(address: string): number {

@@ -34,15 +34,8 @@ const files = (rows, config = {}) => ({
 export async function* measure(box) {
   box.linkPackages()
   const library = createRequire(`${box.dir}/`)('worktree-harness')
-  const { HARNESS_HOME } = process.env
-  process.env.HARNESS_HOME = box.home
-  try {
-    for (const rows of [20_000, 200_000])
-      yield* betweenTests(library, box.repository(files(rows), `rows${rows}`).path, rows)
-  } finally {
-    if (HARNESS_HOME === undefined) delete process.env.HARNESS_HOME
-    else process.env.HARNESS_HOME = HARNESS_HOME
-  }
+  for (const rows of [20_000, 200_000])
+    yield* betweenTests(library, box.repository(files(rows), `rows${rows}`).path, rows)
   yield* newWorktree(box)
 }
 

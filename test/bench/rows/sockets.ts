@@ -1,9 +1,12 @@
 import { once } from 'node:events'
-import { existsSync, rmSync } from 'node:fs'
 import { createServer } from 'node:net'
-import { join } from 'node:path'
 import { setTimeout } from 'node:timers/promises'
-import { until } from '../../../lib/process/until.ts'
+import { loadProject } from '../../../lib/config/load.ts'
+// The watch would load this as it goes, and here that means compiling it.
+import '../../../lib/isolation/connections.ts'
+import { watchRun } from '../../../lib/isolation/watch.ts'
+import { withRun } from '../../../lib/ownership/run.ts'
+import { findWorktree } from '../../../lib/worktree/worktree.ts'
 import { CLIENT } from '../../isolation/support.ts'
 import { cpuSeconds, crowd, row } from '../measure.ts'
 
@@ -11,8 +14,7 @@ const SECONDS = 30
 const TRIALS = 20
 /** Keeps a few new connections to a server of its own open at all times, and starts a process now and then. */
 const BUSY = `const net = require('net')
-const server = net.createServer((socket) => socket.resume()).listen(process.env.PORT ?? 0, '127.0.0.1', () => {
-  require('fs').writeFileSync('started', '')
+const server = net.createServer((socket) => socket.resume()).listen(0, '127.0.0.1', () => {
   setInterval(() => { const socket = net.connect(server.address().port, '127.0.0.1'); setTimeout(() => socket.end(), 100) }, 20)
   setInterval(() => require('child_process').execFile('true'), 500)
 })`
@@ -22,7 +24,7 @@ export async function* measure(box) {
   const main = box.repository({
     'busy.js': BUSY,
     'quiet.js': `require('net').createServer().listen(process.env.PORT, '127.0.0.1')`,
-    'harness.config.yaml': { services: { api: 'node quiet.js' }, test: 'node busy.js' },
+    'harness.config.yaml': { services: { api: 'node quiet.js' } },
   })
   yield* costs(main, '')
   const disperse = await crowd()
@@ -36,21 +38,20 @@ export async function* measure(box) {
 
 /** The supervisor idles beside the tests, whose connections keep giving it reason to look. */
 async function* costs(main, where) {
-  const started = join(main.path, 'started')
-  rmSync(started, { force: true })
   const { supervisorPid } = await main.json('up')
+  const project = await loadProject(findWorktree(main.path))
   // V8 shrinks an idle heap, some seconds after its last work.
   await setTimeout(10_000)
-  const run = main.harness('test')
-  await until(() => existsSync(started))
-  const pids = [run.pid, supervisorPid]
-  const before = pids.map(cpuSeconds)
-  await setTimeout(SECONDS * 1000)
-  const [tests, supervisor] = pids.map((pid, index) => ((cpuSeconds(pid) - before[index]) / SECONDS) * 100)
-  run.kill('SIGINT')
-  await run
+  const launch = { file: process.execPath, args: ['busy.js'], cwd: main.path, env: {} }
+  const [watch, supervisor] = await withRun(project, async (scope) => {
+    scope.spawn('tests', launch, ['ignore', 'ignore', 'ignore'])
+    const pids = [process.pid, supervisorPid]
+    const before = pids.map(cpuSeconds)
+    await watchRun(scope, 'tests', { name: 'The tests', project, env: {} }, () => setTimeout(SECONDS * 1000))
+    return pids.map((pid, index) => ((cpuSeconds(pid) - before[index]) / SECONDS) * 100)
+  })
   await main.json('down')
-  yield row(`all of \`test\`, 50 connections a second, share of a core${where}`, tests, { unit: '%', under: 2 })
+  yield row(`watching a test run with 50 connections a second, share of a core${where}`, watch, { unit: '%', under: 2 })
   yield row(`idle supervisor beside it${where}`, supervisor, { unit: '%', under: 0.1 })
 }
 
