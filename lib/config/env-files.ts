@@ -52,7 +52,7 @@ async function parseFiles(root: string, files: string[]): Promise<{ variables: V
   return { variables, templates: [...expands.keys()].filter((name) => expands.get(name)) }
 }
 
-function namesInAppFiles({ worktree: { root }, services }: Sources): string[] {
+function namesInAppFiles({ worktree: { root }, services, envFiles }: Sources): string[] {
   const list = (folder: string): string[] => unless(NOT_READABLE, () => readdirSync(resolve(root, folder))) ?? []
   const top = list('.')
   const folders = new Set([
@@ -64,6 +64,7 @@ function namesInAppFiles({ worktree: { root }, services }: Sources): string[] {
     list(folder).flatMap((name) => (LOADED.test(name) ? join(folder, name) : [])),
   )
   return [...top.filter((name) => LOADED.test(name)), ...below]
+    .filter((file) => !envFiles.includes(file))
     .flatMap((file) => assignmentsIn(textIfReadable(resolve(root, file))))
     .map(({ name }) => name)
 }

@@ -40,18 +40,33 @@ export function foreignPackages(project: Project, chains: Command[][]): ErrorFac
   const { root } = worktree
   let listed: string[] | undefined
   const others = (): string[] => (listed ??= otherCheckouts(worktree))
-  const commandsIn = (language: keyof typeof LANGUAGES): Command[] =>
-    chains.filter((chain) => mayRun(language, chain)).flat()
-  const folders = new Set(commandsIn('node').flatMap(({ cwd }) => foldersUpTo(root, resolve(root, cwd))))
-  const pythons = new Map(commandsIn('python').map((command) => [`${command.cwd} ${command.env.PYTHONPATH}`, command]))
-  return [
-    ...[...folders].flatMap((folder) => foreignNodePackage(root, folder, others) ?? []),
-    ...[...pythons.values()].flatMap(({ cwd, env, text }) => {
-      const pythonPath =
-        /\bPYTHONPATH=(\S+)/.exec(text)?.[1] ?? env.PYTHONPATH ?? process.env.PYTHONPATH ?? fileVariables.PYTHONPATH
-      return foreignEditable(root, resolve(root, cwd), pythonPath, others) ?? []
+  const inNode = once((folder) => foreignNodePackage(root, folder, others))
+  const inPython = once((cwd, pythonPath) => foreignEditable(root, cwd, pythonPath, others))
+  return chains.flatMap((chain) =>
+    chain.flatMap(({ cwd, env, text }) => {
+      const folder = resolve(root, cwd)
+      const inline = text.split('PYTHONPATH=')[1]?.split(' ')[0]
+      const python = inPython(
+        folder,
+        inline ?? env.PYTHONPATH ?? process.env.PYTHONPATH ?? fileVariables.PYTHONPATH ?? '',
+      )
+      const node = foldersUpTo(root, folder).flatMap((dir) => inNode(dir) ?? [])
+      return [
+        ...(node.length > 0 && mayRun('node', chain) ? node : []),
+        ...(python && mayRun('python', chain) ? [python] : []),
+      ]
     }),
-  ]
+  )
+}
+
+/** Most commands run in the same few folders. */
+function once<T>(find: (folder: string, setting: string) => T): (folder: string, setting?: string) => T {
+  const found = new Map<string, T>()
+  return (folder, setting = '') => {
+    const key = `${folder}\0${setting}`
+    if (!found.has(key)) found.set(key, find(folder, setting))
+    return found.get(key) as T
+  }
 }
 
 /** A command that names no language's tools, such as `make test`, may run any. */
@@ -112,7 +127,7 @@ function workspaceNames(folder: string, workspaces: Manifest['workspaces']): str
 function foreignEditable(
   root: string,
   cwd: string,
-  pythonPath: string = '',
+  pythonPath: string,
   others: () => string[],
 ): ErrorFacts | undefined {
   const own = localVenv(root, cwd)

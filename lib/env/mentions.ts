@@ -1,12 +1,14 @@
-import { join } from 'node:path'
+import { join, resolve } from 'node:path'
 import { portKeys, variablePrefix } from '../config/names.ts'
 import type { Project } from '../config/project.ts'
 import { MISSING, unless } from '../errors/expected.ts'
 import { silent, type Progress } from '../errors/progress.ts'
 import { readRecord, UNREADABLE, writeRecord } from '../home/records.ts'
 import { worktreeDir } from '../ownership/folders.ts'
+import type { Variables } from '../process/shell.ts'
+import { keyOf, stampOf } from '../worktree/digests.ts'
 import { addressIn, fixedInFile } from './fixed-addresses.ts'
-import { withoutOtherCheckouts } from './other-checkouts.ts'
+import { inheritedCodePaths, withoutOtherCheckouts } from './other-checkouts.ts'
 import { unclearLines } from './unclear-lines.ts'
 
 /** Things of one kind to say. Each has an id, by which it is said only once. */
@@ -16,19 +18,26 @@ interface Topic {
 }
 
 const LISTED = 3
+/** In a sandbox, the record may be read-only. */
+const NOT_WRITABLE = [...MISSING, 'EROFS', 'EACCES', 'EPERM']
 
 /** Says once for each worktree what may surprise its user about the variables. */
 export function mentionVariables(project: Project, progress: Progress): void {
   if (progress === silent) return
-  const topics = topicsOf(project)
+  const { worktree, envFiles, namesInFiles, env, services } = project
+  // Package managers put every folder above a nested worktree on PATH, which is no news.
+  const { PATH: _, ...paths } = inheritedCodePaths()
+  const file = join(worktreeDir(worktree), 'mentioned.json')
+  const said = unless(UNREADABLE, () => readRecord<{ names: string[]; key?: string }>(file, ['names']))
+  const stamps = envFiles.map((name) => stampOf(resolve(worktree.root, name)))
+  const key = keyOf([stamps, namesInFiles, env, services, project.database, paths])
+  if (said?.key === key) return
+  const known = said?.names ?? []
+  const topics = topicsOf(project, paths)
   const ids = topics.flatMap(({ items }) => items.map(({ id }) => id))
-  if (ids.length === 0) return
-  const file = join(worktreeDir(project.worktree), 'mentioned.json')
-  const known = unless(UNREADABLE, () => readRecord<{ names: string[] }>(file, ['names']))?.names ?? []
-  if (ids.every((id) => known.includes(id))) return
   // The folder is there from the first `up`. Making it for a test run would leave something that nothing sweeps.
-  unless(MISSING, () => {
-    writeRecord(file, { names: [...new Set([...known, ...ids])] })
+  unless(NOT_WRITABLE, () => {
+    writeRecord(file, { names: [...new Set([...known, ...ids])], key })
     for (const { items, sentence } of topics) {
       const fresh = items.filter(({ id }) => !known.includes(id)).map(({ text }) => text)
       const more = fresh.length > LISTED ? ` and ${fresh.length - LISTED} more` : ''
@@ -37,7 +46,7 @@ export function mentionVariables(project: Project, progress: Progress): void {
   })
 }
 
-function topicsOf(project: Project): Topic[] {
+function topicsOf(project: Project, paths: Variables): Topic[] {
   return [
     {
       items: fixedInFile(project, project.fileVariables).map(({ name, address }) => ({
@@ -59,7 +68,7 @@ function topicsOf(project: Project): Topic[] {
         `A service's address replaces the env file's value of ${list}. If the app means something else by it, rename the service or set the variable under env`,
     },
     {
-      items: droppedPaths(project).map((name) => ({ id: `dropped ${name}`, text: name })),
+      items: droppedFrom(paths, project).map((name) => ({ id: `dropped ${name}`, text: name })),
       sentence: (list) =>
         `What leads into another checkout is left out of ${list}. Install this worktree's own packages, as with setup in the config`,
     },
@@ -84,10 +93,7 @@ function replacedByServices({
   })
 }
 
-/** PATH is not among them: package managers put every folder above a nested worktree on it. */
-function droppedPaths({ worktree }: Project): string[] {
-  const { VIRTUAL_ENV = '', CONDA_PREFIX = '', PYTHONPATH = '', NODE_PATH = '', BUNDLE_GEMFILE = '' } = process.env
-  const given = { VIRTUAL_ENV, CONDA_PREFIX, PYTHONPATH, NODE_PATH, BUNDLE_GEMFILE }
-  const kept = withoutOtherCheckouts(given, worktree)
-  return Object.entries(given).flatMap(([name, value]) => (kept[name] === value ? [] : name))
+function droppedFrom(paths: Variables, { worktree }: Project): string[] {
+  const kept = withoutOtherCheckouts(paths, worktree)
+  return Object.keys(paths).filter((name) => kept[name] !== paths[name])
 }

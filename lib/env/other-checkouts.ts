@@ -9,8 +9,12 @@ import type { Worktree } from '../worktree/worktree.ts'
 export type Checkout = Pick<Worktree, 'root' | 'git'>
 
 /** The variables that tell a tool where to find code, or where to install and build it. */
-const CODE_PATHS =
-  /^(?:(?:PYTHON|MYPY|NODE_|GEM_|GO|CLASS|C|PKG_CONFIG_|(?:DY)?LD_LIBRARY_|LIBRARY_|BUNDLE_(?:BIN_)?|MIX_(?:BUILD|DEPS)_)?PATH|VIRTUAL_ENV|CONDA_PREFIX|PYTHON(?:HOME|USERBASE)|UV_PROJECT(?:_ENVIRONMENT)?|PIPENV_PIPFILE|RUBYLIB|GEM_HOME|BUNDLE_(?:GEMFILE|APP_CONFIG)|GO(?:BIN|WORK)|CARGO_TARGET_DIR|PERL5LIB|ERL_LIBS|R_LIBS(?:_USER)?|COMPOSE_FILE|COMPOSER_VENDOR_DIR)$/
+const CODE_PATHS = [
+  'PATH NODE_PATH CLASSPATH PERL5LIB ERL_LIBS MIX_BUILD_PATH MIX_DEPS_PATH R_LIBS R_LIBS_USER COMPOSER_VENDOR_DIR',
+  'VIRTUAL_ENV CONDA_PREFIX PYTHONPATH PYTHONHOME PYTHONUSERBASE MYPYPATH UV_PROJECT UV_PROJECT_ENVIRONMENT PIPENV_PIPFILE',
+  'RUBYLIB GEM_HOME GEM_PATH BUNDLE_GEMFILE BUNDLE_PATH BUNDLE_BIN_PATH BUNDLE_APP_CONFIG',
+  'GOPATH GOBIN GOWORK CARGO_TARGET_DIR CPATH LIBRARY_PATH LD_LIBRARY_PATH DYLD_LIBRARY_PATH PKG_CONFIG_PATH COMPOSE_FILE',
+].flatMap((names) => names.split(' '))
 
 /** A supervisor asks about the same variables for each of its services. */
 const answers = new WeakMap<Variables, Variables>()
@@ -20,7 +24,7 @@ export function withoutOtherCheckouts(variables: Variables, own: Checkout): Vari
   const known = answers.get(variables)
   if (known) return known
   const kept = { ...variables }
-  const names = Object.keys(variables).filter((name) => variables[name] && CODE_PATHS.test(name))
+  const names = CODE_PATHS.filter((name) => variables[name])
   const others = names.length > 0 ? otherCheckouts(own) : []
   for (const name of others.length > 0 ? names : []) {
     const entries = variables[name]?.split(delimiter) ?? []
@@ -30,6 +34,11 @@ export function withoutOtherCheckouts(variables: Variables, own: Checkout): Vari
   }
   answers.set(variables, kept)
   return kept
+}
+
+/** Those of this process's variables that may be dropped. */
+export function inheritedCodePaths(): Variables {
+  return Object.fromEntries(CODE_PATHS.flatMap((name) => (process.env[name] ? [[name, process.env[name]]] : [])))
 }
 
 /** The roots of the repository's other checkouts, from git's own files. */

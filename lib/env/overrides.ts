@@ -67,6 +67,7 @@ function namesIn(path: string, { loader, sections = [] }: Load, fromStack: strin
 
 /** The worktree's own shell scripts that a command starts, such as `bin/dev`. */
 function shellScriptsOf(root: string, command: Command): Command[] {
+  if (!command.text.includes('/') && !command.text.includes('sh')) return []
   return simpleCommands(command.text).flatMap(({ words }) => {
     const path = words.find((word) => !/^(\w+=|-|(exec|(ba|z)?sh)$)/.test(word)) ?? ''
     if (!/^(?!\/)(.*\/[\w-]+|.*\.(ba)?sh)$/.test(path) || path.includes('node_modules')) return []

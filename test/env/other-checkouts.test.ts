@@ -106,7 +106,7 @@ test("a nested worktree is refused until it has its packages, and then runs noth
   expect(await nested.harness('test', shell)).toMatchObject({
     exitCode: 1,
     stderr: expect.stringMatching(
-      /left out of VIRTUAL_ENV, NODE_PATH[^]*✗ The package pad would come from another checkout/,
+      /left out of NODE_PATH, VIRTUAL_ENV[^]*✗ The package pad would come from another checkout/,
     ),
   })
   nested.write({ 'node_modules/pad/index.js': '', '.venv/bin/tool': '#!/bin/sh\necho own' })
