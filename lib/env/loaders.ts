@@ -65,7 +65,7 @@ const LOADERS: Loader[] = [
 const TAKES_VALUE = /^(-[cefpqrv]|-fk|--(file|rc-file|env|env-file|environments|env-keys-file|convention|procfile))$/
 /** What may stand before a program: variables, options, and the tools that only find or wrap it. */
 const WRAPPER =
-  /^(\w+=.*|-.*|[!{]|if|then|else|do|exec|env|time|npx|bunx|cross-env|npm|pnpm|yarn|bun|bundle|uv|poetry|python[\d.]*|run|dlx|x)$/
+  /^(\w+=.*|-.*|[!{]|if|then|else|do|exec|env|time|nohup|npx|bunx|cross-env|npm|pnpm|yarn|bun|bundle|uv|poetry|python[\d.]*|run|dlx|x)$/
 /** These take whole command lines as arguments. */
 const RUNS_LINES = /^((ba|z|da)?sh|concurrently|nodemon|cross-env-shell|start-server-and-test)$/
 /** As in `export $(cat .env | xargs)` and `. <(grep -v '^#' .env)`. Captures what reads the file. */
@@ -77,7 +77,8 @@ export function loadsIn(root: string, line: string, start: string): Load[] {
   return simpleCommands(line).flatMap(({ words, start: position }) => {
     const first = words.findIndex((word) => !WRAPPER.test(word))
     const [program = '', ...args] = first < 0 ? [] : words.slice(first)
-    if (program === 'cd') cwd = join(cwd, args[0] ?? '.')
+    // A script in bin/ goes to the root with `cd "$(dirname "$0")/.."`.
+    if (program === 'cd' && !/dirname.*\/\.\.$/.test(args[0] ?? '')) cwd = join(cwd, args[0] ?? '.')
     const inCwd = (load: Load): Load => ({
       ...load,
       files: load.files.map((file) => (file.startsWith('/') ? file : join(cwd, file.replace(/^\$\{?PWD\}?\//, '')))),
@@ -90,6 +91,7 @@ export function loadsIn(root: string, line: string, start: string): Load[] {
       ...(takesText ? shellLoads(program, args, line.slice(position)) : programLoads(program, args, hasNodeDotenv)).map(
         inCwd,
       ),
+      ...settingLoads(words).map(inCwd),
       ...(RUNS_LINES.test(basename(program))
         ? args.flatMap((arg) => (arg.includes(' ') ? loadsIn(root, arg, cwd) : []))
         : []),
@@ -105,6 +107,14 @@ function shellLoads(program: string, [file]: string[], rest: string): Load[] {
   if (files.length === 0 || /[A-Z]{2}/.test(reader ?? '')) return []
   const loader = isSource ? 'source' : /^(export|eval)$/.test(program) ? `${program} $(…)` : 'env $(…)'
   return [{ loader, files, inShell: true, fix: 'remove that load, and list the file under envFile in the config' }]
+}
+
+/** dotenv's own settings, as in `DOTENV_CONFIG_OVERRIDE=true node -r dotenv/config app.js`. */
+function settingLoads(words: string[]): Load[] {
+  const setting = words.find((word) => /^dotenv_(config_)?override=(true|1)$/i.test(word))
+  if (!setting) return []
+  const [files = '.env'] = words.flatMap((word) => /^dotenv_(?:config_)?path=(.+)/i.exec(word)?.[1] ?? [])
+  return [{ loader: 'dotenv', files: files.split(','), fix: `remove ${setting}` }]
 }
 
 function programLoads(program: string, args: string[], hasNodeDotenv: () => boolean): Load[] {

@@ -13,7 +13,7 @@ import { computedForNowhere } from './no-stack.ts'
 import { namesFromStack } from './variables.ts'
 
 /** Every load has one of these, and few other commands do. */
-const MAY_LOAD = /env|source|foreman|(?:^|[\s;&|("'])\.\s/
+const MAY_LOAD = /env|ENV|source|foreman|(?:^|[\s;&|("'])\.\s/
 /** A script that picks among tasks, or saves the environment to restore it, can't be judged without running it. */
 const TOO_CLEVER = /^\s*case |\(\) *\{|\b(?:export|declare) -p/m
 

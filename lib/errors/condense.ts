@@ -3,7 +3,7 @@ import { narrow } from './plain-text.ts'
 import { cutMark, quoteFailure } from './quote.ts'
 
 /** A field of a printed error, such as `  code: 'EPIPE',`, and those that tell the most. */
-const FIELD = /^\s+[\w$[\]'-]+: /
+const FIELD = /^\s+[\w$[\]'"-]+:(?: |$)/
 const TELLING_FIELD = /^\s+(?:code|detail|hint|reason|message|constraint|status\w*|path|url|address|port): /
 const CAUSE_FIELD = /^\s+\[?cause\]?: /
 /** Brackets, underlines, empty fields and Go's goroutine numbers. */
@@ -44,7 +44,8 @@ function partsOf(lines: string[]): { main: string[]; fields: string[] } {
   const main: string[] = []
   const fields: string[] = []
   const frames = new Set<string>()
-  let inFields = false
+  /** Lines that are indented further than a field are the rest of its value. */
+  let fieldIndent = Infinity
   let frame: { isLibrary: boolean; indent: number } | undefined
   for (const [index, line] of lines.entries()) {
     const indent = line.search(/\S/)
@@ -56,14 +57,15 @@ function partsOf(lines: string[]): { main: string[]; fields: string[] } {
       if (!isLibrary && !(isJavaScript && frames.has(text.trim()))) main.push(text)
       frames.add(text.trim())
       frame = line.trimStart().startsWith('File ') ? { isLibrary, indent } : undefined
-      inFields = isJavaScript
+      fieldIndent = Infinity
     } else if (frame && indent > frame.indent) {
       // Python prints a frame's source below it.
       if (!frame.isLibrary && !UNDERLINE.test(line)) main.push(line)
     } else if (EMPTY.test(line) || isGoLibraryCall(lines[index + 1])) frame = undefined
     else {
       const isField =
-        index > 0 && indent > 0 && (inFields || FIELD.test(line)) && !CAUSE_FIELD.test(line) && !CAUSE.test(line)
+        index > 0 && (FIELD.test(line) || indent > fieldIndent) && !CAUSE_FIELD.test(line) && !CAUSE.test(line)
+      if (!isField || FIELD.test(line)) fieldIndent = isField ? indent : Infinity
       const isRepeated =
         indent > 0 && FIELD.test(line) && main.some((earlier) => earlier.endsWith(line.replace(/^.*: /, ': ')))
       if (isField) fields.push(line)

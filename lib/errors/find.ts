@@ -1,5 +1,5 @@
 import { errorInJson } from './json-line.ts'
-import { DETAIL, isTraceLine, statesError, statusIn } from './line-kinds.ts'
+import { DETAIL, isLibraryTraceLine, isTraceLine, statesError, statusIn } from './line-kinds.ts'
 
 /** A line of a log, without colour. */
 export interface TimedLine {
@@ -31,8 +31,8 @@ const CHAINED = /^(?:The above exception|During handling of)/
 /** Besides a `DETAIL`: the end of a printed object, Postgres's remarks, and what Go and PHP put in a trace. */
 const GOES_ON =
   /^(?:[\]})]+[,;:]?$|(?:DETAIL|HINT|LINE \d+|CONTEXT): |created by |\[signal |[\w./-]+[.(]\S*\(.*\)$|Stack trace:|\[stacktrace\])/
-/** Next.js starts all its lines with one space, and Puma and npm some of theirs with a dash or an arrow. */
-const STARTS_ANEW = /^(?: [^\s\d]|[-+>] (?!.*[|/]))/
+/** Next.js starts lines with one space, Puma and npm with a dash or an arrow, and Node an uncaught error with its place. */
+const STARTS_ANEW = /^(?: [^\s\d]|[-+>] (?!.*[|/])|\S+:\d+$)/
 /** Milliseconds between the lines that one event logs, and between those of one error. */
 const [AT_ONCE, SAME_ERROR] = [50, 1000]
 const MAX_MESSAGE_LINES = 30
@@ -49,7 +49,7 @@ function spansIn(lines: TimedLine[]): Span[] {
   for (const [index, { time, text }] of lines.entries()) {
     const [line = '', previous = ''] = [bare[index], bare[index - 1]]
     const last = spans.at(-1)
-    const isJson = line.startsWith('{"')
+    const isJson = /^\{ ?"/.test(line)
     const decoded = isJson ? errorInJson(line) : undefined
     if (decoded)
       spans.push({
@@ -66,7 +66,7 @@ function spansIn(lines: TimedLine[]): Span[] {
         ? last
         : undefined
     if (!span && !isTrace && !statesError(text)) continue
-    if (!span) spans.push((span = newSpan(Math.max(index - linesBefore(line, previous), last?.end ?? 0), time)))
+    if (!span) spans.push((span = newSpan(Math.max(index - linesBefore(bare, index), last?.end ?? 0), time)))
     // The first line keeps its prefix, which may be its level.
     for (; span.end <= index; span.end++)
       span.lines.push((span.end === span.start && !isTrace ? lines[span.end]?.text : bare[span.end]) ?? '')
@@ -82,10 +82,11 @@ function newSpan(start: number, time: string): Span {
 }
 
 /** How many of the lines above an error's first known line are part of it. */
-function linesBefore(line: string, previous: string): number {
+function linesBefore(lines: string[], index: number): number {
+  const [line = '', previous = '', place = ''] = [lines[index], lines[index - 1], lines[index - 3]]
   if (isTraceLine(line)) return line.startsWith('Traceback ') ? 0 : 1
   // Node prints the place, the source and a caret above an uncaught error.
-  return /^\s*\^+$/.test(previous) ? 3 : 0
+  return /^\s*\^+$/.test(previous) && /:\d+$/.test(place) && !isLibraryTraceLine(place) ? 3 : 0
 }
 
 /** Whether the line right after an error is a part of it. */

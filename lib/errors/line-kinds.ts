@@ -54,7 +54,7 @@ const REQUEST =
 const LEVEL =
   /\b(?:(ERROR|FATAL|CRITICAL|PANIC|SEVERE|ERR)|INFO|DEBUG|TRACE|LOG|NOTICE|WARN(?:ING)?)\b|(?:\blevel=|\[|^)(?:(error|fatal|crit|emerg)|info|debug|warn(?:ing)?)(?:\]|:|(?<==\w+)\b)/
 const SERVER_ERROR_WORDS = new RegExp(
-  String.raw`${ERROR_WORDS.source}|^[\w:]+(?:Error|Exception|::\w+) \(|[Ff]atal error|panic serving|^\s*[✖✘⨯] |\b[Ff]ailed(?: to |: (?!0))|app crashed|\bE(?:CONNREFUSED|ADDRINUSE)\b`,
+  String.raw`${ERROR_WORDS.source}|^[\w:]+(?:Error|Exception|::\w+) \(|[Ff]atal error|panic serving|^\s*[✖✘⨯] |\b[Ff]ailed(?: to |: (?!0))|app crashed|[Uu]n(?:handled|caught) ?(?:[Rr]ejection|[Ee]xception)|\bE(?:CONNREFUSED|ADDRINUSE)\b`,
 )
 
 /** The status in a line of a request log. */

@@ -14,7 +14,8 @@ const FILES = {
   'api/.env': 'STRIPE=sk\n',
   'js/.env': 'DB_PORT=5432\n',
   'js/node_modules/.bin/dotenv': '',
-  'bin/dev': '#!/usr/bin/env bash\nif [ -f .env ]; then\n  set -a; source .env; set +a\nfi\nexec node .',
+  'bin/dev':
+    '#!/usr/bin/env bash\ncd "$(dirname "$0")/.."\nif [ -f .env ]; then\n  set -a; source .env; set +a\nfi\nexec node .',
   'bin/careful': '#!/bin/sh\n[ -z "$DB_PORT" ] && . ./.env\nexec node .',
   'package.json': { scripts: { dev: 'npm run inner', inner: 'env-cmd node .', port: '. ./.env.port && vite' } },
 }
@@ -41,6 +42,7 @@ const REFUSED = [
   'eval "$(cat .env)"; node .',
   `bash -c 'source <(sed "s/^/export /" .env); node .'`,
   'concurrently "vite" "env-cmd node ."',
+  'DOTENV_CONFIG_OVERRIDE=true node -r dotenv/config .',
   'bin/dev',
   'yarn dev',
 ]
@@ -58,6 +60,7 @@ const ALLOWED = [
   'dotenv run --no-override flask run',
   'cd js && dotenv run node .',
   'dotenvx run -f .env -- node . -o',
+  'node -r dotenv/config . dotenv_config_path=.env.keys dotenv_config_override=true',
   'node --env-file .env .',
   'npm install env-cmd',
   'echo "run source .env first" # . ./.env',

@@ -69,6 +69,7 @@ test.each([
     'PrismaError: \nInvalid call\n\nUnique constraint on email\n    at save (src/sync/a.ts:1:1)',
   ],
   ['the source above an uncaught error', 'a.js:3\n  let let\n      ^\n\nSyntaxError: Unexpected token'],
+  ['its code frame', ' ⨯ Error: no\n    at GET (route.ts:3:8)\n  2 | a()\n> 3 | b()\n    | ^'],
   ['a trace under a line that names no error', 'Out of stock\n    at take (a.js:1:1)'],
   [
     "the JVM's causes",
