@@ -4,6 +4,7 @@ import { codeOf } from '../errors/error.ts'
 import { expecting } from '../errors/expected.ts'
 
 export type Loopback = '127.0.0.1' | '::1'
+export type Reception = 'taken' | 'waiting' | 'refused'
 
 const LOOPBACKS: readonly Loopback[] = ['127.0.0.1', '::1']
 /** Milliseconds in which a server that isn't busy answers a client's hang-up. */
@@ -17,19 +18,21 @@ export async function acceptingAddress(port: number): Promise<Loopback | undefin
 }
 
 /**
- * Whether the program behind a port takes a connection, as opposed to the kernel queueing it for a listener that then
- * closes. One that neither takes nor drops it at once is given the benefit of the doubt.
+ * What becomes of a connection. The kernel queues it for any listener, so only `taken` shows that a program is at work
+ * behind the port. Some that are leave a silent client `waiting`.
  */
-export function takesConnection(host: Loopback, port: number): Promise<boolean> {
+export function tryConnection(host: Loopback, port: number): Promise<Reception> {
   return new Promise((resolve) => {
-    const settle = (answer: boolean | Promise<boolean>): void => {
+    const settle = (answer: Reception | Promise<Reception>): void => {
       socket.destroy()
       resolve(answer)
     }
     const socket = connect({ host, port, timeout: TAKING }, () => socket.end())
-    for (const event of ['data', 'end', 'timeout']) socket.on(event, () => settle(true))
+    for (const event of ['data', 'end']) socket.on(event, () => settle('taken'))
+    socket.on('timeout', () => settle('waiting'))
     // A closing listener resets what it has queued, and some servers reset every silent client.
-    socket.on('error', (error) => settle(codeOf(error) !== 'ECONNREFUSED' && accepts(host, port)))
+    const afterReset = async (): Promise<Reception> => ((await accepts(host, port)) ? 'taken' : 'refused')
+    socket.on('error', (error) => settle(codeOf(error) === 'ECONNREFUSED' ? 'refused' : afterReset()))
   })
 }
 

@@ -2,7 +2,7 @@ import type { Readable } from 'node:stream'
 import { plainText } from '../errors/plain-text.ts'
 import { quoteFailure } from '../errors/quote.ts'
 import type { Secrets } from '../errors/secrets.ts'
-import { Transcript } from '../errors/transcript.ts'
+import { Transcript, type Line } from '../errors/transcript.ts'
 import { pipesDrained } from '../process/fifo.ts'
 import type { LogFile } from './log-file.ts'
 
@@ -35,6 +35,10 @@ export class Output {
     await pipesDrained()
     this.watcher?.(this.#unfinished, '')
     this.#flush()
+  }
+
+  lastLines(count: number): Line[] {
+    return this.#transcript.lines().slice(-count)
   }
 
   tail(): string[] {

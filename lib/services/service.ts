@@ -1,6 +1,7 @@
 import type { Readiness, Service } from '../config/project.ts'
 import type { Launch } from '../ownership/scope.ts'
 import type { Loopback } from '../ports/probe.ts'
+import type { ProcessId } from '../process/system/types.ts'
 
 /** A server or job that harness runs for the stack's own sake, such as a database. It has no variables of its own. */
 export interface InternalService {
@@ -20,12 +21,32 @@ export interface InternalService {
 export type AnyService = Service | InternalService
 
 export interface ServiceStatus {
-  /** `done` is a one-off job that has succeeded, and `waiting` a service whose needs aren't ready yet. */
-  state: 'waiting' | 'starting' | 'ready' | 'done' | 'failed' | 'stopped'
+  /**
+   * `done` is a one-off job that has succeeded, and `waiting` a service whose needs aren't ready yet. Only a client's
+   * check finds one `unhealthy`: it runs, but no longer works.
+   */
+  state: 'waiting' | 'starting' | 'ready' | 'unhealthy' | 'done' | 'failed' | 'stopped'
   pid?: number
+  /** Epoch milliseconds. */
+  startedAt?: number
   /** Where it was last seen listening. */
   address?: Loopback
-  /** Why it failed, such as `exited with code 1`. */
+  check?: Check
+  /** Whether it runs in a terminal, under `harness foreground`. */
+  foreground?: boolean
+  /** Why it failed or is unhealthy, such as `exited with code 1`. */
   ending?: string
+  /** Its last error, from a client's check. */
+  error?: string[]
   restarts?: number
+}
+
+/** What a client needs to check a service that was ready. */
+export interface Check {
+  /** Epoch milliseconds. */
+  readyAt: number
+  /** Seconds that a reload may take. */
+  timeout: number
+  http?: string
+  listener?: ProcessId
 }

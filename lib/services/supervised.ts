@@ -2,15 +2,16 @@ import { setTimeout } from 'node:timers/promises'
 import type { Seed } from '../config/project.ts'
 import { factsOf, HarnessError } from '../errors/error.ts'
 import type { Launch, Scope } from '../ownership/scope.ts'
-import { acceptingAddress } from '../ports/probe.ts'
+import { system } from '../process/system/system.ts'
+import { until } from '../process/until.ts'
+import { serviceFailure } from './failure.ts'
 import { checkGroup } from './ready/command.ts'
-import { ownAddress } from './ready/listener.ts'
-import type { Subject } from './ready/probe.ts'
+import type { Listening } from './ready/listener.ts'
 import type { Output } from './output.ts'
-import { StrayWatch } from './ready/stray.ts'
-import { DEFAULT_READY_TIMEOUT, waitUntilReady } from './ready/wait.ts'
+import { readinessOf } from './ready/readiness.ts'
+import { DEFAULT_READY_TIMEOUT } from './ready/wait.ts'
 import { CLEAN_EXIT, lastMemberEnded, type Running, type Spawner } from './running.ts'
-import type { AnyService, ServiceStatus } from './service.ts'
+import type { AnyService, Check, ServiceStatus } from './service.ts'
 
 /** What a service needs of its stack. */
 export interface Surroundings {
@@ -35,6 +36,7 @@ export class Supervised {
   readonly #life = new AbortController()
   #restarts = 0
   #pause = 0
+  #startedAt: number | undefined
   /** Whether it has died since it was first ready, and is started again by itself. */
   isRecovering = false
   /** How it died after it was ready, until it is ready again. */
@@ -50,6 +52,7 @@ export class Supervised {
     const { name, ready } = this.#service
     const { spawner } = this.#around
     const startedAt = process.uptime()
+    this.#startedAt = Date.now()
     let running: Running | undefined
     try {
       this.#report({ state: 'starting' })
@@ -58,9 +61,12 @@ export class Supervised {
       running = spawner.start(name, launch)
       this.#report({ state: 'starting', pid: running.pid }, `started (pid ${running.pid})`)
       const death = this.#death(running)
-      const address = await this.#readiness(launch, running, death)
+      const listening = await this.#readiness(launch, running, death)
       if (ready.kind === 'exit') return this.#report({ state: 'done' }, 'finished')
-      this.#report({ state: 'ready', pid: running.pid, address }, 'ready')
+      this.#report(
+        { state: 'ready', pid: running.pid, address: listening?.address, check: this.#checkOf(listening) },
+        'ready',
+      )
       this.crash = undefined
       const { output } = running
       void death
@@ -77,6 +83,23 @@ export class Supervised {
     }
   }
 
+  /** Leaves the service to a terminal for as long as `isHeld`, then ends what is left of it there and starts it. */
+  async lend(isHeld: () => boolean): Promise<void> {
+    const { signal } = this.#life
+    this.#startedAt = Date.now()
+    this.#report({ state: 'ready', foreground: true }, 'moved to a terminal')
+    try {
+      await until(() => !isHeld(), { signal })
+      this.isRecovering = true
+      this.#report({ state: 'starting' }, 'came back from the terminal')
+      await this.#around.scope.endForRestart([this.#service.name])
+      await this.start()
+    } catch (error) {
+      this.isRecovering = false
+      if (!(error instanceof HarnessError)) this.#unlessReleased(error)
+    }
+  }
+
   /** Stops watching, so that the end of its processes is no failure. Returns the groups to end. */
   release(): string[] {
     this.#report({ state: 'stopped' }, 'stopping')
@@ -88,42 +111,39 @@ export class Supervised {
     launch: Launch,
     { output, pid = 0 }: Running,
     death: Promise<string>,
-  ): Promise<ServiceStatus['address']> {
+  ): Promise<Listening | undefined> {
     const service = this.#service
-    const { name, ready, readyTimeout } = service
+    const { name, ready } = service
     const { scope, ports, seed, onToken, notice } = this.#around
     const waiting = new AbortController()
     const signal = AbortSignal.any([waiting.signal, this.#life.signal])
     const port = ready.kind === 'started' || ready.kind === 'exit' ? undefined : ports[name]
     const scheme = service.kind === 'internal' ? '' : service.scheme
     const published = service.kind === 'compose'
-    const subject: Subject = { name, scope, launch, port, published, scheme, output, seed, onToken, signal }
-    const stray = new StrayWatch(subject, {
-      assigned: Object.values(ports),
-      patient: readyTimeout !== undefined,
-      notice,
-    })
+    const subject = { name, scope, launch, leader: pid, port, published, scheme, output, seed, onToken, signal }
     const died = death.then((ending) => {
-      if (ready.kind === 'exit' && ending === CLEAN_EXIT) return
-      throw failure(name, `${ending}${ready.kind === 'exit' ? '' : ' before it was ready'}`)
+      if (this.#isDone(ending)) return undefined
+      throw serviceFailure(name, `${ending}${ready.kind === 'exit' ? '' : ' before it was ready'}`)
     })
-    let address: ServiceStatus['address']
-    const confirm = async (): Promise<boolean> => {
-      if (port === undefined) return true
-      address = await (published ? acceptingAddress(port) : ownAddress(subject, port, pid))
-      // A service that is ready by its log, say, may listen later or not at all.
-      return address !== undefined || (ready.kind !== 'port' && ready.kind !== 'http')
-    }
     try {
-      const checks = { confirm, meanwhile: () => stray.meanwhile() }
-      await Promise.race([died, waitUntilReady(ready, subject, readyTimeout ?? DEFAULT_READY_TIMEOUT, checks)])
+      return await Promise.race([died, readinessOf(service, subject, { assigned: Object.values(ports), notice })])
     } finally {
       waiting.abort()
       // A backend that reloads itself prints a new token.
       if (ready.kind !== 'event') output.watcher = undefined
     }
-    if (!address) await stray.look()
-    return address
+  }
+
+  #checkOf(listening: Listening | undefined): Check {
+    const { ready, readyTimeout: timeout = DEFAULT_READY_TIMEOUT } = this.#service
+    const listener = listening?.pid ? system.identify(listening.pid) : undefined
+    return { readyAt: Date.now(), timeout, listener, http: ready.kind === 'http' ? ready.path : undefined }
+  }
+
+  /** A container without a port may turn out to be a job, as one that makes a bucket does. */
+  #isDone(ending: string): boolean {
+    const { kind, ready } = this.#service
+    return ending === CLEAN_EXIT && (ready.kind === 'exit' || (kind === 'compose' && ready.kind === 'started'))
   }
 
   /** A leader that exits 0 and leaves processes has put a daemon in the background, which is then the service. */
@@ -142,8 +162,9 @@ export class Supervised {
     const { name, restart } = this.#service
     const { signal } = this.#life
     signal.throwIfAborted()
+    if (this.#isDone(ending)) return this.#report({ state: 'done' }, 'finished')
     this.#report({ state: 'failed', ending }, ending)
-    if (ending !== CLEAN_EXIT) this.crash = failure(name, `${ending} just after it was ready`, output.tail())
+    if (ending !== CLEAN_EXIT) this.crash = serviceFailure(name, `${ending} just after it was ready`, output.tail())
     this.isRecovering = restart !== 'never' && ending !== CLEAN_EXIT
     if (process.uptime() - startedAt > BACKOFF.longest) this.#pause = 0
     for (let recovered = false; !recovered;) {
@@ -164,15 +185,10 @@ export class Supervised {
   #report(status: ServiceStatus, event?: string): void {
     if (this.#life.signal.aborted) return
     if (event) this.#around.spawner.log(this.#service.name).write('event', event)
-    this.#around.report({ ...status, restarts: this.#restarts || undefined })
+    this.#around.report({ ...status, startedAt: this.#startedAt, restarts: this.#restarts || undefined })
   }
 
   #unlessReleased(error: unknown): void {
     if (!this.#life.signal.aborted) this.#around.spawner.log(this.#service.name).write('event', factsOf(error).message)
   }
-}
-
-function failure(name: string, what: string, detail?: string[]): HarnessError {
-  const hint = `To see the whole log, run harness logs ${name}`
-  return new HarnessError({ code: 'service-failed', message: `${name} ${what}`, detail, hint })
 }

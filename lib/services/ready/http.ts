@@ -1,7 +1,8 @@
 import { acceptingAddress, authority } from '../../ports/probe.ts'
 import type { Probe, Subject } from './probe.ts'
 
-export function httpProbe(path: string, { port = 0, scheme, signal }: Subject): Probe {
+export function httpProbe(path: string, subject: Pick<Subject, 'port' | 'scheme'> & { signal?: AbortSignal }): Probe {
+  const { port = 0, scheme, signal } = subject
   let status: number | undefined
   const secure = scheme === 'https'
   const client = secure ? import('node:https') : import('node:http')

@@ -7,6 +7,8 @@ export interface Subject {
   name: string
   scope: Scope
   launch: Launch
+  /** The pid of its first process. */
+  leader: number
   port?: number
   /** Whether it is a container, on whose port the engine listens for it. */
   published: boolean

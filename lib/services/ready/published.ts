@@ -15,7 +15,7 @@ export function publishedProbe({ port = 0 }: Subject): Probe {
  * The engine's proxy accepts on a published port at once, and hangs up if nothing in the container listens. That holds
  * only once the container runs: while its network is being set up, a connection just stalls.
  */
-function containerAccepts(port: number): Promise<boolean> {
+export function containerAccepts(port: number): Promise<boolean> {
   return new Promise((resolve) => {
     const settle = (answer: boolean) => (): void => {
       socket.destroy()

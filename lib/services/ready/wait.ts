@@ -1,4 +1,3 @@
-import { setTimeout } from 'node:timers/promises'
 import type { Readiness } from '../../config/project.ts'
 import { HarnessError } from '../../errors/error.ts'
 import { countdown } from '../../process/countdown.ts'
@@ -9,11 +8,9 @@ import { httpProbe } from './http.ts'
 import { logProbe } from './log.ts'
 import type { Probe, Subject } from './probe.ts'
 import { publishedProbe } from './published.ts'
+import { startedProbe } from './started.ts'
 
 export const DEFAULT_READY_TIMEOUT = 60
-
-/** With nothing to wait for, this many milliseconds still catch a command that can't start at all. Compose has seen to that for a container. */
-const SETTLING = 150
 
 /** What is checked beside the probe. Either may throw to end the wait. */
 export interface Checks {
@@ -67,7 +64,7 @@ function probeFor(ready: Readiness, subject: Subject): Probe {
     case 'event':
       return eventProbe(ready.event, subject)
     case 'started':
-      return { goal: () => 'start', passes: () => subject.published || setTimeout(SETTLING, true) }
+      return startedProbe(subject)
     case 'exit':
       // A job's exit ends the wait from outside.
       return { goal: () => 'finish', passes: () => false }
