@@ -18,3 +18,7 @@ export function wholeNumber(text: string): number {
   if (/^\d+$/.test(text)) return Number(text)
   throw new InvalidArgumentError('It must be a whole number.')
 }
+
+export function commaList(text: string, earlier: string[] = []): string[] {
+  return [...earlier, ...text.split(',').map((name) => name.trim())]
+}

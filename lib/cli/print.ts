@@ -2,10 +2,19 @@ import { stripVTControlCharacters } from 'node:util'
 import { Chalk, supportsColor, supportsColorStderr, type ChalkInstance, type ColorInfo } from 'chalk'
 import type { ErrorFacts } from '../errors/error.ts'
 import { hidePasswords } from '../errors/secrets.ts'
+import { quote } from '../process/shell.ts'
 
 /** Colours for answers, which go to stdout, and for narration, which goes to stderr. */
 export const out: ChalkInstance = palette(supportsColor)
 export const err: ChalkInstance = palette(supportsColorStderr)
+
+/** What the commands in hints begin with. */
+let invocation = 'harness'
+
+/** A hint about another worktree must not, followed to the letter, act on this one. */
+export function aimHintsAt(worktree: string): void {
+  invocation = `harness -C ${quote(worktree)}`
+}
 
 export function answer(...lines: string[]): void {
   if (lines.length > 0) process.stdout.write(`${lines.join('\n')}\n`)
@@ -20,12 +29,12 @@ export function narrate(...lines: string[]): void {
 }
 
 export function warn(message: string): void {
-  narrate(`${err.yellow('!')} ${hidePasswords(message)}`)
+  narrate(`${err.yellow('!')} ${hidePasswords(aimed(message))}`)
 }
 
 /** The one place where an error is rendered. */
 export function printError({ code, message, hint, detail = [] }: ErrorFacts, json: boolean): void {
-  if (json) return answerJson({ error: { code, message, hint: hint ?? null, detail } })
+  if (json) return answerJson({ error: { code, message, hint: hint ? aimed(hint) : null, detail } })
   narrate(...[`${err.red('✗')} ${message}`, ...explanation(err, { detail, hint })].map(hidePasswords))
 }
 
@@ -42,7 +51,7 @@ export function quotedLine(colours: ChalkInstance, line: string): string {
 }
 
 export function hintLine(colours: ChalkInstance, hint: string): string {
-  return `  ${colours.dim('↳')} ${hint}`
+  return `  ${colours.dim('↳')} ${aimed(hint)}`
 }
 
 /** Lines with each column padded to its widest cell. */
@@ -64,6 +73,10 @@ export function duration(seconds: number): string {
 
 export function plural(count: number, noun: string, nouns: string = `${noun}s`): string {
   return `${count} ${count === 1 ? noun : nouns}`
+}
+
+function aimed(text: string): string {
+  return text.replace(/\b([Rr]un|use) harness(?= [a-z])/g, (_, verb) => `${verb} ${invocation}`)
 }
 
 function palette(support: ColorInfo): ChalkInstance {

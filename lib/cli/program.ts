@@ -6,13 +6,15 @@ import type { SupervisorProcess } from '../stack/spawn.ts'
 import { addSetupCommands } from './groups/set-up.ts'
 import { addStackCommands } from './groups/stacks.ts'
 import { addTestCommands } from './groups/tests.ts'
-import { narrate, printError } from './print.ts'
+import { aimHintsAt, narrate, printError } from './print.ts'
 
 /** A file in groups/ defines each group in the help. A command's code is loaded only when it runs. */
 export function createProgram(spawned?: SupervisorProcess): Command {
   const program = new Command('harness')
     .description('An isolated, seeded stack for every git worktree, and nothing left behind.')
     .version(version)
+    .option('-C <worktree>', 'act on another worktree, by its name, branch or folder')
+    .hook('preSubcommand', (self) => enter(self.opts().C))
     .enablePositionalOptions()
     .helpCommand(false)
     .exitOverride()
@@ -30,6 +32,8 @@ export async function main(args: string[], spawned?: SupervisorProcess): Promise
   // Left to itself, Node would first take its heap apart.
   process.once('beforeExit', () => process.exit())
   const program = createProgram(spawned)
+  let command: Command | undefined
+  program.hook('preSubcommand', (_, chosen) => void (command = chosen))
   try {
     await program.parseAsync(args, { from: 'user' })
   } catch (error) {
@@ -37,13 +41,23 @@ export async function main(args: string[], spawned?: SupervisorProcess): Promise
       process.exitCode = error.exitCode && 2
       return
     }
-    const command = program.commands.find((candidate) => candidate.name() === args[0])
     const facts = error instanceof CommanderError ? usageFacts(error, command) : await explained(error)
-    printError(facts, error instanceof CommanderError ? args.includes('--json') : Boolean(command?.opts().json))
+    printError(
+      facts,
+      command && !(error instanceof CommanderError) ? Boolean(command.opts().json) : args.includes('--json'),
+    )
     if (process.env.HARNESS_DEBUG && error instanceof Error) narrate(error.stack ?? '')
-    const notReady = args[0] === 'status' && facts.code === 'owner-unknown'
+    const notReady = command?.name() === 'status' && facts.code === 'owner-unknown'
     process.exitCode = facts.code === 'usage' || facts.code === 'config' ? 2 : notReady ? 3 : 1
   }
+}
+
+async function enter(name: string | undefined): Promise<void> {
+  if (name === undefined) return
+  const folder = await (await import('../worktree/choose.ts')).folderNamed(name)
+  process.chdir(folder)
+  process.env.PWD = folder
+  aimHintsAt(name)
 }
 
 function usageFacts(error: CommanderError, command: Command | undefined): ErrorFacts {

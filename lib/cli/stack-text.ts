@@ -1,13 +1,14 @@
 import { hidePasswords } from '../errors/secrets.ts'
 import type { ServiceView, StackView } from '../stack/view.ts'
 import type { Differences } from '../stores/kept/differences.ts'
-import { answer, answerJson, duration, hintLine, out, table } from './print.ts'
+import { answer, answerJson, duration, explanation, hintLine, out, table } from './print.ts'
 
 /** How many of the data's differences are named. `--json` has them all. */
 const NAMED = 8
 
 export function glyphOf(state: StackView['state']): string {
-  return { ready: out.green('✓'), starting: out.cyan('…'), degraded: out.red('✗'), stopped: out.dim('○') }[state]
+  const busy = out.cyan('…')
+  return { ready: out.green('✓'), starting: busy, degraded: out.red('✗'), stopping: busy, stopped: out.dim('○') }[state]
 }
 
 /** Prints one stack. `seconds` is how long it took to get there. */
@@ -24,13 +25,13 @@ export function printStack(view: StackView, json: boolean | undefined, seconds?:
     service.browserUrl === view.browserUrl && /^https?:/.test(service.url ?? '')
   const rows = Object.entries(view.services)
     .toSorted(([, a], [, b]) => Number(isFront(b)) - Number(isFront(a)))
-    .map(([name, service]) => [
-      name,
-      out.cyan((isFront(service) ? service.browserUrl : service.url) ?? ''),
-      noteOn(service),
+    .flatMap(([name, service]) => [
+      [name, out.cyan((isFront(service) ? service.browserUrl : service.url) ?? ''), noteOn(service)],
+      ...Object.entries(service.ports).map(([key, port]) => [`${name}.${key}`, out.cyan(`127.0.0.1:${port}`), '']),
     ])
   if (view.databaseUrl) rows.push(['database', out.cyan(hidePasswords(view.databaseUrl)), ''])
   answer(headline.filter(Boolean).join(' '), ...(view.state === 'stopped' ? [] : table(rows, '  ')))
+  answer(...Object.entries(view.services).flatMap(([name, service]) => unhealthyLines(name, service)))
   if (view.dataDifferences) answer(...differenceLines(view.dataDifferences))
   for (const { isFault, message, hint } of view.sockets)
     answer(`${isFault ? out.red('✗') : out.yellow('!')} ${message}`, hintLine(out, hint))
@@ -38,6 +39,12 @@ export function printStack(view: StackView, json: boolean | undefined, seconds?:
 
 export function missingText({ missing }: Differences): string {
   return `This worktree's data lacks what its branch needs: ${listed(missing)}`
+}
+
+function unhealthyLines(name: string, { state, ending, error }: ServiceView): string[] {
+  if (state !== 'unhealthy') return []
+  const hint = `To start it again, run harness up ${name}`
+  return [`${out.red('✗')} ${name} ${ending}`, ...explanation(out, { detail: error, hint })].map(hidePasswords)
 }
 
 function differenceLines(differences: Differences): string[] {
@@ -56,8 +63,13 @@ function listed(names: string[]): string {
   return names.slice(0, NAMED).join(', ') + (names.length > NAMED ? ` and ${names.length - NAMED} more` : '')
 }
 
-function noteOn({ state, url, ending, restarts }: ServiceView): string {
+function noteOn({ state, url, ending, foreground, restarts }: ServiceView): string {
   if (state === 'failed') return out.red(ending ?? state)
-  const notes = [state === 'ready' ? !url && 'running' : state, restarts && `restarted ${restarts}×`]
+  if (state === 'unhealthy') return out.red(state)
+  const notes = [
+    state === 'ready' ? !url && 'running' : state,
+    foreground && 'in a terminal',
+    restarts && `restarted ${restarts}×`,
+  ]
   return out.dim(notes.filter(Boolean).join(', '))
 }

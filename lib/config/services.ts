@@ -32,6 +32,7 @@ export function resolveService(name: string, config: ServiceConfig, reject: Reje
   if (kinds.length > 1) reject('', `has both ${kinds.join(' and ')}`, 'Keep one, or make them two services')
 
   if (compose) {
+    if (base.watch) reject('.watch', "is not for containers, since it can't build their images", 'Remove it')
     if (Array.isArray(ports) && ports.length > 0)
       reject('.ports', 'must give container ports', `Write { ${ports[0]}: 8025 }`)
     if (port !== 'none' && !containerPort) reject('.containerPort', 'is missing', 'Give the port inside the container')

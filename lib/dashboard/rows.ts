@@ -1,8 +1,9 @@
 import { homedir } from 'node:os'
 import { allStacks, type StackSummary } from '../stack/overview.ts'
 import type { FoundStack, ServiceView } from '../stack/view.ts'
+import { checkoutsOf, type Checkout } from '../worktree/checkouts.ts'
 import type { Worktree } from '../worktree/worktree.ts'
-import { checkoutsOf, type Checkout } from './checkouts.ts'
+import { checkedLately } from './health.ts'
 import { maskFor } from './secrets.ts'
 import { testsOf, type Tests } from './tests.ts'
 
@@ -15,6 +16,7 @@ export interface Row {
   path: string
   kind: StackSummary['kind']
   state: StackSummary['state']
+  cause: string | null
   mode: string | null
   seed: string | null
   startedAt: string | null
@@ -33,7 +35,7 @@ const collator = new Intl.Collator('en', { numeric: true })
 
 /** Every stack, and every worktree without one in `here`'s repository or in a repository that has a stack. */
 export async function allRows(here: Worktree): Promise<Row[]> {
-  const stacks = await allStacks()
+  const stacks = await allStacks(checkedLately)
   const projects = new Map(stacks.map(({ stack: { record } }) => [record.worktree.git?.commonDir, record.project]))
   const repositories = [...new Set([here.git?.commonDir, ...projects.keys()])].flatMap((dir) => dir ?? [])
   const checkouts = (await Promise.all(repositories.map(checkoutsOf))).flat()
@@ -66,6 +68,7 @@ async function stackRow(stack: StackSummary, found: FoundStack, branch: string |
     worktree,
     kind,
     state,
+    cause: stack.cause && mask(stack.cause),
     mode,
     seed,
     startedAt,
@@ -87,6 +90,7 @@ async function idleRow({ worktree, branch }: Checkout, project: string = worktre
     path: shortPath(worktree.root),
     kind: 'worktree',
     state: 'stopped',
+    cause: null,
     mode: null,
     seed: null,
     startedAt: null,

@@ -15,14 +15,15 @@ export interface User extends Holder {
 }
 
 /** Runs `work` as a user of a stack that it doesn't own, which `sweep --all` then leaves running. */
-export async function useStack<T>(dir: string, purpose: string, work: () => Promise<T>): Promise<T> {
-  if (!isHomeWritable()) return work()
+export async function useStack<T>(dir: string, purpose: string, work: (self: Holder) => Promise<T>): Promise<T> {
+  if (!isHomeWritable()) return work(thisProcess())
   for (const [file, user] of recordedUsers(dir)) if (livenessOf(user) === 'dead') forget(file, user)
   const name = join(privateDir(dir, 'users'), newNonce())
   const lifeline = openLifeline(`${name}.lifeline`)
   try {
-    writeRecord(`${name}.json`, { ...thisProcess(), purpose, lifeline: lifeline.path } satisfies User)
-    return await work()
+    const self: User = { ...thisProcess(), purpose, lifeline: lifeline.path }
+    writeRecord(`${name}.json`, self)
+    return await work(self)
   } finally {
     rmSync(`${name}.json`, { force: true })
     lifeline.remove()

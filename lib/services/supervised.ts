@@ -87,7 +87,8 @@ export class Supervised {
   async lend(isHeld: () => boolean): Promise<void> {
     const { signal } = this.#life
     this.#startedAt = Date.now()
-    this.#report({ state: 'ready', foreground: true }, 'moved to a terminal')
+    const address = /port|http/.test(this.#service.ready.kind) ? '127.0.0.1' : undefined
+    this.#report({ state: 'ready', foreground: true, address }, 'moved to a terminal')
     try {
       await until(() => !isHeld(), { signal })
       this.isRecovering = true

@@ -6,15 +6,11 @@ import { storeFor } from '../stores/choose.ts'
 import { recordSeed } from '../stores/kept/seed.ts'
 import type { Draft, Plan } from '../supervisor/plan.ts'
 import type { Start } from '../supervisor/request.ts'
+import { codeOf } from './code/versions.ts'
+import { watcherFor } from './code/watcher.ts'
 import type { Link } from './link.ts'
+import type { Selection } from './selection.ts'
 import type { RunningStack } from './view.ts'
-
-export interface Selection {
-  /** Services to have ready, with all that they need. */
-  services: string[]
-  /** Services to give new processes. */
-  restart: string[]
-}
 
 export interface Started {
   plan: Plan
@@ -25,10 +21,16 @@ export interface Started {
 export async function bringUp(link: Link, draft: Draft, selection: Selection, progress: Progress): Promise<Started> {
   try {
     const start = await startOf(link, draft, selection, progress)
-    return { plan: start.plan, stack: await link.send(start, progress) }
+    const plan = draft.kind === 'worktree' ? await withCode(start.plan) : start.plan
+    return { plan, stack: await link.send({ ...start, plan }, progress) }
   } catch (error) {
     throw link.explain(error)
   }
+}
+
+/** A temporary stack is too short-lived for its code to change. */
+async function withCode(plan: Plan): Promise<Plan> {
+  return { ...plan, code: await codeOf(plan), internal: [...plan.internal, ...watcherFor(plan)] }
 }
 
 async function startOf(
@@ -62,6 +64,7 @@ async function startOf(
     : {}
   return {
     kind: 'start',
+    foreground: selection.foreground,
     plan: { ...bare, ...data, ...compose },
     services: [...selection.services, ...restart, ...companions],
     restart: [...selection.restart, ...restart],

@@ -20,7 +20,7 @@ export async function forecast(worktree: Worktree): Promise<StackRecord> {
   const host =
     draft.hosts.find((choice) => choice === earlier?.host) ??
     draft.hosts.find((choice) => !neighboursOf(dir).some((other) => other.host === choice))
-  return { ...recordOf(draft, { ports, host: host ?? 'localhost' }), cause: earlier?.cause }
+  return recordOf(draft, { ports, host: host ?? 'localhost' })
 }
 
 /** The ports that a worktree of this name would prefer. */

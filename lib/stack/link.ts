@@ -15,8 +15,9 @@ import { system } from '../process/system/system.ts'
 import type { ProcessId } from '../process/system/types.ts'
 import { until } from '../process/until.ts'
 import { engineOf } from '../services/compose/docker.ts'
+import { readCause } from '../supervisor/cause.ts'
 import type { Draft } from '../supervisor/plan.ts'
-import { readLive, readStack, readStackIfSound, type LiveRecord } from '../supervisor/record.ts'
+import { readLive, readStack, type LiveRecord } from '../supervisor/record.ts'
 import { KEEP, requestPath, WAKE, type Request, type SupervisorOptions } from '../supervisor/request.ts'
 import { spawnSupervisor, type SupervisorProcess } from './spawn.ts'
 import type { RunningStack } from './view.ts'
@@ -128,7 +129,7 @@ export class Link {
   }
 
   #stopped(heard: boolean): HarnessError {
-    const cause = readStackIfSound(this.dir)?.cause
+    const cause = readCause(this.dir)
     return new HarnessError({
       code: heard || this.isOwn ? 'interrupted' : 'unheard',
       message: cause ? `The stack stopped, since ${cause}` : 'The stack was stopped before it was ready',

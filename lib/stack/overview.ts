@@ -4,8 +4,9 @@ import type { Owner } from '../ownership/owner.ts'
 import { tagsOf } from '../ownership/tags.ts'
 import { system } from '../process/system/system.ts'
 import { currentRoot } from '../worktree/whereabouts.ts'
+import { checkedNow } from './health.ts'
 import { stackIn } from './status.ts'
-import { viewOf, type FoundStack, type StackView } from './view.ts'
+import { viewOf, type FoundStack, type RunningStack, type StackView } from './view.ts'
 
 export interface StackSummary extends StackView {
   ageSeconds: number | null
@@ -14,8 +15,16 @@ export interface StackSummary extends StackView {
 }
 
 /** Every stack of every worktree on this machine, with its records. */
-export async function allStacks(): Promise<{ summary: StackSummary; stack: FoundStack }[]> {
-  const stacks = [...worktreeDirs(), ...temporaryDirs()].flatMap((dir) => stackIn(dir) ?? [])
+export async function allStacks(
+  check: (stack: RunningStack) => Promise<RunningStack> = checkedNow,
+): Promise<{ summary: StackSummary; stack: FoundStack }[]> {
+  const found = [...worktreeDirs(), ...temporaryDirs()].flatMap((dir) => stackIn(dir) ?? [])
+  // A test's own stack is not disturbed with requests.
+  const stacks: FoundStack[] = await Promise.all(
+    found.map(async ({ owner, live, ...rest }) =>
+      owner && live && rest.record.kind === 'worktree' ? check({ ...rest, owner, live }) : { ...rest, owner, live },
+    ),
+  )
   const memory = await memoryByNonce(stacks.flatMap(({ owner }) => (owner && isLocal(owner) ? owner : [])))
   return stacks
     .map((stack) => {

@@ -3,9 +3,10 @@ import { worktreeDir } from '../ownership/folders.ts'
 import { livenessOf } from '../ownership/holder.ts'
 import { liveOwner, readOwner, runsUnderOwner } from '../ownership/owner.ts'
 import { unknownOwnerError } from '../ownership/reach.ts'
+import { readCause } from '../supervisor/cause.ts'
 import { readLive, readStack, readStackIfSound } from '../supervisor/record.ts'
 import type { Worktree } from '../worktree/worktree.ts'
-import { socketsNow } from './sockets.ts'
+import { checkedNow } from './health.ts'
 import { viewOf, type FoundStack, type RunningStack, type StackView } from './view.ts'
 
 /** The worktree's stack if it runs. This reads its records, and neither the config nor git. */
@@ -43,7 +44,15 @@ export function isEstablished({ live }: Pick<FoundStack, 'live'>): boolean {
 export function stackIn(dir: string): FoundStack | undefined {
   const record = readStackIfSound(dir)
   const owner = record && liveOwner(dir)
-  return record && { dir, record, owner, live: owner && readLive(dir, owner.nonce) }
+  return (
+    record && {
+      dir,
+      record,
+      owner,
+      live: owner && readLive(dir, owner.nonce),
+      cause: owner ? undefined : readCause(dir),
+    }
+  )
 }
 
 /** Whether this process was started by one of the worktree's stacks or test runs, and so has its variables. */
@@ -54,8 +63,8 @@ export function isInsideStackOf(worktree: Worktree): boolean {
 
 export async function statusOf(worktree: Worktree): Promise<StackView> {
   const running = runningStack(worktree)
-  if (running) return viewOf({ ...running, live: { ...running.live, sockets: await socketsNow(running) } })
+  if (running) return viewOf(await checkedNow(running))
   const dir = worktreeDir(worktree)
   const { forecast } = await import('./forecast.ts')
-  return viewOf({ dir, record: await forecast(worktree), owner: liveOwner(dir) })
+  return viewOf({ dir, record: await forecast(worktree), owner: liveOwner(dir), cause: readCause(dir) })
 }

@@ -2,12 +2,13 @@ import { isDeepStrictEqual } from 'node:util'
 import { version } from '../../package.json'
 import { requireKnown } from '../config/choose.ts'
 import type { Project } from '../config/project.ts'
-import { codeOf, HarnessError } from '../errors/error.ts'
+import { codeOf, factsOf, HarnessError } from '../errors/error.ts'
 import type { Progress } from '../errors/progress.ts'
+import { hidePasswords, Secrets } from '../errors/secrets.ts'
 import { endOwner } from '../ownership/cleanup.ts'
 import { makeWorktreeDir, runtimeDirs, worktreeDir } from '../ownership/folders.ts'
 import { thisProcess } from '../ownership/holder.ts'
-import { attachedOwner } from '../ownership/owner.ts'
+import { attachedOwner, liveOwner } from '../ownership/owner.ts'
 import { requireChangeable } from '../ownership/sandbox.ts'
 import { settleOwner } from '../ownership/settle.ts'
 import { changeStack } from '../ownership/stack-lock.ts'
@@ -15,25 +16,24 @@ import type { ProcessId } from '../process/system/types.ts'
 import { engineId, engineOf } from '../services/compose/docker.ts'
 import { openProject } from '../setup/open-project.ts'
 import { seedOfData } from '../stores/kept/seed.ts'
+import { setCause } from '../supervisor/cause.ts'
 import { readLive, rememberedStack } from '../supervisor/record.ts'
 import type { Worktree } from '../worktree/worktree.ts'
-import { bringUp, type Selection } from './bring-up.ts'
+import { bringUp, type Started } from './bring-up.ts'
 import { checkVariables, worktreeDraft } from './draft.ts'
 import { lastProject } from './forecast.ts'
 import { Link } from './link.ts'
+import { DATABASE, selectionOf, type Part } from './selection.ts'
 import type { SupervisorProcess } from './spawn.ts'
-import { isEstablished } from './status.ts'
-import type { RunningStack } from './view.ts'
+import { isEstablished, stackIn } from './status.ts'
+import { withHealthOf, type RunningStack } from './view.ts'
 
-export interface UpOptions {
-  /** None means all. */
-  services?: string[]
+/** A shorter value would mask ordinary words. */
+const MIN_SECRET = 8
+
+export interface UpOptions extends Part {
   seed?: string
   mode?: string
-  /** Gives those services new processes. With none named, it is all that have been asked for. */
-  restart?: boolean
-  /** On a failure, leaves a stack that was running already. */
-  keepOnFailure?: boolean
   /** Leaves a stack that this call starts tied to this process. */
   attach?: boolean
   /** The process that owned the stack which this one replaces, and is to own this one. */
@@ -42,8 +42,7 @@ export interface UpOptions {
   spawned?: SupervisorProcess
 }
 
-export interface Up {
-  stack: RunningStack
+export interface Up extends Started {
   link: Link
 }
 
@@ -80,10 +79,9 @@ export async function upWithLock(project: Project, options: UpOptions, progress:
   const seed = seedOfData(runtimeDirs(dir, project.mode).runtimeDir, project, options.seed)
   const draft = worktreeDraft(project, seed, record?.secret)
   // A running stack's services include the containers that only Compose names.
-  const containers = (options.restart && record?.services.filter(({ kind }) => kind === 'compose')) || []
-  requireKnown('service', options.services ?? [], [
-    ...new Set([...project.services, ...containers].map(({ name }) => name)),
-  ])
+  const containers = (liveOwner(dir) && record?.services.filter(({ kind }) => kind === 'compose')) || []
+  const known = [...project.services, ...containers].map(({ name }) => name)
+  requireKnown('service', options.services ?? [], [...new Set([...known, ...(project.database && !options.restart ? [DATABASE] : [])])])
   checkVariables(draft)
   if (!record && project.database) (await import('./data/left-behind.ts')).mentionLeftData(project, progress)
 
@@ -91,18 +89,30 @@ export async function upWithLock(project: Project, options: UpOptions, progress:
   const holder = options.attach ? thisProcess() : (options.formerOwner ?? attachedOwner(dir))
   const live = owner && readLive(dir, owner.nonce)
   const found = record && owner && live && { dir, record, owner, live }
-  const running = found && canGoOn(found, project) ? found : undefined
+  const running = found && canGoOn(found, project) ? await checkedFor(options, found, progress) : undefined
   if (owner && !running) await endOwner(dir, owner)
   const link = running ? new Link(dir, running.owner) : Link.launch(draft, holder, options.spawned)
   try {
-    const { stack } = await bringUp(link, draft, selectionOf(project, options, running), progress)
+    const { plan, stack } = await bringUp(link, draft, selectionOf(project, options, running), progress)
     if (!options.attach) link.keep()
-    return { stack, link }
+    return { plan, stack: withHealthOf(running, stack), link }
   } catch (error) {
-    // A fault in the config is no reason to stop what was running.
-    if (link.isOwn || !(options.keepOnFailure || codeOf(error) === 'config')) await link.stop()
+    // What was running before stays, unless it has had to give up its ports.
+    if (link.isOwn || !isEstablished(stackIn(dir) ?? {})) {
+      await link.stop()
+      noteFailedStart(dir, project, error)
+    }
     throw error
   }
+}
+
+/** Checks the services that are not about to be restarted anyway. */
+async function checkedFor(part: Part, stack: RunningStack, progress: Progress): Promise<RunningStack> {
+  const { services = [], restart, renew = [] } = part
+  if (restart && services.length === 0) return stack
+  progress.waiting('the services to answer')
+  const { checkedNow } = await import('./health.ts')
+  return checkedNow(stack, { awaitReloads: true, except: [...renew, ...(restart ? services : [])] })
 }
 
 export function requireSomethingToRun({ services, database, file, worktree }: Project): void {
@@ -125,20 +135,10 @@ function canGoOn(stack: RunningStack, { mode, leave, worktree }: Project): boole
   return isSame && (!engine || engine === engineId(engineOf(process.env))) && isEstablished(stack)
 }
 
-function selectionOf(
-  project: Project,
-  { services: named = [], restart }: UpOptions,
-  running?: RunningStack,
-): Selection {
-  const all = project.services.map(({ name }) => name)
-  const stateOf = (name: string): string | undefined => running?.live.services[name]?.state
-  if (named.length > 0) {
-    // A change of ports stops every service, so those that run are asked for too.
-    const others = all.filter((name) => stateOf(name) && stateOf(name) !== 'failed')
-    return { services: [...named, ...others], restart: restart ? named : [] }
-  }
-  if (!restart) return { services: all, restart: [] }
-  const leftOut = running?.record.services.map(({ name }) => name).filter((name) => !stateOf(name)) ?? []
-  const services = all.filter((name) => !leftOut.includes(name))
-  return { services, restart: services }
+/** A start that was cut short on purpose has no cause. The cause outlasts the stack, and so holds no env file's value. */
+function noteFailedStart(dir: string, { fileVariables }: Project, error: unknown): void {
+  if (codeOf(error) === 'interrupted') return
+  const secrets = new Secrets()
+  secrets.add(Object.values(fileVariables), MIN_SECRET)
+  setCause(dir, `its start failed: ${secrets.mask(hidePasswords(factsOf(error).message))}`)
 }

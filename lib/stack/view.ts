@@ -1,5 +1,4 @@
 import { basename } from 'node:path'
-import type { Service } from '../config/project.ts'
 import { urlsOf } from '../env/variables.ts'
 import type { SocketFinding } from '../isolation/finding.ts'
 import { runtimeDirs } from '../ownership/folders.ts'
@@ -17,11 +16,13 @@ export interface FoundStack {
   owner?: Owner
   /** That owner's, once its supervisor has written it. */
   live?: LiveRecord
+  /** Why it stopped, if nothing told it to. */
+  cause?: string
 }
 
-export type RunningStack = Required<FoundStack>
+export type RunningStack = Required<Omit<FoundStack, 'cause'>>
 
-export type StackState = 'starting' | 'ready' | 'degraded' | 'stopped'
+export type StackState = 'starting' | 'ready' | 'degraded' | 'stopping' | 'stopped'
 
 /** A stack as `--json` prints it. */
 export interface StackView {
@@ -31,7 +32,7 @@ export interface StackView {
   path: string
   kind: 'worktree' | 'temporary'
   state: StackState
-  /** Why it stopped, if nothing told it to. */
+  /** Why it stopped, if nothing told it to, or which of harness's own servers and jobs has failed. */
   cause: string | null
   mode: string
   seed: string | null
@@ -56,21 +57,45 @@ export interface ServiceView {
   port: number | null
   url: string | null
   browserUrl: string | null
+  /** Its further ports, by name. */
+  ports: Record<string, number>
   log: string
   ending?: string
+  error?: string[]
+  foreground?: boolean
   restarts?: number
 }
+
+/** Names of services that are pages, the likeliest first, and of those that speak HTTP and are not the app. */
+const PAGE = [/^web$/, /^(frontend|front|client|site|www|ui|app)$/]
+const NOT_THE_APP = /s3|minio|storage|bucket|seaweed|localstack|mail|smtp|search|elastic|adminer|pgadmin|mock|queue/
 
 export function stateOf({ owner, live }: Pick<FoundStack, 'owner' | 'live'>): StackState {
   if (!owner) return 'stopped'
   if (!live || live.phase === 'starting') return 'starting'
+  if (live.phase === 'stopping') return 'stopping'
   const statuses = Object.values(live.services)
-  const hasDied = statuses.some(({ state, restarts }) => state === 'failed' || (state === 'starting' && restarts))
   const isWrong = live.differences?.missing.length || live.sockets?.some(({ isFault }) => isFault)
-  if (live.phase === 'stopping' || hasDied || isWrong) return 'degraded'
+  if (isWrong || statuses.some((status) => isBroken(status) || (status.state === 'starting' && status.restarts)))
+    return 'degraded'
   if (statuses.every(({ state }) => state === 'ready' || state === 'done')) return 'ready'
-  // With no request under way, nothing more will start.
-  return live.phase === 'changing' ? 'starting' : 'degraded'
+  // With no request or reload under way, nothing more will start.
+  return live.phase === 'changing' || statuses.some(({ state }) => state === 'starting') ? 'starting' : 'degraded'
+}
+
+/** What has become of the broken services, such as `api exited with code 1`. */
+export function troubleOf({ live }: Pick<FoundStack, 'live'>, only: RegExp = /./): string | undefined {
+  const broken = Object.entries(live?.services ?? {}).filter(([name, status]) => only.test(name) && isBroken(status))
+  return broken.map(([name, { ending }]) => `${name.replace(/^_/, '')} ${ending}`).join('; ') || undefined
+}
+
+/** The supervisor's records know nothing of health, so a service that still has the process that was `checked` keeps its own. */
+export function withHealthOf(checked: RunningStack | undefined, stack: RunningStack): RunningStack {
+  const { services } = stack.live
+  const same = Object.entries(checked?.live.services ?? {}).filter(
+    ([name, { check }]) => check && services[name]?.check?.readyAt === check.readyAt,
+  )
+  return { ...stack, live: { ...stack.live, services: { ...services, ...Object.fromEntries(same) } } }
 }
 
 export function viewOf(stack: FoundStack): StackView {
@@ -85,7 +110,7 @@ export function viewOf(stack: FoundStack): StackView {
     path: worktree.root,
     kind: record.kind,
     state: stateOf(stack),
-    cause: (!owner && record.cause) || null,
+    cause: (owner ? troubleOf(stack, /^_/) : stack.cause) ?? null,
     mode: record.mode,
     seed: record.seed,
     runtimeDir: runtimeDirs(dir, record.mode).runtimeDir,
@@ -100,21 +125,31 @@ export function viewOf(stack: FoundStack): StackView {
   }
 }
 
-/** Of the services with a port, the one that a browser opens: `web`, or else the last, preferring HTTP. */
-export function frontOf<T extends Pick<Service, 'name' | 'scheme'>>(listening: T[]): T | undefined {
-  return (
-    listening.find(({ name }) => name === 'web') ??
-    listening.findLast(({ scheme }) => scheme.startsWith('http')) ??
-    listening.at(-1)
-  )
+/** Of the services with a port, the one that a person would open. Among equals, it is the last. */
+export function frontOf<T extends StackRecord['services'][number]>(listening: T[]): T | undefined {
+  const signs: ((service: T) => boolean)[] = [
+    ({ scheme }) => scheme.startsWith('http'),
+    ...PAGE.map((names) => (service: T) => names.test(service.name)),
+    ({ kind }) => kind === 'web',
+    ({ name }) => !NOT_THE_APP.test(name),
+    ({ name }) => !listening.some(({ needs }) => needs?.includes(name)),
+    ({ kind }) => kind !== 'compose',
+  ]
+  // Each sign narrows the choice, unless none has it.
+  return signs.reduce((rest, sign) => (rest.some(sign) ? rest.filter(sign) : rest), listening).at(-1)
 }
 
-function serviceView(
-  { dir, record, live }: FoundStack,
-  { name, scheme }: StackRecord['services'][number],
-): ServiceView {
-  const { state, pid, address, ending, restarts }: ServiceStatus = live?.services[name] ?? { state: 'stopped' }
-  const port = record.ports.numbers[name]
-  const urls = port === undefined ? { url: null, browserUrl: null } : urlsOf(scheme, port, record.browserHost, address)
-  return { state, pid: pid ?? null, port: port ?? null, ...urls, log: logPath(dir, name), ending, restarts }
+function isBroken({ state }: ServiceStatus): boolean {
+  return state === 'failed' || state === 'unhealthy'
+}
+
+function serviceView({ dir, record, live }: FoundStack, service: StackRecord['services'][number]): ServiceView {
+  const { name, scheme, extraPorts = [] } = service
+  const status: ServiceStatus = live?.services[name] ?? { state: 'stopped' }
+  const { state, pid = null, address, ending, error, foreground, restarts } = status
+  const { numbers } = record.ports
+  const port = numbers[name] ?? null
+  const urls = port === null ? { url: null, browserUrl: null } : urlsOf(scheme, port, record.browserHost, address)
+  const ports = Object.fromEntries(extraPorts.map((extra) => [extra, numbers[`${name}.${extra}`] ?? 0]))
+  return { state, pid, port, ...urls, ports, log: logPath(dir, name), ending, error, foreground, restarts }
 }

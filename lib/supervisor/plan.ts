@@ -25,9 +25,17 @@ export interface Plan extends Draft {
   /** `DATABASE_URL` and its kin. Null unsets an inherited one. */
   readonly storeVariables: EnvTemplate
   readonly storeAddress?: Address
-  /** The store's server, and the job that seeds or migrates it. Their names start with `_`, as no other's can. */
+  /** The store's server, the job that seeds or migrates it, and the watcher. Their names start with `_`, as no other's can. */
   readonly internal: readonly InternalService[]
   readonly compose?: ComposePlan
+  /** By service. One that has no entry is never restarted for its code. */
+  readonly code?: Record<string, Code>
+}
+
+/** The code that a service is to run. It is started anew when the version changes. */
+export interface Code {
+  inputs?: string[]
+  version: string
 }
 
 /** What a service waits for: its own `needs`, and the store unless it is the one that serves the store. */

@@ -5,11 +5,10 @@ import type { SocketFinding } from '../isolation/finding.ts'
 import type { Ports } from '../ports/blocks.ts'
 import type { ServiceStatus } from '../services/service.ts'
 import type { Differences } from '../stores/kept/differences.ts'
+import { KILLED, setCause, UNWRITABLE } from './cause.ts'
 import type { Draft, Plan } from './plan.ts'
 import { recordOf, writeLive, writeStack, type LiveRecord } from './record.ts'
 import type { Reply } from './request.ts'
-
-const UNWRITABLE = ['ENOSPC', 'EDQUOT', 'ENOENT', 'EROFS', 'EACCES']
 
 /** The stack's place among the others. */
 export interface Place {
@@ -34,6 +33,7 @@ export class Publisher {
   constructor(dir: string, nonce: string) {
     this.#dir = dir
     this.#nonce = nonce
+    setCause(dir, KILLED)
   }
 
   /** Makes this the plan that the records describe. */
@@ -80,11 +80,8 @@ export class Publisher {
   /** Says that the stack is stopping, and then nothing more, since the cleanup may be deleting the folder. */
   finish(cause?: string): void {
     this.#phase = 'stopping'
-    const current = this.#current
-    unless(UNWRITABLE, () => {
-      if (cause && current) writeStack(this.#dir, { ...recordOf(current.plan, current.place), cause })
-      this.#publish()
-    })
+    setCause(this.#dir, cause)
+    unless(UNWRITABLE, () => this.#publish())
   }
 
   #publish(): void {
@@ -98,6 +95,7 @@ export class Publisher {
       variables: current
         ? stackVariables(this.inputsFor(current.plan, current.place))
         : { files: {}, computed: {}, env: {} },
+      code: current?.plan.code,
       differences: this.differences,
       sockets: this.sockets,
       reply: this.#reply,

@@ -10,7 +10,7 @@ import type { ServiceStatus } from '../services/service.ts'
 import type { Differences } from '../stores/kept/differences.ts'
 import { currentRoot } from '../worktree/whereabouts.ts'
 import type { Worktree } from '../worktree/worktree.ts'
-import type { Draft } from './plan.ts'
+import type { Draft, Plan } from './plan.ts'
 import type { Reply } from './request.ts'
 
 /** `stack.json`: what a stack remembers while it is stopped too. It holds no value from an env file. */
@@ -25,12 +25,10 @@ export interface StackRecord {
   /** The host that it has taken among the worktrees, and the one in its browser addresses, which the config may set. */
   host: string
   browserHost: string
-  services: Pick<Service, 'name' | 'kind' | 'scheme'>[]
+  services: (Pick<Service, 'name' | 'kind' | 'scheme'> & Partial<Pick<Service, 'needs' | 'extraPorts'>>)[]
   /** Where the secrets in its logs came from: the env files' names, and the values that the config itself spells out. */
   envFiles: string[]
   configured: EnvTemplate[]
-  /** Why its supervisor stopped, if nothing told it to. */
-  cause?: string
 }
 
 /** `live.json`, in the folder of one start: what is true only while that start's supervisor lives. */
@@ -43,6 +41,7 @@ export interface LiveRecord {
   /** The services that have been asked for. */
   services: Record<string, ServiceStatus>
   variables: StackVariables
+  code?: Plan['code']
   /** How the stack's data differs from what its branch builds. */
   differences?: Differences
   /** What its processes have been seen to share with other worktrees. */
@@ -112,7 +111,7 @@ export function recordOf(
     ports,
     host,
     browserHost: browserHostOf({ kind, project, host }),
-    services: services.map(({ name, kind, scheme }) => ({ name, kind, scheme })),
+    services: services.map(({ name, kind, scheme, needs, extraPorts }) => ({ name, kind, scheme, needs, extraPorts })),
     envFiles,
     configured: configured.filter((values) => Object.keys(values).length > 0),
   }

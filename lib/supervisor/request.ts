@@ -1,6 +1,7 @@
 import { join } from 'node:path'
 import type { ErrorFacts } from '../errors/error.ts'
 import { startDir } from '../ownership/folders.ts'
+import type { Holder } from '../ownership/holder.ts'
 import type { Owner } from '../ownership/owner.ts'
 import type { Differences } from '../stores/kept/differences.ts'
 import type { Draft, Plan } from './plan.ts'
@@ -33,12 +34,18 @@ export interface Start {
   services?: string[]
   /** Services to stop first, so that they get new processes. */
   restart?: string[]
+  /** New versions of some services' code, for the plan that the supervisor has. */
+  code?: Plan['code']
+  /** Leaves a service to a client's terminal, for as long as that client lives. */
+  foreground?: { service: string; holder: Holder }
 }
 
 /** Ends services, by default all. The stack keeps its ports and its plan. */
 export interface Stop {
   kind: 'stop'
   services?: string[]
+  /** Takes them as never asked for, so that the stack is whole without them. */
+  forget?: boolean
 }
 
 export interface Reply {

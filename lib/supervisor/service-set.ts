@@ -1,20 +1,22 @@
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { withNeeds } from '../config/names.ts'
-import { beforeStart, ownVariables, serviceEnvironment } from '../env/variables.ts'
+import { serviceEnvironment } from '../env/variables.ts'
 import { HarnessError } from '../errors/error.ts'
 import { passwordIn } from '../errors/secrets.ts'
 import { readRecord } from '../home/records.ts'
 import { runtimeDirs } from '../ownership/folders.ts'
+import { livenessOf } from '../ownership/holder.ts'
 import type { Launch, Scope } from '../ownership/scope.ts'
 import { ComposeStarter } from '../services/compose/starter.ts'
 import { launchOf } from '../services/kinds.ts'
 import { Spawner } from '../services/running.ts'
 import type { AnyService } from '../services/service.ts'
 import { Supervised } from '../services/supervised.ts'
+import { fingerprintOf } from './fingerprint.ts'
 import { needsOf, type Plan } from './plan.ts'
 import type { Place, Publisher } from './publisher.ts'
-import type { JobReport } from './request.ts'
+import type { JobReport, Start } from './request.ts'
 
 /** A shorter password, such as `postgres`, would mask ordinary words. In a URL it is hidden when it is printed. */
 const MIN_SECRET = 12
@@ -25,14 +27,22 @@ export interface PlacedPlan {
   place: Place
 }
 
+interface Member {
+  supervised: Supervised
+  fingerprint: string
+  /** Whether the client that runs it in a terminal still lives. */
+  isLent?: () => boolean
+}
+
 /** The stack's services: starts them as their needs allow, and replaces those that died or changed. */
 export class ServiceSet {
   readonly #scope: Scope
   readonly #publisher: Publisher
   readonly #spawner: Spawner
-  readonly #members = new Map<string, { supervised: Supervised; fingerprint: string }>()
+  readonly #members = new Map<string, Member>()
   readonly #containers = new ComposeStarter()
-  #isClosed = false
+  /** A start that has failed may still have services to go. It leaves them once this has moved on. */
+  #round = 0
 
   constructor(scope: Scope, publisher: Publisher) {
     this.#scope = scope
@@ -70,47 +80,55 @@ export class ServiceSet {
 
   /** Lets go of every service, for the cleanup to end. `cause` is for their logs. */
   close(cause?: string): void {
-    this.#isClosed = true
+    this.#round++
     if (cause)
       for (const name of this.names()) this.#spawner.log(name).write('event', `the stack stops, since ${cause}`)
     for (const { supervised } of this.#members.values()) supervised.release()
   }
 
   /** Has the named services ready, with the store and all that they need. Those that the plan lacks are ended. */
-  async start(placed: PlacedPlan, asked: string[]): Promise<void> {
+  async start(placed: PlacedPlan, asked: string[], foreground?: Start['foreground']): Promise<void> {
     const { plan } = placed
+    const round = ++this.#round
     const statuses = this.#publisher.services
     const all = [...plan.internal, ...plan.project.services]
     const names = withNeeds(all, [...plan.internal.map(({ name }) => name), ...asked])
-    const wanted = all.filter(({ name }) => names.includes(name))
-    const prints = new Map(wanted.map((service) => [service.name, this.#fingerprint(service, placed)]))
     const removed = Object.keys(statuses).filter((name) => !all.some((service) => service.name === name))
-    const changed = names.filter((name) => this.#members.get(name)?.fingerprint !== prints.get(name))
-    await this.stop([...removed, ...changed, ...this.broken(names)])
+    await this.stop([...removed, ...this.broken(names)])
     for (const name of removed) delete statuses[name]
     // A plan has no job only when its data matches the branch.
     if (!plan.internal.some(({ report }) => report)) this.#publisher.differences = undefined
 
     this.#publisher.adopt(plan, placed.place)
     this.#spawner.secrets.add([plan.secret, passwordIn(plan.storeVariables.DATABASE_URL)], MIN_SECRET)
-    const absent = wanted.filter(({ name }) => !this.#members.has(name))
     const starts = new Map<string, Promise<void>>()
-    for (const service of absent) {
-      statuses[service.name] = { state: 'waiting' }
+    for (const service of all.filter(({ name }) => names.includes(name))) {
+      const { name } = service
+      const fingerprint = fingerprintOf(service, plan, this.#publisher.inputsFor(plan, placed.place))
+      const member = this.#members.get(name)
+      if (statuses[name]?.foreground ? member?.isLent?.() : member?.fingerprint === fingerprint) continue
+      if (!member) statuses[name] = { state: 'waiting' }
       // It goes on only after this loop, when the starts that it waits for are all in the map.
       const started = Promise.resolve().then(async () => {
         await Promise.all(needsOf(plan, service).flatMap((need) => starts.get(need) ?? []))
-        if (!this.#isClosed) await this.#startOne(service, placed, prints.get(service.name) ?? '')
+        // One that has changed runs until its successor can start, and so stays if one of its needs fails.
+        if (round === this.#round) await this.stop([name])
+        if (round === this.#round) await this.#startOne(service, placed, fingerprint, foreground)
       })
-      starts.set(service.name, started)
+      starts.set(name, started)
     }
     await Promise.all(starts.values())
     // One may have died while a slower one was starting.
-    const [crash] = absent.flatMap(({ name }) => this.#members.get(name)?.supervised.crash ?? [])
+    const [crash] = [...starts.keys()].flatMap((name) => this.#members.get(name)?.supervised.crash ?? [])
     if (crash) throw crash
   }
 
-  async #startOne(service: AnyService, placed: PlacedPlan, fingerprint: string): Promise<void> {
+  async #startOne(
+    service: AnyService,
+    placed: PlacedPlan,
+    fingerprint: string,
+    foreground: Start['foreground'],
+  ): Promise<void> {
     const publisher = this.#publisher
     const supervised = new Supervised(service, {
       scope: this.#scope,
@@ -125,7 +143,9 @@ export class ServiceSet {
         publisher.changed()
       },
     })
-    this.#members.set(service.name, { supervised, fingerprint })
+    const isLent = foreground?.service === service.name ? () => livenessOf(foreground.holder) !== 'dead' : undefined
+    this.#members.set(service.name, { supervised, fingerprint, isLent })
+    if (isLent) return void supervised.lend(isLent)
     // A job's own account of its failure replaces `exited with code 1`.
     await supervised.start().finally(() => service.kind === 'internal' && service.report && this.#hear(service.report))
   }
@@ -149,16 +169,6 @@ export class ServiceSet {
       await this.#containers.start(service, compose, { ...env, ...this.#scope.markFor('compose+up') })
     }
     return { ...launch, needs: [...(launch.needs ?? []), ...internal.map(({ name }) => name)] }
-  }
-
-  /** All that the config says about a service. One that runs is replaced when this changes. */
-  #fingerprint(service: AnyService, { plan, place }: PlacedPlan): string {
-    if (service.kind === 'internal') return JSON.stringify(service)
-    const inputs = beforeStart(this.#publisher.inputsFor(plan, place))
-    const variables = ownVariables(serviceEnvironment(inputs, plan.inherited, service))
-    // A container gets only the variables that its definition holds.
-    const given = service.kind === 'compose' ? plan.compose?.containers[service.compose]?.digest : variables
-    return JSON.stringify([service, plan.project.worktree.root, given])
   }
 
   #keepToken(token: string, { dir, project }: Plan): void {

@@ -13,7 +13,7 @@ import type { Worktree } from '../worktree/worktree.ts'
 import type { Draft, Plan } from './plan.ts'
 import { PortLease } from './port-lease.ts'
 import { Publisher } from './publisher.ts'
-import { requestPath, type Request, type Start, type SupervisorOptions } from './request.ts'
+import { requestPath, type Request, type Start, type Stop, type SupervisorOptions } from './request.ts'
 import { ServiceSet } from './service-set.ts'
 import { SocketWatch } from './socket-watch.ts'
 
@@ -62,7 +62,7 @@ export class Supervisor {
     try {
       if (request.kind === 'claim') await this.#claim(request.draft, request.services)
       else if (request.kind === 'start') await this.#start(request)
-      else await this.#services.stop(request.services ?? this.#services.names())
+      else await this.#stop(request)
       this.#publisher.close('done', request.kind === 'start')
     } catch (error) {
       this.#publisher.close(factsOf(error))
@@ -84,22 +84,24 @@ export class Supervisor {
     await this.#lease.take(draft, this.#publisher)
   }
 
-  async #start({
-    plan: next,
-    claim,
-    services = Object.keys(this.#publisher.services),
-    restart = [],
-  }: Start): Promise<void> {
+  async #stop({ services = this.#services.names(), forget }: Stop): Promise<void> {
+    await this.#services.stop(services)
+    for (const name of forget ? services : []) delete this.#publisher.services[name]
+  }
+
+  async #start(request: Start): Promise<void> {
+    const { claim, code, foreground, services = Object.keys(this.#publisher.services), restart = [] } = request
+    const next = request.plan ?? (this.#plan && { ...this.#plan, code: { ...this.#plan.code, ...code } })
     await this.#services.stop(restart)
     if (next && claim) await this.#claim(next, services)
-    const [plan, place] = [(this.#plan = next ?? this.#plan), this.#lease.place]
+    const [plan, place] = [(this.#plan = next), this.#lease.place]
     if (!plan || !place)
       throw new HarnessError({
         code: 'not-running',
         message: 'This stack has no plan to start',
         hint: 'Run harness up',
       })
-    await this.#sockets.during({ plan, place }, () => this.#services.start({ plan, place }, services))
+    await this.#sockets.during({ plan, place }, () => this.#services.start({ plan, place }, services, foreground))
   }
 
   async #cleanUp(failure: unknown): Promise<void> {

@@ -6,6 +6,9 @@ import { MISSING, unless } from '../errors/expected.ts'
 /** A file changed this recently could change again within one tick of the file system's clock. */
 const SETTLED_MS = 50
 
+/** Reflog entries for a plain commit, and for a new branch at the same commit. */
+const KEEPS_FILES = /\tcommit(?: \((?:initial|amend)\))?: |^(\w+) \1 .*\tcheckout: /
+
 /** Changes whenever a file's content or a folder's list of entries does. */
 export function stampOf(path: string): string {
   const stats = unless(MISSING, () => statSync(path, { throwIfNoEntry: false }))
@@ -43,7 +46,10 @@ export function keyOf(parts: unknown[]): string {
 
 /** Changes with a checkout, rebase, merge or reset, and not with a plain commit. */
 export function checkoutStamp(gitDir: string): string {
-  return ['HEAD', 'ORIG_HEAD'].map((name) => stampOf(resolve(gitDir, name))).join()
+  const reflog = unless(MISSING, () => readFileSync(resolve(gitDir, 'logs/HEAD'), 'latin1'))
+  // The reflog may be switched off. A commit on no branch then changes the stamp too.
+  if (!reflog) return ['HEAD', 'ORIG_HEAD'].map((name) => stampOf(resolve(gitDir, name))).join()
+  return sha(reflog.split('\n').findLast((entry) => entry && !KEEPS_FILES.test(entry)) ?? '')
 }
 
 function sha(content: string | Buffer): string {

@@ -7,7 +7,8 @@ const INTERVAL = { visible: 1500, hidden: 30_000 }
 const VIEWS = {
   all: () => true,
   running: ({ state }) => state !== 'stopped',
-  failing: ({ state, tests }) => state === 'degraded' || (tests !== null && tests.verdict !== 'passed'),
+  failing: ({ state, cause, tests }) =>
+    state === 'degraded' || cause !== null || (tests !== null && tests.verdict !== 'passed'),
 }
 
 let rows = []
@@ -43,13 +44,13 @@ function show() {
   showDetail(current)
 }
 
-function showRow(element, { id, worktree, branch, kind, state, link, services, tests, memoryBytes, startedAt }) {
-  const failed = services.filter((service) => service.state === 'failed').map(({ name }) => name)
+function showRow(element, { id, worktree, branch, kind, state, cause, link, services, tests, memoryBytes, startedAt }) {
+  const failed = services.filter((service) => /failed|unhealthy/.test(service.state)).map(({ name }) => name)
   fill(element, {
     '.name': worktree,
     '.branch': kind === 'temporary' ? 'temporary stack' : branch,
     '.state': state,
-    '.cause': failed.length > 0 && `${failed.join(', ')} failed`,
+    '.cause': failed.length > 0 ? `${failed.join(', ')} failed` : cause,
     '.verdict': kind === 'worktree' && verdictOf(tests),
     '.when': tests && `${since(tests.finishedAt)} ago`,
     '.bytes': bytes(memoryBytes),

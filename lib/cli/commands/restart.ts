@@ -3,8 +3,5 @@ import type { JsonFlag } from '../define.ts'
 import { printStarted, upAfterSweep } from './up.ts'
 
 export async function run(services: string[], { json }: JsonFlag): Promise<void> {
-  printStarted(
-    await upAfterSweep(findWorktree(), { services, restart: true, keepOnFailure: services.length > 0 }),
-    json,
-  )
+  printStarted(await upAfterSweep(findWorktree(), { services, restart: true }), json)
 }

@@ -9,7 +9,8 @@ export interface Candidate {
 /** What may stand in place of the last of `words`, going by the command definitions. */
 export async function candidatesFor(program: Command, words: string[]): Promise<Candidate[]> {
   const current = words.at(-1) ?? ''
-  const all = await everyCandidate(program, words.slice(0, -1), current)
+  const isPastWorktree = words[0] === '-C' && words.length > 2
+  const all = await everyCandidate(program, words.slice(isPastWorktree ? 2 : 0, -1), current)
   return all.filter(({ word }) => word.startsWith(current))
 }
 

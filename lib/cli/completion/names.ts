@@ -11,6 +11,7 @@ const NAMES: Record<string, (project: Project) => string[]> = {
 
 /** The names of one kind in this worktree's config. The shells' scripts discard an error. */
 export async function namesOf(kind: string, mode: string | undefined): Promise<string[]> {
+  if (kind === 'C') return worktreeNames()
   const names = NAMES[kind]
   if (!names) return []
   const [{ loadProject }, { lastProject }] = await Promise.all([
@@ -18,4 +19,10 @@ export async function namesOf(kind: string, mode: string | undefined): Promise<s
     import('../../stack/forecast.ts'),
   ])
   return names(await (mode ? loadProject(findWorktree(), mode) : lastProject(findWorktree())))
+}
+
+async function worktreeNames(): Promise<string[]> {
+  const { git } = findWorktree()
+  const checkouts = git ? await (await import('../../worktree/checkouts.ts')).checkoutsOf(git.commonDir) : []
+  return checkouts.map(({ worktree }) => worktree.name)
 }

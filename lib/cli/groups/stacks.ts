@@ -1,6 +1,6 @@
 import type { Command } from 'commander'
 import type { SupervisorProcess } from '../../stack/spawn.ts'
-import { plain, reporting, wholeNumber } from '../define.ts'
+import { commaList, plain, reporting, wholeNumber } from '../define.ts'
 
 export function addStackCommands(program: Command, spawned?: SupervisorProcess): void {
   program.commandsGroup('Stacks:')
@@ -8,6 +8,7 @@ export function addStackCommands(program: Command, spawned?: SupervisorProcess):
   reporting(program, 'up [service...]', "start this worktree's stack, and return when it is ready", [
     'harness up',
     'harness up api --seed minimal-tenant',
+    'harness up database',
     'harness up --mode docker --attach',
   ])
     .option('--seed <seed>', 'the seed for new data')
@@ -15,13 +16,14 @@ export function addStackCommands(program: Command, spawned?: SupervisorProcess):
     .option('--attach', 'stream the logs, and stop the stack on exit if this started it')
     .action(async (services, flags) => (await import('../commands/up.ts')).run(services, flags, spawned))
 
-  reporting(program, 'down', 'stop the stack, and return when every process is gone', [
+  reporting(program, 'down [service...]', 'stop the stack or some services, and return when they are gone', [
     'harness down',
+    'harness down worker',
     'harness down --purge',
   ])
     .option('--purge', 'also delete its data')
     .option('--force', 'declare an owner on another machine dead, unless it answers')
-    .action(async (flags) => (await import('../commands/down.ts')).run(flags))
+    .action(async (services, flags) => (await import('../commands/down.ts')).run(services, flags))
 
   reporting(program, 'restart [service...]', 'start new processes on the same data', [
     'harness restart',
@@ -58,8 +60,14 @@ export function addStackCommands(program: Command, spawned?: SupervisorProcess):
     'harness exec -- psql',
     `harness exec -- sh -c 'curl "$API_URL/health"'`,
   ])
+    .option('--needs <service>', 'start only these services, or the database; with commas between', commaList)
     .passThroughOptions()
-    .action(async (command) => (await import('../commands/exec.ts')).run(command))
+    .action(async (command, flags) => (await import('../commands/exec.ts')).run(command, flags))
+
+  plain(program, 'foreground <service> [args...]', 'run a service in this terminal, so that breakpoints work', [
+    'harness foreground api',
+    'harness foreground api -- --verbose',
+  ]).action(async (service, args) => (await import('../commands/foreground.ts')).run(service, args))
 
   reporting(program, 'logs [service...]', 'show merged logs, also after a crash or down', [
     'harness logs api -n 50',

@@ -15,7 +15,7 @@ export interface ComposePlan {
   /** The generated model. */
   file: string
   /** By Compose name. The digest changes when the container's definition or image does. */
-  containers: Record<string, { digest: string; dependsOn: string[] }>
+  containers: Record<string, { digest: string; dependsOn: string[]; holdsCode: boolean }>
 }
 
 /**
@@ -75,9 +75,18 @@ export class ComposeStarter {
     const timeout = Math.ceil(Math.max(...services.map(({ readyTimeout = DEFAULT_READY_TIMEOUT }) => readyTimeout)))
     const wait = job ? ['--detach'] : ['--wait', '--wait-timeout', String(timeout)]
     const args = ['compose', '--project-name', project, '--file', file, 'up', '--no-build', '--remove-orphans', ...wait]
-    await docker([...args, '--', ...names], { env, timeout: 0 }).catch(async (error) => {
-      throw codeOf(error) === 'docker' ? await explain(error, project, env) : error
-    })
+    const finished = new RegExp(`container ${project}-(\\S+) exited \\(0\\)`)
+    const run = (flags: string[], rest: string[]): Promise<unknown> =>
+      docker([...args, ...flags, '--', ...rest], { env, timeout: 0 }).catch(async (error) => {
+        if (codeOf(error) !== 'docker') throw error
+        const { message } = factsOf(error)
+        const done = !message.includes('dependency failed') && finished.exec(message)?.[1]
+        if (!done || (flags.length > 0 && !rest.includes(done))) throw await explain(error, project, env)
+        // `--wait` takes that for a failure, but it may be a job. All have been started, so the others are only awaited.
+        const others = rest.filter((name) => name !== done)
+        return others.length > 0 && run(['--no-deps'], others)
+      })
+    await run([], names)
   }
 }
 

@@ -11,7 +11,14 @@ import type { Variables } from '../../process/shell.ts'
 import { resolveBuiltTags } from '../../services/compose/built-tags.ts'
 import { withBuiltImages } from '../../services/compose/images.ts'
 import { isolate, mapValues } from '../../services/compose/isolate.ts'
-import { composeServices, readModel, withDependencies, writeModel, type Model } from '../../services/compose/model.ts'
+import {
+  composeServices,
+  readModel,
+  withDependencies,
+  writeModel,
+  type Container,
+  type Model,
+} from '../../services/compose/model.ts'
 import { refuseShared } from '../../services/compose/refuse.ts'
 import { moveStateToVolumes, nameImageVolumes } from '../../services/compose/state-mounts.ts'
 import type { Plan } from '../../supervisor/plan.ts'
@@ -63,7 +70,10 @@ export async function planCompose(
   const all = composeServices(whole)
   const nameOf = (container: string): string[] =>
     all.filter(({ compose }) => compose === container).map(({ name }) => name)
-  const containers = mapValues(model.services, (container) => ({
+  const holdsCode = ({ build, volumes = [] }: Container = {}): boolean =>
+    Boolean(build) || volumes.some(({ source }) => `${source}/`.startsWith(`${configured.worktree.root}/`))
+  const containers = mapValues(model.services, (container, name) => ({
+    holdsCode: holdsCode(given.services[name]),
     digest: digest(JSON.stringify(container), 16),
     dependsOn: Object.keys(container.depends_on ?? {}).flatMap(nameOf),
   }))

@@ -1,6 +1,6 @@
 import { expecting, unless } from '../errors/expected.ts'
-import { listWorktrees } from '../worktree/git.ts'
-import { findWorktree, type Worktree } from '../worktree/worktree.ts'
+import { listWorktrees } from './git.ts'
+import { findWorktree, type Worktree } from './worktree.ts'
 
 export interface Checkout {
   worktree: Worktree

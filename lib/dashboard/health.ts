@@ -1,0 +1,28 @@
+import { setTimeout } from 'node:timers/promises'
+import { checkedNow } from '../stack/health.ts'
+import { withHealthOf, type RunningStack } from '../stack/view.ts'
+
+/** Milliseconds between checks of a stack, each of which may put a request in its log, and of the wait for one. */
+const INTERVAL = 5000
+const WAIT = 100
+
+interface Checks {
+  /** When the next is due. Never, while one is under way. */
+  dueAt: number
+  latest?: RunningStack
+}
+
+/** By the stack's folder. */
+const known = new Map<string, Checks>()
+
+/** The stack with its latest health. A slow check shows in a later reading, and so holds up no other stack's row. */
+export async function checkedLately(stack: RunningStack): Promise<RunningStack> {
+  const checks = known.get(stack.dir) ?? { dueAt: 0 }
+  known.set(stack.dir, checks)
+  if (performance.now() >= checks.dueAt) {
+    checks.dueAt = Infinity
+    const check = checkedNow(stack).then((checked) => void (checks.latest = checked))
+    await Promise.race([check.finally(() => (checks.dueAt = performance.now() + INTERVAL)), setTimeout(WAIT)])
+  }
+  return withHealthOf(checks.latest, stack)
+}

@@ -1,0 +1,42 @@
+import type { Project } from '../config/project.ts'
+import { HarnessError } from '../errors/error.ts'
+import type { Progress } from '../errors/progress.ts'
+import { requireReachable } from '../ownership/sandbox.ts'
+import { lastEdit } from './code/edits.ts'
+import { outdatedIn } from './code/versions.ts'
+import { checkedNow } from './health.ts'
+import { isEstablished, runningStack } from './status.ts'
+import { stateOf, troubleOf, type RunningStack } from './view.ts'
+
+/** The worktree's own stack for a suite's tests: working, and on the code that is checked out. `key` names the suite. */
+export async function currentStack({ worktree }: Project, key: string, progress: Progress): Promise<RunningStack> {
+  const notReady = (trouble?: string): HarnessError =>
+    new HarnessError({
+      code: 'not-running',
+      message: `${key}.stack is worktree, but this worktree's stack is not ready${trouble ? `: ${trouble}` : ''}`,
+      hint: 'To start it, run harness up',
+    })
+  let stack = runningStack(worktree)
+  if (!stack || !isEstablished(stack)) throw notReady()
+  await requireReachable(stack.owner)
+  const edited = await editedIn(stack)
+  const outdated = await outdatedIn(stack.live.code ?? {}, worktree)
+  const services = stack.record.services.map(({ name }) => name).filter((name) => stack?.live.services[name])
+  if ([...edited, ...outdated].some((name) => services.includes(name))) {
+    const { up } = await import('./up.ts')
+    stack = (await up(worktree, { services, renew: edited }, progress)).stack
+  } else stack = await checkedNow(stack, { awaitReloads: true })
+  if (stateOf(stack) !== 'ready') throw notReady(troubleOf(stack))
+  return stack
+}
+
+/** The services without `inputs` that started before the last edit. One in a terminal is its user's to restart. */
+async function editedIn({ record, live }: RunningStack): Promise<string[]> {
+  const starts = Object.entries(live.code ?? {}).flatMap(([name, { inputs }]) => {
+    const { startedAt, foreground } = live.services[name] ?? {}
+    return inputs || foreground || !startedAt ? [] : { name, startedAt }
+  })
+  if (starts.length === 0) return []
+  const editedAt = await lastEdit(record.worktree, Math.min(...starts.map(({ startedAt }) => startedAt)))
+  return starts.filter(({ startedAt }) => startedAt < editedAt).map(({ name }) => name)
+}
