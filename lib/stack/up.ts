@@ -81,7 +81,9 @@ export async function upWithLock(project: Project, options: UpOptions, progress:
   // A running stack's services include the containers that only Compose names.
   const containers = (liveOwner(dir) && record?.services.filter(({ kind }) => kind === 'compose')) || []
   const known = [...project.services, ...containers].map(({ name }) => name)
-  requireKnown('service', options.services ?? [], [...new Set([...known, ...(project.database && !options.restart ? [DATABASE] : [])])])
+  requireKnown('service', options.services ?? [], [
+    ...new Set([...known, ...(project.database && !options.restart ? [DATABASE] : [])]),
+  ])
   checkVariables(draft)
   if (!record && project.database) (await import('./data/left-behind.ts')).mentionLeftData(project, progress)
 

@@ -26,7 +26,7 @@ test('every command and every flag in the help is offered', async () => {
 })
 
 test('flags are offered once, and not after --', async () => {
-  expect(await words('down', '--purge', '')).toEqual(['--json', '--force', '--help'])
+  expect(await words('down', '--purge', '--')).toEqual(['--json', '--force', '--help'])
   expect(await words('exec', '--', 'ls', '--')).toEqual([])
   expect(await words('logs', '-n', '')).toEqual([])
 })

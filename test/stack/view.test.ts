@@ -38,7 +38,9 @@ test.each([
     { owner, live: live('changing', [{ state: 'starting', restarts: 1 }]) },
   ],
   ['degraded', 'with a service that nothing will start', { owner, live: live('settled', ['ready', 'waiting']) }],
-  ['degraded', 'on its way down', { owner, live: live('stopping', ['ready']) }],
+  ['degraded', 'with a service that runs and does not work', { owner, live: live('settled', ['ready', 'unhealthy']) }],
+  ['starting', 'while a service reloads', { owner, live: live('settled', ['ready', 'starting']) }],
+  ['stopping', 'on its way down', { owner, live: live('stopping', ['ready']) }],
 ])('a stack is %s %s', (state, _, stack) => {
   expect(stateOf(stack)).toBe(state)
 })
