@@ -1,0 +1,25 @@
+import { expect, test } from 'vitest'
+import { crashSignIn } from '../../../lib/services/health/crash.ts'
+
+const NODE = 'Error: boom\n    at main (/shop/api.js:1:7)\nNode.js v20.20.2'
+const PYTHON = 'Traceback (most recent call last):\n  File "/lib/django/utils/autoreload.py", line 64\nKeyError: 1'
+
+test.each([
+  ['watcher', `${NODE}\nFailed running 'api.js'`],
+  ['watcher', `${NODE}\n[nodemon] app crashed - waiting for file changes before starting...`],
+  ['watcher', `[api] [nodemon] app crashed - waiting for file changes before starting...\n[css] Done in 80ms.`],
+  ['watcher', `Performing system checks...\nException in thread django-main-thread:\n${PYTHON}`],
+  ['watcher', `Process SpawnProcess-1:\n${PYTHON}\nRuntimeError: error starting the pool`],
+  ['watcher', 'building...\n./main.go:4:2: undefined: x\nfailed to build, error: exit status 1'],
+  ['runtime', NODE],
+  ['runtime', `[0] Error: boom\n[0] Node.js v22.1.0`],
+  ['runtime', 'panic: boom\ngoroutine 1 [running]:\nexit status 2'],
+  ['anyone', 'ERROR [TypeOrmModule] Unable to connect to the database. Retrying (1)...'],
+  ['anyone', 'src/a.ts:1:7 - error TS2322: wrong type\nFound 1 error. Watching for file changes.'],
+  [undefined, `${NODE}\nFailed running 'api.js'\nRestarting 'api.js'`],
+  [undefined, `${NODE}\n[tsx] change in ./api.ts Rerunning...`],
+  [undefined, `Exception in thread django-main-thread:\n${PYTHON}\n/shop/urls.py changed, reloading.`],
+  [undefined, 'Using Node.js v20.20.2\ncompiling'],
+])('the sign of a crash is from %s in: %s', (from, output) => {
+  expect(crashSignIn(output.split('\n').map((text, number) => ({ text, number })))?.from).toBe(from)
+})
