@@ -1,18 +1,14 @@
 import { chooseSeed } from '../config/choose.ts'
 import type { Project, Suite } from '../config/project.ts'
-import { checkCommands, commandOf, serviceCommands, type Command } from '../env/commands.ts'
+import { checkCommands, commandOf, type Command } from '../env/commands.ts'
 import { inheritedVariables } from '../env/inherited.ts'
 import { environmentWithoutStack } from '../env/no-stack.ts'
 import { environmentOf, type OwnEnv } from '../env/variables.ts'
-import { HarnessError } from '../errors/error.ts'
 import type { Progress } from '../errors/progress.ts'
-import { requireReachable } from '../ownership/sandbox.ts'
 import type { Scope } from '../ownership/scope.ts'
 import { useStack } from '../ownership/users.ts'
 import type { Variables } from '../process/shell.ts'
 import { recordSuite } from '../stack/data/suite.ts'
-import { runningStack } from '../stack/status.ts'
-import { stateOf } from '../stack/view.ts'
 import { asHost, holdHost } from '../stores/host.ts'
 
 export interface TestStackOptions {
@@ -42,12 +38,7 @@ async function provide<T>(options: TestStackOptions, own: OwnEnv, work: (env: Va
   const choice = suite.stack ?? (project.database ? 'database' : 'none')
   if (choice === 'none') return work(environmentWithoutStack(project, inherited, own))
   if (choice === 'worktree') {
-    const running = runningStack(project.worktree)
-    if (!running || stateOf(running) !== 'ready') {
-      const message = `${key}.stack is worktree, but this worktree's stack is not ready`
-      throw new HarnessError({ code: 'not-running', message, hint: 'To start it, run harness up' })
-    }
-    await requireReachable(running.owner)
+    const running = await (await import('../stack/current.ts')).currentStack(project, key, progress)
     return useStack(running.dir, 'harness test', () => work(environmentOf(running.live.variables, inherited, own)))
   }
   const { database } = project
@@ -60,7 +51,6 @@ async function provide<T>(options: TestStackOptions, own: OwnEnv, work: (env: Va
   }
   const { TemporaryStack } = await import('../stack/temporary.ts')
   const services = choice === 'fresh' ? undefined : choice === 'database' ? [] : choice
-  checkCommands(project, serviceCommands(project, services))
   const stack = await TemporaryStack.start(project, { seed: suite.seed, services }, progress)
   try {
     return await work(stack.environment(own))

@@ -16,7 +16,8 @@ export interface LoggedError {
 }
 
 /** The events in a service's life that are failures. */
-const BAD_EVENT = /exited with code [1-9]|was ended by|unhealthy|not ready|ended in the background|the stack stops/
+const BAD_EVENT =
+  /exited with code [1-9]|was ended by|before it was ready|timed out|ended in the background|the stack stops/
 
 /** Counts the errors in a stack's logs. */
 export class ErrorTally {

@@ -1,5 +1,6 @@
 import { chooseSeed, requireKnown } from '../config/choose.ts'
 import type { Project } from '../config/project.ts'
+import { checkCommands, serviceCommands } from '../env/commands.ts'
 import { inheritedVariables } from '../env/inherited.ts'
 import { environmentOf, type OwnEnv } from '../env/variables.ts'
 import { factsOf, HarnessError } from '../errors/error.ts'
@@ -58,6 +59,7 @@ export class TemporaryStack {
         hint: "Write services: ['api']",
       })
     requireKnown('service', services, all)
+    checkCommands(project, serviceCommands(project, services))
     const seed = chooseSeed(project, options.seed)
     if (keep) requireLastingStack()
     await requireLoopback()

@@ -84,7 +84,7 @@ export async function upWithLock(project: Project, options: UpOptions, progress:
   requireKnown('service', options.services ?? [], [
     ...new Set([...known, ...(project.database && !options.restart ? [DATABASE] : [])]),
   ])
-  checkVariables(draft)
+  checkVariables(draft, options.services?.length ? options.services : undefined)
   if (!record && project.database) (await import('./data/left-behind.ts')).mentionLeftData(project, progress)
 
   const owner = await settleOwner(dir, progress)

@@ -90,8 +90,8 @@ export class Supervisor {
   }
 
   async #start(request: Start): Promise<void> {
-    const { claim, code, foreground, services = Object.keys(this.#publisher.services), restart = [] } = request
-    const next = request.plan ?? (this.#plan && { ...this.#plan, code: { ...this.#plan.code, ...code } })
+    const { claim, foreground, services = Object.keys(this.#publisher.services), restart = [] } = request
+    const next = nextPlan(this.#plan, request)
     await this.#services.stop(restart)
     if (next && claim) await this.#claim(next, services)
     const [plan, place] = [(this.#plan = next), this.#lease.place]
@@ -114,4 +114,10 @@ export class Supervisor {
     await releaseOwner(this.#scope.dir, this.#scope.owner)
     this.#guardian.dismiss()
   }
+}
+
+function nextPlan(current: Plan | undefined, { plan, code, foreground }: Start): Plan | undefined {
+  if (!plan) return current && { ...current, code: { ...current.code, ...code } }
+  // A debugger's variables, such as `NODE_OPTIONS=--inspect-brk`, must not come back with the supervised service.
+  return foreground && current ? { ...plan, inherited: current.inherited } : plan
 }

@@ -54,7 +54,12 @@ test('up, exec and stack: worktree restart just what has new code', async () => 
 
 test('watch runs a job again as its inputs change, and then what needs it, after a failure too', async () => {
   const services = {
-    build: { run: 'cat src/code src/*/more 2>/dev/null > built; ! grep bad built', ready: { exit: 0 }, inputs: ['src/**'], watch: true },
+    build: {
+      run: 'cat src/code src/*/more 2>/dev/null > built; ! grep bad built',
+      ready: { exit: 0 },
+      inputs: ['src/**'],
+      watch: true,
+    },
     api: noting('api', { needs: ['build'] }, 'built'),
     other: noting('other'),
   }

@@ -5,11 +5,11 @@ import { sandbox } from '../support/sandbox.ts'
 import { ask, project } from '../support/services.ts'
 
 const APP = `
-import http.server, os, sys
+import http.server, os, pdb, sys
 class Handler(http.server.BaseHTTPRequestHandler):
     def do_GET(self):
         answer = 'supervised'
-        if '--debug' in sys.argv: breakpoint()
+        if '--debug' in sys.argv: pdb.Pdb(nosigint=True).set_trace()
         self.send_response(200); self.end_headers(); self.wfile.write(('"%s"' % answer).encode())
 http.server.HTTPServer(('127.0.0.1', int(os.environ['PORT'])), Handler).serve_forever()
 `
@@ -41,7 +41,9 @@ describe('in a terminal', () => {
 })
 
 test('what a killed foreground command leaves is ended, and the supervised service returns', async () => {
-  const main = sandbox().repository(project({ services: { api: 'node server.js', job: { run: 'true', ready: { exit: 0 } } } }))
+  const main = sandbox().repository(
+    project({ services: { api: 'node server.js', job: { run: 'true', ready: { exit: 0 } } } }),
+  )
   const { url } = (await main.json('up')).services.api
   const command = main.harness('foreground', 'api', { env: { WHERE: 'terminal' }, stdio: 'ignore' })
   const { pid } = await eventually(async () => {

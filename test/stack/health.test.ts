@@ -58,12 +58,12 @@ describe('under uvicorn, which opens the port before it loads the app', () => {
 test('a crash under a watcher shows with its error, and a slow reload is waited for', async () => {
   const main = sandbox().repository(project({ services: { api: 'node --watch server.js' } }))
   const { pid, url } = (await main.json('up')).services.api
-  await eventually(async () => expect(await stateOf(main.write({ 'server.js': CRASH }), 'api')).toBe('unhealthy'), 30)
+  main.write({ 'server.js': CRASH })
   await eventually(async () => {
     const { exitCode, stdout } = await main.harness('status')
     expect(stdout).toMatch(/is degraded.*api has crashed.*Error: no such coupon.*run harness up api/s)
     expect(exitCode).toBe(3)
-  })
+  }, 30)
 
   const slow = `const wait = setInterval(() => { if (require('node:fs').existsSync('compiled')) { clearInterval(wait); ${SERVER} } }, 50)`
   main.write({ 'server.js': slow })
@@ -89,7 +89,11 @@ test('a service that stops answering, or loses its port, is unhealthy until up r
   expect(status).toMatchObject({
     state: 'degraded',
     services: {
-      api: { state: 'unhealthy', ending: 'answers GET /health with 500', error: expect.arrayContaining(['Error: the pool is empty']) },
+      api: {
+        state: 'unhealthy',
+        ending: 'answers GET /health with 500',
+        error: expect.arrayContaining(['Error: the pool is empty']),
+      },
       closed: { state: 'unhealthy', ending: `no longer listens on port ${closed.port}` },
       taken: { state: 'unhealthy', ending: expect.stringContaining('has lost its port') },
       sound: { state: 'ready' },
@@ -112,7 +116,10 @@ test('a later up that fails leaves what was running, and a restart of one servic
   main.write(project({ services: { ...services, job, api: { run: 'node server.js', needs: ['job'] } } }))
   expect((await main.harness('up')).exitCode).toBe(1)
   const { api, web } = before.services
-  expect(await main.json('status')).toMatchObject({ state: 'degraded', services: { api, web, job: { state: 'failed' } } })
+  expect(await main.json('status')).toMatchObject({
+    state: 'degraded',
+    services: { api, web, job: { state: 'failed' } },
+  })
 
   main.write(project({ services }))
   process.kill(-web.pid, 'SIGKILL')

@@ -5,7 +5,7 @@ import { simpleCommands } from '../../process/shell-text.ts'
 const WRAPPER = new RegExp(
   `^(?:${[
     String.raw`\w+=\S*|-\S*|[{!]|if|then|else|do|while|until|env|time|exec|nohup|nice|timeout(?: -\S+)* \S+`,
-    String.raw`npx|bunx|node|(?:npm|pnpm|yarn|bundle) (?:exec|dlx)|(?:uv|poetry|pipenv) run|python[\d.]*|harness exec`,
+    String.raw`npx|bunx|node|(?:npm|pnpm|yarn|bundle) (?:exec|dlx)|(?:uv|poetry|pipenv) run|python[\d.]*|harness(?: -C ?\S+)? exec(?: --needs \S+)*`,
   ].join('|')}) `,
 )
 
@@ -20,7 +20,7 @@ const TEST_COMMAND = new RegExp(
   ].join('|')})(?: |$)`,
 )
 
-const HARNESS = String.raw`^(?:(?:pnpm|yarn|bun) )?(?:worktree-)?harness(?:@\S+)? `
+const HARNESS = String.raw`^(?:(?:pnpm|yarn|bun) )?(?:worktree-)?harness(?:@\S+)?(?: -C ?\S+)? `
 const APPROVE = new RegExp(`${HARNESS}approve(?: |$)`)
 const OUTSIDE_SANDBOX = new RegExp(`${HARNESS}init(?: \\S+)* --outside-sandbox(?: |$)`)
 const HARMLESS = /^(--help|-h|--version|--check|--list|--listTests|--collect-only)$/

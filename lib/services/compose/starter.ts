@@ -14,8 +14,18 @@ export interface ComposePlan {
   project: string
   /** The generated model. */
   file: string
-  /** By Compose name. The digest changes when the container's definition or image does. */
-  containers: Record<string, { digest: string; dependsOn: string[]; holdsCode: boolean }>
+  /** By Compose name. */
+  containers: Record<string, ContainerPlan>
+}
+
+interface ContainerPlan {
+  /** Changes when the container's definition or image does. */
+  digest: string
+  /** What it depends on: as the stack's services, and by their Compose names. */
+  dependsOn: string[]
+  after: string[]
+  /** Whether it is built from the worktree, or mounts some of it. */
+  holdsCode: boolean
 }
 
 /**
@@ -66,8 +76,12 @@ export class ComposeStarter {
     return batch.done
   }
 
-  async #up(services: ComposeService[], job: boolean, { project, file }: ComposePlan, env: Variables): Promise<void> {
+  async #up(services: ComposeService[], job: boolean, plan: ComposePlan, env: Variables): Promise<void> {
+    const { project, file, containers } = plan
     const names = services.map(({ compose }) => compose)
+    // Compose would start a dependency again that has finished its job.
+    const awaited = names.flatMap((name) => containers[name]?.after ?? [])
+    const isPrepared = awaited.every((name) => this.#started.has(name) && !names.includes(name))
     // A service that starts again gets a new container, on the same volumes, with a log of its own.
     const used = names.filter((name) => this.#started.has(name)).map((name) => containerName(project, name))
     if (used.length > 0) await docker(['rm', '--force', '--volumes', ...used], { env }).catch(expecting(['docker']))
@@ -86,7 +100,7 @@ export class ComposeStarter {
         const others = rest.filter((name) => name !== done)
         return others.length > 0 && run(['--no-deps'], others)
       })
-    await run([], names)
+    await run(isPrepared ? ['--no-deps'] : [], names)
   }
 }
 

@@ -75,6 +75,7 @@ export async function planCompose(
   const containers = mapValues(model.services, (container, name) => ({
     holdsCode: holdsCode(given.services[name]),
     digest: digest(JSON.stringify(container), 16),
+    after: Object.keys(container.depends_on ?? {}),
     dependsOn: Object.keys(container.depends_on ?? {}).flatMap(nameOf),
   }))
   const companions = withDependencies(model, containersFor(whole, wanted)).flatMap(nameOf)

@@ -23,6 +23,7 @@ test.each([
   'harness approve --yes',
   'npm test; yes | npx harness approve',
   'npx worktree-harness@latest approve',
+  'harness -C fix-login approve --yes',
   'sh -c "bin/harness approve"',
   'pnpm harness approve # --check',
 ])('%j approves', (line) => expect(offenceIn(line)).toBe('approve'))

@@ -29,6 +29,23 @@ describe('with an engine', () => {
     expect(inEngine(box)).toEqual(NOTHING)
   })
 
+  test('a container without a port that exits 0 is a job, whenever it does', async () => {
+    const job = (script) => ({ image: IDLE.image, command: ['sh', '-c', script], volumes: ['state:/state'] })
+    const services = { bucket: job('echo -n x >> /state/starts'), late: job('sleep 2') }
+    const listed = { api: { compose: 'backend', containerPort: 8000 }, late: { compose: 'late' } }
+    const backend = { depends_on: ['bucket'] }
+    const main = sandbox().repository(composeProject({ services, backend, config: { services: listed } }))
+    await main.json('up')
+    await eventually(async () =>
+      expect(await main.json('status')).toMatchObject({
+        state: 'ready',
+        services: { bucket: { state: 'done' }, late: { state: 'done' } },
+      }),
+    )
+    // The job's one run, and the two of api.
+    expect(await ask((await main.json('restart', 'api')).services.api.url)).toMatchObject({ starts: 3 })
+  })
+
   test("an open published port isn't readiness, and a container's death shows", async () => {
     const main = sandbox().repository(composeProject({ api: { env: { DELAY: 2000 } } }))
     const { url } = (await main.json('up')).services.api

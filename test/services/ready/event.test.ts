@@ -41,6 +41,13 @@ describe.concurrent('ready: { event }', () => {
     expect((await repo.harness('logs')).stdout).not.toContain(TOKEN)
   })
 
+  test('takes the new token after a restart', async (context) => {
+    const { repo } = printing(context, `${line()}\n`)
+    await repo.json('up')
+    await repo.write({ output: `${line({ token: 'the-second' })}\n` }).json('restart', 'api')
+    expect((await repo.json('env')).HARNESS_TOKEN).toBe('the-second')
+  })
+
   test.for(['empty', 'open'])('accepts a null token for the seed %s', async (seed, context) => {
     const { repo } = printing(context, `${line({ seed, token: null })}\n`)
     expect(await repo.json('up', '--seed', seed)).toMatchObject({ state: 'ready', seed })
