@@ -17,7 +17,7 @@ export interface Pace {
 export type Watched = 'step' | 'tests' | 'start' | 'busy stack' | 'idle stack'
 
 const STEADY: Pace = { pause: 100, share: 0.0025, savings: 50 }
-const JUST_STARTED: Pace = { until: 8000, pause: 200, share: 0.01, savings: 60 }
+const JUST_STARTED: Pace = { until: 5000, pause: 200, share: 0.01, savings: 60 }
 
 const WITH_PROC: Record<Watched, Pace[]> = {
   step: [{ until: 20_000, pause: 4, share: 0.1, savings: 200 }, STEADY],
@@ -43,8 +43,8 @@ const WITH_TOOLS: Record<Watched, Pace[]> = {
   step: [every(100, 2000), every(500, 20_000), every(5000)],
   tests: [every(400, 2000), every(2000, 10_000), every(5000)],
   start: [every(2000)],
-  'busy stack': [every(2000, 8000), every(5000)],
-  'idle stack': [every(2000, 8000), every(30_000)],
+  'busy stack': [every(2000, 5000), every(5000)],
+  'idle stack': [every(2000, 5000), every(30_000)],
 }
 
 export function paceOf(watched: Watched, age: number): Pace {
