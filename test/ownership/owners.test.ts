@@ -85,7 +85,7 @@ test('a supervisor that dies while the database is being made is named as the ca
   const { stderr } = await sandbox()
     .repository(project({ database: { engine: 'sqlite', migrate } }))
     .harness('up')
-  expect(stderr).toContain('The stack was stopped before it was ready')
+  expect(stderr).toContain('The stack stopped, since its supervisor was killed')
 })
 
 test.each([

@@ -1,8 +1,18 @@
 import { execFileSync } from 'node:child_process'
-import { existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync, writeFileSync } from 'node:fs'
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  realpathSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs'
 import { tmpdir } from 'node:os'
 import { dirname, join } from 'node:path'
 import { execa } from 'execa'
+import { substitutesOf } from '../../lib/home/substitute.ts'
 import { useMacTools } from './macos.ts'
 
 export const root = join(__dirname, '../..')
@@ -93,10 +103,23 @@ export function playground(packageDir = root, parent = tmpdir()) {
   }
 
   async function close() {
-    if (existsSync(home)) await at(dir).harness('sweep', '--all', '--global', '--purge')
+    if (holdsAnythingLive(home) || substitutesOf(home).length > 0)
+      await at(dir).harness('sweep', '--all', '--global', '--purge')
     rmSync(dir, { recursive: true, force: true, maxRetries: 5 })
   }
 
   if (process.env.TEST_SYSTEM === 'ps') useMacTools({ dir, env })
   return { dir, home, env, at, repository, linkPackages, bin, close }
+}
+
+/** Whether a home records an owner or a resource. Without either, deleting the folder is all the cleanup that it needs. */
+function holdsAnythingLive(home) {
+  const entries = (path) => (existsSync(path) ? readdirSync(path, { withFileTypes: true }) : [])
+  const search = (path, depth) =>
+    entries(path).some(
+      (entry) =>
+        /^(owner\.json|resources)$|\.(lifeline|processes)$/.test(entry.name) ||
+        (depth > 0 && entry.isDirectory() && search(join(path, entry.name), depth - 1)),
+    )
+  return search(home, 3)
 }

@@ -69,12 +69,15 @@ test.each([
 ])('on %s, a migration like %s that hangs is ended and named', async (engine, name, text) => {
   const box = dataSandbox()
   const main = box.repository(notes({ engine }))
-  await main.json('up')
+  const { databaseUrl } = await main.json('up')
+  const running = survivors(box).map(({ pid }) => pid)
   main.write({ ...notes({ engine, migrate: ['migrations/*.sql', name], timeout: 1 }), [name]: text })
   expect((await main.harness('up')).stderr).toMatch(
     new RegExp(`The step ${name} timed out after 1s\n.*database.timeout`),
   )
-  await eventually(() => expect(survivors(box)).toEqual([]))
+  await eventually(() => expect(survivors(box).filter(({ pid }) => !running.includes(pid))).toEqual([]))
+  const sleepers = "SELECT FROM pg_stat_activity WHERE wait_event = 'PgSleep'"
+  if (engine === 'postgres') await eventually(async () => expect(await column(databaseUrl, sleepers)).toEqual([]))
   expect(await bodies((await main.write(notes({ engine })).json('up')).databaseUrl)).toEqual(['one', 'two'])
 })
 
