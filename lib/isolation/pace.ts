@@ -17,7 +17,8 @@ export interface Pace {
 export type Watched = 'step' | 'tests' | 'start' | 'busy stack' | 'idle stack'
 
 const STEADY: Pace = { pause: 100, share: 0.0025, savings: 50 }
-const JUST_STARTED: Pace = { until: 5000, pause: 200, share: 0.01, savings: 60 }
+/** More looks than these two would keep V8 from shrinking the supervisor's heap, which then stays twice as large. */
+const JUST_STARTED: Pace = { until: 1500, pause: 1000, share: 0.01, savings: 60 }
 
 const WITH_PROC: Record<Watched, Pace[]> = {
   step: [{ until: 20_000, pause: 4, share: 0.1, savings: 200 }, STEADY],

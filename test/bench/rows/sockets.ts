@@ -40,8 +40,8 @@ export async function* measure(box) {
 async function* costs(main, where) {
   const { supervisorPid } = await main.json('up')
   const project = await loadProject(findWorktree(main.path))
-  // V8 shrinks an idle heap, once or twice in the half minute after its last work.
-  await setTimeout(30_000)
+  // V8 shrinks an idle heap, 8 or 16 seconds after its last work.
+  await setTimeout(20_000)
   const launch = { file: process.execPath, args: ['busy.js'], cwd: main.path, env: {} }
   const [watch, supervisor] = await withRun(project, async (scope) => {
     scope.spawn('tests', launch, ['ignore', 'ignore', 'ignore'])

@@ -93,12 +93,12 @@ async function* idle(checkout, pm2) {
       atMost: 1 / 2,
     })
   yield memory('once up')
-  // V8 shrinks an idle heap, some seconds after its last work.
-  await setTimeout(10_000)
+  // V8 shrinks an idle heap, 8 or 16 seconds after its last work.
+  await setTimeout(20_000)
   const before = cpuSeconds(supervisorPid)
   await setTimeout(IDLE_SECONDS * 1000)
   const percent = ((cpuSeconds(supervisorPid) - before) / IDLE_SECONDS) * 100
-  yield memory('30 s later')
+  yield memory('40 s later')
   const server = (await system.processes()).findLast(({ group }) => group === services.a.pid)
   yield row('one of the three-line services, memory then', await megabytes(server.pid), { unit: 'MB' })
   yield row('idle supervisor, share of a core', percent, { unit: '%', under: 0.1 })
