@@ -16,7 +16,7 @@ export interface Pace {
 
 export type Watched = 'step' | 'tests' | 'start' | 'busy stack' | 'idle stack'
 
-const STEADY: Pace = { pause: 100, share: 0.0025, savings: 50 }
+const STEADY: Pace = { pause: 100, share: 0.002, savings: 50 }
 /** More looks than these two would keep V8 from shrinking the supervisor's heap, which then stays twice as large. */
 const JUST_STARTED: Pace = { until: 1500, pause: 1000, share: 0.01, savings: 60 }
 
