@@ -1,10 +1,12 @@
-import { join } from 'node:path'
+import { join, relative } from 'node:path'
 import { withNeeds } from '../config/names.ts'
 import { scriptsBehind } from '../config/package-scripts.ts'
 import type { EnvTemplate, Project, Seed, Service } from '../config/project.ts'
 import { HarnessError, type ErrorFacts } from '../errors/error.ts'
+import { quote } from '../process/shell.ts'
+import type { Worktree } from '../worktree/worktree.ts'
 import { foreignPackages } from './foreign-packages.ts'
-import { overridesIn } from './overrides.ts'
+import { hasLoads, overridesIn } from './overrides.ts'
 
 /** A shell command that the config runs. */
 export interface Command {
@@ -32,6 +34,23 @@ export function checkSetupCommand(project: Project, text: string): void {
   refuse(overridesIn(project, chainOf(project, commandOf(project, 'setup', text))))
 }
 
+/** The same for the command of `exec`, which may be anything. Few need the config, so it is loaded only for those. */
+export async function checkOwnCommand(
+  worktree: Worktree,
+  words: string[],
+  load: () => Promise<Project>,
+): Promise<void> {
+  // An argument with spaces is a command only to a shell. To others it is a message or a pattern.
+  const text = words
+    .filter((word, index) => !/\s/.test(word) || /^-\w*c$/.test(words[index - 1] ?? ''))
+    .map(quote)
+    .join(' ')
+  const command = { where: 'this command', text, cwd: relative(worktree.root, process.cwd()) || '.', env: {} }
+  if (!hasLoads(worktree.root, chainOf({ worktree }, command))) return
+  const project = await load()
+  refuse(overridesIn(project, chainOf(project, { ...command, env: project.env })))
+}
+
 export function commandOf(project: Project, where: string, text: string, env?: EnvTemplate): Command {
   return { where, text, cwd: '.', env: { ...project.env, ...env } }
 }
@@ -56,7 +75,7 @@ export function stepCommands(project: Project, seed: Seed | undefined): Command[
 }
 
 /** A command, followed by the package scripts behind it. */
-export function chainOf({ worktree }: Project, command: Command): Command[] {
+export function chainOf({ worktree }: Pick<Project, 'worktree'>, command: Command): Command[] {
   const scripts = scriptsBehind(worktree.root, command.text, command.cwd).map(({ name, text, cwd }) => {
     return { ...command, where: `the ${name} script in ${join(cwd, 'package.json')}`, text, cwd }
   })

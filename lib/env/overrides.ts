@@ -20,9 +20,9 @@ const TOO_CLEVER = /^\s*case |\(\) *\{|\b(?:export|declare) -p/m
 /** The places where a command, or a script behind it, lets an env file beat the stack's addresses. */
 export function overridesIn(project: Project, chain: Command[]): ErrorFacts[] {
   const { root } = project.worktree
-  const all = [...chain, ...chain.flatMap((command) => shellScriptsOf(root, command))]
+  const all = withShellScripts(root, chain)
   return all.flatMap((command, index) =>
-    (MAY_LOAD.test(command.text) ? loadsIn(root, command.text, command.cwd) : []).flatMap((load) => {
+    loadsOf(root, command).flatMap((load) => {
       const fromStack = namesSetFor(project, command)
       // The shell has expanded `--port $PORT` by the time that a loader runs.
       const passesPort = all.slice(0, index + Number(!load.inShell)).some(({ text }) => /\$\{?PORT\b/.test(text))
@@ -42,6 +42,19 @@ export function overridesIn(project: Project, chain: Command[]): ErrorFacts[] {
       })
     }),
   )
+}
+
+/** Whether there is anything for `overridesIn` to judge, which can be told without the config. */
+export function hasLoads(root: string, chain: Command[]): boolean {
+  return withShellScripts(root, chain).some((command) => loadsOf(root, command).length > 0)
+}
+
+function withShellScripts(root: string, chain: Command[]): Command[] {
+  return [...chain, ...chain.flatMap((command) => shellScriptsOf(root, command))]
+}
+
+function loadsOf(root: string, { text, cwd }: Command): Load[] {
+  return MAY_LOAD.test(text) ? loadsIn(root, text, cwd) : []
 }
 
 function namesSetFor(project: Project, { env, service }: Command): string[] {

@@ -86,7 +86,7 @@ test("a command is refused only if it lets a file replace one of the stack's val
   ])
 })
 
-test('a step, a suite and setup are refused before they run, and doctor names each', async () => {
+test("a step, a suite, setup and exec's command are refused before they run, and doctor names each", async () => {
   const run = '. ./.env; touch ran'
   const config = { database: { engine: 'sqlite', migrate: 'npm run migrate' }, test: { run, stack: 'none' } }
   const shop = sandbox().repository({
@@ -103,5 +103,9 @@ test('a step, a suite and setup are refused before they run, and doctor names ea
     expect(await shop.harness(...args)).toMatchObject({ exitCode: 2, stderr: expect.stringMatching(fault) })
     expect(doctor).toMatchObject({ exitCode: 1, stdout: expect.stringMatching(fault) })
   }
+  expect((await shop.harness('exec', '--', 'sh', '-c', run)).stderr).toContain('✗ this command loads .env with source')
+  shop.write({ 'harness.config.yaml': { database: { engine: 'sqlite' } } })
+  expect((await shop.harness('exec', '--', 'npm', 'run', 'migrate')).stderr).toContain('✗ the migrate script')
+  expect((await shop.harness('exec', '--', 'echo', 'npm run migrate')).stdout).toBe('npm run migrate')
   expect(existsSync(`${shop.path}/ran`)).toBe(false)
 })

@@ -1,3 +1,4 @@
+import { checkOwnCommand } from '../../env/commands.ts'
 import { inheritedVariables } from '../../env/inherited.ts'
 import { environmentOf } from '../../env/variables.ts'
 import { factsOf } from '../../errors/error.ts'
@@ -21,6 +22,7 @@ import { missingText } from '../stack-text.ts'
 
 export async function run(command: string[], { needs = [] }: { needs?: string[] }): Promise<void> {
   const worktree = findWorktree()
+  await checkOwnCommand(worktree, command, async () => (await import('../../stack/forecast.ts')).lastProject(worktree))
   // A migration script that wraps itself in `harness exec` must reach the database that it was started for.
   if (isInsideStackOf(worktree)) {
     await handOver(command, process.env)
