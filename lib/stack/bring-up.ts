@@ -6,7 +6,7 @@ import { storeFor } from '../stores/choose.ts'
 import { recordSeed } from '../stores/kept/seed.ts'
 import type { Draft, Plan } from '../supervisor/plan.ts'
 import type { Start } from '../supervisor/request.ts'
-import { codeOf } from './code/versions.ts'
+import { codeFor, unmatchedIn } from './code/versions.ts'
 import { watcherFor } from './code/watcher.ts'
 import type { Link } from './link.ts'
 import type { Selection } from './selection.ts'
@@ -22,6 +22,8 @@ export async function bringUp(link: Link, draft: Draft, selection: Selection, pr
   try {
     const start = await startOf(link, draft, selection, progress)
     const plan = draft.kind === 'worktree' ? await withCode(start.plan) : start.plan
+    for (const name of unmatchedIn(plan))
+      progress.notice(`services.${name}.inputs matches no file. Its globs start at the worktree's root`)
     return { plan, stack: await link.send({ ...start, plan }, progress) }
   } catch (error) {
     throw link.explain(error)
@@ -30,7 +32,7 @@ export async function bringUp(link: Link, draft: Draft, selection: Selection, pr
 
 /** A temporary stack is too short-lived for its code to change. */
 async function withCode(plan: Plan): Promise<Plan> {
-  return { ...plan, code: await codeOf(plan), internal: [...plan.internal, ...watcherFor(plan)] }
+  return { ...plan, code: await codeFor(plan), internal: [...plan.internal, ...watcherFor(plan)] }
 }
 
 async function startOf(

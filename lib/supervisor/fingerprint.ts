@@ -1,5 +1,4 @@
 import { withNeeds } from '../config/names.ts'
-import type { Service } from '../config/project.ts'
 import { beforeStart, ownVariables, serviceEnvironment, type VariableInputs } from '../env/variables.ts'
 import type { AnyService } from '../services/service.ts'
 import type { Plan } from './plan.ts'
@@ -10,12 +9,11 @@ export function fingerprintOf(service: AnyService, plan: Plan, inputs: VariableI
   const variables = ownVariables(serviceEnvironment(beforeStart(inputs), plan.inherited, service))
   // A container gets only the variables that its definition holds.
   const given = service.kind === 'compose' ? plan.compose?.containers[service.compose]?.digest : variables
-  return JSON.stringify([service, plan.project.worktree.root, given, versionsOf(service, plan)])
+  return JSON.stringify([service, plan.project.worktree.root, given, plan.code?.[service.name]?.version])
 }
 
-/** Its code includes that of the jobs that it needs, since it may run what they build. */
-function versionsOf({ name, needs }: Service, { project: { services }, code = {} }: Plan): unknown[] {
+/** The jobs that a service needs, directly or not, and whose output it may run. One that reloads by itself has none. */
+export function buildsOf({ name, needs }: AnyService, { project: { services }, code = {} }: Plan): string[] {
   const needed = name in code ? withNeeds(services, needs) : []
-  const jobs = services.filter((other) => other.ready.kind === 'exit' && needed.includes(other.name))
-  return [name, ...jobs.map((job) => job.name)].map((one) => code[one]?.version)
+  return services.flatMap((other) => (other.ready.kind === 'exit' && needed.includes(other.name) ? other.name : []))
 }

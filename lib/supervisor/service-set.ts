@@ -13,7 +13,7 @@ import { launchOf } from '../services/kinds.ts'
 import { Spawner } from '../services/running.ts'
 import type { AnyService } from '../services/service.ts'
 import { Supervised } from '../services/supervised.ts'
-import { fingerprintOf } from './fingerprint.ts'
+import { buildsOf, fingerprintOf } from './fingerprint.ts'
 import { needsOf, type Plan } from './plan.ts'
 import type { Place, Publisher } from './publisher.ts'
 import type { JobReport, Start } from './request.ts'
@@ -30,6 +30,8 @@ export interface PlacedPlan {
 interface Member {
   supervised: Supervised
   fingerprint: string
+  /** The round that started it. */
+  round: number
   /** Whether the client that runs it in a terminal still lives. */
   isLent?: () => boolean
 }
@@ -41,7 +43,7 @@ export class ServiceSet {
   readonly #spawner: Spawner
   readonly #members = new Map<string, Member>()
   readonly #containers = new ComposeStarter()
-  /** A start that has failed may still have services to go. It leaves them once this has moved on. */
+  /** Counts the calls of `start`. One that has failed may have services still to start, and drops them at the next. */
   #round = 0
 
   constructor(scope: Scope, publisher: Publisher) {
@@ -102,12 +104,12 @@ export class ServiceSet {
     this.#publisher.adopt(plan, placed.place)
     this.#spawner.secrets.add([plan.secret, passwordIn(plan.storeVariables.DATABASE_URL)], MIN_SECRET)
     const starts = new Map<string, Promise<void>>()
-    for (const service of all.filter(({ name }) => names.includes(name))) {
+    for (const [service, fingerprint] of this.#due(
+      all.filter(({ name }) => names.includes(name)),
+      placed,
+    )) {
       const { name } = service
-      const fingerprint = fingerprintOf(service, plan, this.#publisher.inputsFor(plan, placed.place))
-      const member = this.#members.get(name)
-      if (statuses[name]?.foreground ? member?.isLent?.() : member?.fingerprint === fingerprint) continue
-      if (!member) statuses[name] = { state: 'waiting' }
+      if (!this.#members.has(name)) statuses[name] = { state: 'waiting' }
       // It goes on only after this loop, when the starts that it waits for are all in the map.
       const started = Promise.resolve().then(async () => {
         await Promise.all(needsOf(plan, service).flatMap((need) => starts.get(need) ?? []))
@@ -121,6 +123,20 @@ export class ServiceSet {
     // One may have died while a slower one was starting.
     const [crash] = [...starts.keys()].flatMap((name) => this.#members.get(name)?.supervised.crash ?? [])
     if (crash) throw crash
+  }
+
+  /** Those that don't run, have changed, or are older than a job whose output they may run, with their fingerprints. */
+  #due(services: AnyService[], { plan, place }: PlacedPlan): [AnyService, string][] {
+    const inputs = this.#publisher.inputsFor(plan, place)
+    const wanted = services.map((service): [AnyService, string] => [service, fingerprintOf(service, plan, inputs)])
+    const unchanged = wanted.filter(([{ name }, fingerprint]) => this.#members.get(name)?.fingerprint === fingerprint)
+    const rounds = new Map(unchanged.map(([{ name }]) => [name, this.#members.get(name)?.round]))
+    const roundOf = (name: string): number => rounds.get(name) ?? this.#round
+    return wanted.filter(([service]) => {
+      const { name } = service
+      if (this.#publisher.services[name]?.foreground) return !this.#members.get(name)?.isLent?.()
+      return !rounds.has(name) || buildsOf(service, plan).some((job) => roundOf(job) > roundOf(name))
+    })
   }
 
   async #startOne(
@@ -144,7 +160,7 @@ export class ServiceSet {
       },
     })
     const isLent = foreground?.service === service.name ? () => livenessOf(foreground.holder) !== 'dead' : undefined
-    this.#members.set(service.name, { supervised, fingerprint, isLent })
+    this.#members.set(service.name, { supervised, fingerprint, round: this.#round, isLent })
     if (isLent) return void supervised.lend(isLent)
     // A job's own account of its failure replaces `exited with code 1`.
     await supervised.start().finally(() => service.kind === 'internal' && service.report && this.#hear(service.report))

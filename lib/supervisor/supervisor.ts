@@ -118,6 +118,6 @@ export class Supervisor {
 
 function nextPlan(current: Plan | undefined, { plan, code, foreground }: Start): Plan | undefined {
   if (!plan) return current && { ...current, code: { ...current.code, ...code } }
-  // A debugger's variables, such as `NODE_OPTIONS=--inspect-brk`, must not come back with the supervised service.
+  // A debugger's variables, such as `PYTHONBREAKPOINT`, must not come back with the supervised service.
   return foreground && current ? { ...plan, inherited: current.inherited } : plan
 }

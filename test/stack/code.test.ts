@@ -30,16 +30,22 @@ test('up, exec and stack: worktree restart just what has new code', async () => 
     declared: noting('declared', { inputs: 'src/**' }),
     reloads: noting('reloads', { inputs: [] }),
     unsaid: noting('unsaid'),
+    misspelt: { run: 'true', ready: { exit: 0 }, inputs: 'scr/**' },
   }
   const { main, starts } = repository({ services, test: { run: 'true', stack: 'worktree' } })
   const after = async (...command) => {
     expect(await main.harness(...command)).toMatchObject({ exitCode: 0 })
     return starts()
   }
-  expect(await after('up')).toEqual(['declared:one', 'reloads:one', 'unsaid:one'])
+  expect((await main.harness('up')).stderr.match(/\S+ matches no file/g)).toEqual([
+    'services.misspelt.inputs matches no file',
+  ])
+  expect(starts()).toEqual(['declared:one', 'reloads:one', 'unsaid:one'])
   expect(await after('test')).toEqual([])
 
   main.write({ 'src/code': 'two' })
+  expect(await after('exec', 'true')).toEqual(['declared:two'])
+  main.write({ 'src/new/file': '' })
   expect(await after('exec', 'true')).toEqual(['declared:two'])
   main.git('checkout', '--quiet', '--detach')
   main.write({ 'src/code': 'two' }).commit()
@@ -73,4 +79,6 @@ test('watch runs a job again as its inputs change, and then what needs it, after
   main.write({ 'src/new/more': '+' })
   await eventually(() => expect(starts()).toEqual(['api:two+']))
   expect([(await main.json('up')).state, starts()]).toEqual(['ready', []])
+  // A job may build something else from the same inputs.
+  expect([(await main.json('restart', 'build')).state, starts()]).toEqual(['ready', ['api:two+']])
 })

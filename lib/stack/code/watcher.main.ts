@@ -1,5 +1,5 @@
 import { existsSync, statSync, watch, type FSWatcher } from 'node:fs'
-import { dirname, resolve } from 'node:path'
+import { basename, dirname, join, resolve } from 'node:path'
 import { setTimeout } from 'node:timers/promises'
 import { factsOf } from '../../errors/error.ts'
 import { MISSING, unless } from '../../errors/expected.ts'
@@ -15,9 +15,11 @@ import type { Watched } from './watcher.ts'
 
 /** Milliseconds for an editor or git to finish writing. */
 const SETTLING = 100
+/** A new file may be no input, so it waits this many times as long as a survey takes. A busy folder then costs little. */
+const PATIENCE = 10
 
 const { dir, root, inputs } = JSON.parse(process.argv[2] ?? '') as Watched
-const watchers = new Map<string, FSWatcher>()
+let watchers: FSWatcher[] = []
 let hasChanged: () => void = () => {}
 
 void watchForever()
@@ -36,18 +38,28 @@ async function watchForever(): Promise<never> {
 
 /** Watches every folder in which an input is, or could appear. Each is watched anew, since it may have been replaced. */
 function watchFolders(): void {
-  const paths = Object.values(inputs).flatMap((globs) => Object.keys(surveyInputs(root, globs).stamps))
-  const earlier = [...watchers.values()]
-  watchers.clear()
-  for (const folder of new Set(paths.map((path) => folderOf(resolve(root, path))))) {
-    const watcher = unless(MISSING, () => watch(folder, () => hasChanged()))
-    if (watcher) watchers.set(folder, watcher)
-  }
+  const before = process.cpuUsage()
+  const surveyed = Object.values(inputs).flatMap((globs) => Object.keys(surveyInputs(root, globs).stamps))
+  const paths = new Set(surveyed.map((path) => resolve(root, path)))
+  const { user, system } = process.cpuUsage(before)
+  const pause = (PATIENCE * (user + system)) / 1000
+  const wake = hasChanged
+  let later: Promise<void> | undefined
+  const earlier = watchers
+  watchers = [...new Set([...paths].map(folderOf))].flatMap((folder) => {
+    const onEvent = (event: string, name: string | null): void => {
+      // An event about the folder itself has the folder's name. `rename` is also how a new file shows.
+      const path = name && name !== basename(folder) ? join(folder, name) : undefined
+      if (!path || paths.has(path)) hasChanged()
+      else if (event === 'rename' && existsSync(path)) later ??= setTimeout(pause).then(wake)
+    }
+    return unless(MISSING, () => watch(folder, onEvent)) ?? []
+  })
   for (const watcher of earlier) watcher.close()
 }
 
 function folderOf(path: string): string {
-  return existsSync(path) && statSync(path).isDirectory() ? path : folderOf(dirname(path))
+  return unless(MISSING, () => statSync(path))?.isDirectory() ? path : folderOf(dirname(path))
 }
 
 async function restartOutdated(): Promise<void> {
