@@ -7,8 +7,7 @@ import { until } from '../process/until.ts'
 import { serviceFailure } from './failure.ts'
 import { checkGroup } from './ready/command.ts'
 import type { Listening } from './ready/listener.ts'
-import type { Output } from './output.ts'
-import { readinessOf } from './ready/readiness.ts'
+import { CRASHED, readinessOf } from './ready/readiness.ts'
 import { DEFAULT_READY_TIMEOUT } from './ready/wait.ts'
 import { CLEAN_EXIT, lastMemberEnded, type Running, type Spawner } from './running.ts'
 import type { AnyService, Check, ServiceStatus } from './service.ts'
@@ -26,6 +25,17 @@ export interface Surroundings {
   notice: (message: string) => void
 }
 
+/** One start of a service's command. */
+interface Run extends Running {
+  launch: Launch
+  /** Resolves with its ending. */
+  death: Promise<string>
+  /** By `process.uptime()`. */
+  startedAt: number
+}
+
+/** Seconds between looks at the output of a watcher whose app has crashed. */
+const FIX_INTERVAL = 0.2
 /** Seconds: the first and longest pause before a restart. A run that outlasts the longest resets the pause. */
 const BACKOFF = { first: 0.25, longest: 30 }
 
@@ -37,7 +47,7 @@ export class Supervised {
   #restarts = 0
   #pause = 0
   #startedAt: number | undefined
-  /** Whether it has died since it was first ready, and is started again by itself. */
+  /** Whether it is down and comes back by itself, through `restart` or its own watcher. */
   isRecovering = false
   /** How it died after it was ready, until it is ready again. */
   crash: HarnessError | undefined
@@ -50,33 +60,22 @@ export class Supervised {
   /** Resolves when the service is ready, and goes on watching it. */
   async start(): Promise<void> {
     const { name, ready } = this.#service
-    const { spawner } = this.#around
-    const startedAt = process.uptime()
+    let run: Run | undefined
     this.#startedAt = Date.now()
-    let running: Running | undefined
     try {
       this.#report({ state: 'starting' })
       const launch = await this.#around.launch()
       this.#life.signal.throwIfAborted()
-      running = spawner.start(name, launch)
+      const running = this.#around.spawner.start(name, launch)
       this.#report({ state: 'starting', pid: running.pid }, `started (pid ${running.pid})`)
-      const death = this.#death(running)
-      const listening = await this.#readiness(launch, running, death)
-      if (ready.kind === 'exit') return this.#report({ state: 'done' }, 'finished')
-      this.#report(
-        { state: 'ready', pid: running.pid, address: listening?.address, check: this.#checkOf(listening) },
-        'ready',
-      )
-      this.crash = undefined
-      const { output } = running
-      void death
-        .then((ending) => this.#recover(ending, output, startedAt))
-        .catch((error) => this.#unlessReleased(error))
+      run = { ...running, launch, death: this.#death(running), startedAt: process.uptime() }
+      await this.#follow(run)
     } catch (error) {
       const facts = factsOf(error)
-      const ending = facts.message.replace(`${name} `, '')
-      this.#report({ state: 'failed', ending }, ending)
-      const detail = running?.output.tail() ?? facts.detail
+      const hasWatcher = this.#fail(error) === CRASHED && /port|http/.test(ready.kind)
+      // After its own restart, a further one is on its way.
+      if (run && hasWatcher && !this.#restarts) void this.#awaitFix(run).catch((fault) => this.#unlessReleased(fault))
+      const detail = run?.output.tail() ?? facts.detail
       const hints = (this.#service.kind === 'internal' && this.#service.hints) || []
       const hint = hints.find(([sign]) => detail?.some((line) => line.includes(sign)))?.[1] ?? facts.hint
       throw new HarnessError({ ...facts, detail, hint })
@@ -108,11 +107,39 @@ export class Supervised {
     return [this.#service.name, checkGroup(this.#service.name)]
   }
 
-  async #readiness(
-    launch: Launch,
-    { output, pid = 0 }: Running,
-    death: Promise<string>,
-  ): Promise<Listening | undefined> {
+  /** Resolves once the run is ready, and sees to its death from then on. */
+  async #follow(run: Run): Promise<void> {
+    const listening = await this.#readiness(run)
+    if (this.#service.ready.kind === 'exit') return this.#report({ state: 'done' }, 'finished')
+    this.#report(
+      { state: 'ready', pid: run.pid, address: listening?.address, check: this.#checkOf(listening) },
+      'ready',
+    )
+    this.crash = undefined
+    void run.death.then((ending) => this.#recover(ending, run)).catch((error) => this.#unlessReleased(error))
+  }
+
+  /** Reports a failed start, and returns its ending. */
+  #fail(error: unknown): string {
+    const ending = factsOf(error).message.replace(`${this.#service.name} `, '')
+    this.#report({ state: 'failed', ending }, ending)
+    return ending
+  }
+
+  /** A watcher that has outlived a crash at boot tries again after an edit, which shows in its output. */
+  async #awaitFix(run: Run): Promise<void> {
+    this.isRecovering = true
+    for (let ending: string | void = CRASHED; ending === CRASHED;) {
+      const { heardAt } = run.output
+      while (run.output.heardAt === heardAt)
+        await setTimeout(FIX_INTERVAL * 1000, undefined, { signal: this.#life.signal })
+      this.#report({ state: 'starting', pid: run.pid })
+      ending = await this.#follow(run).catch((error) => this.#fail(error))
+    }
+    this.isRecovering = false
+  }
+
+  async #readiness({ launch, output, pid = 0, death }: Run): Promise<Listening | undefined> {
     const service = this.#service
     const { name, ready } = service
     const { scope, ports, seed, onToken, notice } = this.#around
@@ -159,7 +186,7 @@ export class Supervised {
     return 'ended in the background'
   }
 
-  async #recover(ending: string, output: Output, startedAt: number): Promise<void> {
+  async #recover(ending: string, { output, startedAt }: Run): Promise<void> {
     const { name, restart } = this.#service
     const { signal } = this.#life
     signal.throwIfAborted()

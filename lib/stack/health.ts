@@ -1,15 +1,25 @@
 import { setTimeout } from 'node:timers/promises'
+import { condense } from '../errors/condense.ts'
+import { findErrors } from '../errors/find.ts'
+import { isTraceLine } from '../errors/line-kinds.ts'
 import { plainText } from '../errors/plain-text.ts'
 import { quoteErrors } from '../errors/quote.ts'
 import type { Line } from '../errors/transcript.ts'
-import { findMembers, type Found } from '../ownership/find.ts'
+import { findMembers, type Found, type Member } from '../ownership/find.ts'
 import { recordedGroups } from '../ownership/groups.ts'
 import { isLocal } from '../ownership/holder.ts'
 import { whyUnreachable } from '../ownership/sandbox.ts'
 import { isBusy } from '../process/busy.ts'
 import { system } from '../process/system/system.ts'
 import { faultOf, type Patient } from '../services/health/answers.ts'
-import { CRASH_LINES, hasCrashed, type CrashSubject } from '../services/health/crash.ts'
+import {
+  CRASH_LINES,
+  hasCrashed,
+  ownProcesses,
+  runsOldCode,
+  sinceLastTry,
+  type CrashSubject,
+} from '../services/health/crash.ts'
 import type { ServiceStatus } from '../services/service.ts'
 import { LogReader } from './logs.ts'
 import type { RunningStack } from './view.ts'
@@ -51,13 +61,16 @@ async function healthOf(dir: string, patient: Patient, options: HealthOptions): 
     processes: async () => (await scope.find()).members,
     trustsOnlyWatchers: !status.address,
   }
-  const unhealthy = (ending: string): Partial<ServiceStatus> => {
-    const log = Array.from(app.lines(), ({ text }) => text).join('\n')
-    return { state: 'unhealthy', ending, error: quoteErrors(log, ERROR_BYTES) }
-  }
+  const unhealthy = (ending: string): Partial<ServiceStatus> => ({
+    state: 'unhealthy',
+    ending,
+    error: errorIn(app.lines()),
+  })
   const start = process.uptime()
   for (; ; await setTimeout(100)) {
     const fault = await faultOf(patient)
+    if (typeof fault === 'string' && (await runsOldCode(app)))
+      return unhealthy('runs old code, since its last build failed')
     if (fault === 'none') return {}
     // It may be booting, or stopped at a breakpoint. Its terminal shows which.
     if (status.foreground) return fault === 'unknown' ? {} : { state: 'starting' }
@@ -73,12 +86,25 @@ async function healthOf(dir: string, patient: Patient, options: HealthOptions): 
   }
 }
 
-/** Whether its watcher has lately started a new process, or something in it is at work, as a compiler is. */
+/** Whether it has lately begun a new process or a restart in place, or something in it is at work, as a compiler is. */
 async function isReloading(app: CrashSubject, { check }: ServiceStatus): Promise<boolean> {
-  const own = async (): Promise<Found['members']> => (await app.processes()).filter(({ name }) => name === app.name)
+  const own = (): Promise<Member[]> => ownProcesses(app)
   const oldest = check ? Math.min(check.timeout, (Date.now() - check.readyAt) / 1000) : 0
+  // Vite says that it is restarting, and then closes its port in the same process.
+  const lines = app.lines()
+  const isInPlace = check?.listener && system.mayBeRunning(check.listener) && sinceLastTry(lines).length === 0
+  if (isInPlace && Date.now() - (lines.at(-1)?.number ?? 0) < oldest * 1000) return true
   const ages = (await own()).map((entry) => system.ageOf(entry))
   return ages.some((age) => age > MIN_AGE && age < oldest) || isBusy(own, LOOK)
+}
+
+/** The errors since its watcher's last try, without library frames. */
+function errorIn(lines: Line[]): string[] {
+  const latest = sinceLastTry(lines)
+  const errors = findErrors(latest.map(({ number, text }) => ({ time: new Date(number).toISOString(), text })))
+  const traced = errors.findLast((error) => error.lines.some(isTraceLine))
+  const quote = (some: Line[]): string[] => quoteErrors(some.map(({ text }) => text).join('\n'), ERROR_BYTES)
+  return traced ? condense(traced.lines) : ([quote(latest), quote(lines)].find(({ length }) => length > 0) ?? [])
 }
 
 /** What the service's present run has printed last. */

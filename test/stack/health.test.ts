@@ -12,7 +12,9 @@ setInterval(() => {}, 1000)
 const server = require('node:http').createServer(({ url }, response) => {
   if (url === '/break') status = 500
   if (status === 500) console.error(new Error('the pool is empty'))
-  if (url === '/close') server.close()
+  if (url === '/edit') console.log('[vite] server restart failed')
+  if (url === '/reload') console.log('[vite] vite.config.js changed, restarting server...')
+  if (url === '/close' || url === '/reload') server.close()
   response.writeHead(url === '/health' ? status : 200, { connection: 'close' }).end('{}')
 }).listen(process.env.PORT, '127.0.0.1')
 `
@@ -32,6 +34,15 @@ describe.concurrent('at boot', () => {
     expect(await main.json('status')).toMatchObject({ state: 'stopped', cause })
     await main.json('down')
     expect((await main.json('status')).cause).toBe(null)
+  })
+
+  test('an exit with no trace fails up, when only the watcher is left', async ({ onTestFinished }) => {
+    const files = {
+      ...project({ services: { api: 'node --watch quit.js' } }),
+      'quit.js': 'console.log("Set KEY first")',
+    }
+    const { stderr } = await sandbox(onTestFinished).repository(files).harness('up')
+    expect(stderr).toMatch(/✗ api crashed before it was ready.*Set KEY first/s)
   })
 
   test('an error that the app survives, and a retry loop with a timeout, are no crash', async ({ onTestFinished }) => {
@@ -72,6 +83,12 @@ test('a crash under a watcher shows with its error, and a slow reload is waited 
   main.write({ compiled: '' })
   expect((await up).services.api).toMatchObject({ state: 'ready', pid })
   expect(await ask(url)).toHaveProperty('pid')
+
+  // The watcher of a restart that fails is still heeded.
+  main.write({ 'server.js': CRASH })
+  expect((await main.harness('restart')).stderr).toContain('api crashed before it was ready')
+  main.write({ 'server.js': SERVER })
+  await eventually(async () => expect((await main.json('status')).state).toBe('ready'), 30)
 })
 
 test('a service that stops answering, or loses its port, is unhealthy until up restarts it', async () => {
@@ -79,11 +96,14 @@ test('a service that stops answering, or loses its port, is unhealthy until up r
     api: { run: 'node fragile.js', ready: { http: '/health' } },
     closed: 'node fragile.js',
     taken: 'node fragile.js',
+    stale: 'node fragile.js',
+    reloading: 'node fragile.js',
     sound: 'node server.js',
   }
   const main = sandbox().repository({ ...project({ services }), 'fragile.js': FRAGILE })
-  const { api, closed, taken, sound } = (await main.json('up')).services
+  const { api, closed, taken, stale, reloading, sound } = (await main.json('up')).services
   await Promise.all([ask(`${api.url}/break`), ask(`${closed.url}/close`), ask(`${taken.url}/close`)])
+  await Promise.all([ask(`${stale.url}/edit`), ask(`${reloading.url}/reload`)])
   const other = await stranger(taken.port)
   const [status] = await main.json('status', '--all')
   expect(status).toMatchObject({
@@ -96,13 +116,15 @@ test('a service that stops answering, or loses its port, is unhealthy until up r
       },
       closed: { state: 'unhealthy', ending: `no longer listens on port ${closed.port}` },
       taken: { state: 'unhealthy', ending: expect.stringContaining('has lost its port') },
+      stale: { state: 'unhealthy', ending: 'runs old code, since its last build failed' },
+      reloading: { state: 'starting' },
       sound: { state: 'ready' },
     },
   })
   expect(other.requests).toBe(0)
 
-  await main.json('down', 'taken')
-  const repaired = await main.json('up', 'api', 'closed')
+  await main.json('down', 'taken', 'reloading')
+  const repaired = await main.json('up', 'api', 'closed', 'stale')
   expect(repaired).toMatchObject({ state: 'ready', services: { sound: { pid: sound.pid } } })
   expect((await fetch(`${api.url}/health`)).status).toBe(200)
 })

@@ -16,9 +16,10 @@ import { withArguments } from '../../runner/command.ts'
 import { lastProject } from '../../stack/forecast.ts'
 import { runningStack } from '../../stack/status.ts'
 import { up, type Up } from '../../stack/up.ts'
+import { viewOf } from '../../stack/view.ts'
 import { findWorktree } from '../../worktree/worktree.ts'
 import { handOver } from '../hand-over.ts'
-import { warn } from '../print.ts'
+import { err, narrate, warn } from '../print.ts'
 import { upAfterSweep } from './up.ts'
 
 export async function run(name: string, args: string[]): Promise<void> {
@@ -35,6 +36,10 @@ export async function run(name: string, args: string[]): Promise<void> {
     const started = await upAfterSweep(worktree, { services, foreground: { service: name, holder } })
     const ended = new AbortController()
     const rest = startOnceListening(started, name, isRunning ? [] : dependents, ended.signal)
+    const { url } = viewOf(started.stack).services[name] ?? {}
+    narrate(
+      err.dim(`${name} runs in this terminal${url ? `, at ${url}` : ''}. When it ends, the supervised one returns`),
+    )
     await runHere(started, service, args)
     ended.abort()
     await rest

@@ -2,7 +2,7 @@ import { SUSPECT } from '../../errors/line-kinds.ts'
 import type { Line } from '../../errors/transcript.ts'
 import type { Member } from '../../ownership/find.ts'
 import { isBusy } from '../../process/busy.ts'
-import { system } from '../../process/system/system.ts'
+import { commandsOf } from '../ready/listener.ts'
 
 /** A service that may run under a watcher, which outlives the app. */
 export interface CrashSubject {
@@ -40,6 +40,16 @@ const WATCHER_SAYS = new RegExp(
 const RUNTIME_SAYS = /(?:^|[\]|] )(?:Node\.js v\d+\.\d+\.\d+$|Bun v\d+\.\d+\.\d+ \(|exit status \d+$)/
 /** These say nothing of a crash, but have a child for as long as the app runs. */
 const SILENT_WATCHER = /\b(?:tsx(?:\/dist\/cli\.mjs)? watch|nest(?:\.js)? start|watchmedo auto-restart|entr -\w*r)\b/
+/** These have one too, but say nothing, or nothing of a failure, when the app ends in some ways. */
+const OTHER_WATCHER = /\/nodemon(?:\.js)?(?: |$)|^\S*node --watch |^(?:\S*\/bin\/)?air(?: |$)/
+/** Of a core. With no error to go by, even a compiler that gets hardly any time must count as busy. */
+const STIRRING_SHARE = 0.02
+/** What a watcher prints when it can't load a change and keeps the old code running. `tsc --watch` alone runs none. */
+const FAILED_BUILDS: { says: RegExp; under?: RegExp }[] = [
+  { says: /Found [1-9]\d* errors?\. Watching for file changes/, under: /\bnest(?:\.js)? start\b/ },
+  { says: /failed to build, error/ }, // air
+  { says: /\[vite\] server restart failed/ },
+]
 /** A watcher's word that it is trying again, which outdates all before it. */
 const TRIES_AGAIN =
   /\b(?:restarting|reloading|rerunning|starting|building|change detected|file changed|performing system checks)\b|^\[Running\b/i
@@ -50,9 +60,10 @@ export async function hasCrashed(subject: CrashSubject, seconds: number): Promis
   const lines = subject.lines()
   const sign = crashSignIn(lines)
   if (!sign) return false
-  const own = async (): Promise<Member[]> => (await subject.processes()).filter(({ name }) => name === subject.name)
+  const own = (): Promise<Member[]> => ownProcesses(subject)
   const isProof = sign.from === 'watcher' || (sign.from === 'runtime' && !subject.trustsOnlyWatchers)
-  const isDown = async (): Promise<boolean> => isProof || hasChildlessWatcher(await own())
+  const isDown = async (): Promise<boolean> =>
+    isProof || (await childlessCommands(subject)).some((command) => SILENT_WATCHER.test(command))
   if (!(await isDown())) return false
   // Another service may still be building the missing file, and the watcher then starts the app again.
   const awaitsFile = lines.some(({ text }) => MISSING_FILE.test(text))
@@ -60,11 +71,32 @@ export async function hasCrashed(subject: CrashSubject, seconds: number): Promis
   return crashSignIn(subject.lines())?.number === sign.number && isDown()
 }
 
+/** Whether nothing but idle watchers is left of it for `seconds`, as when the app has called `exit` with no trace. */
+export async function hasOnlyWatchers(subject: CrashSubject, seconds: number): Promise<boolean> {
+  const isAppGone = async (): Promise<boolean> => {
+    const commands = await childlessCommands(subject)
+    return (
+      commands.length > 0 && commands.every((command) => SILENT_WATCHER.test(command) || OTHER_WATCHER.test(command))
+    )
+  }
+  const lines = subject.lines()
+  // Another service may yet build a missing file, which is for `hasCrashed` to judge.
+  if (subject.trustsOnlyWatchers || lines.some(({ text }) => MISSING_FILE.test(text))) return false
+  if (!(await isAppGone()) || (await isBusy(() => ownProcesses(subject), seconds, STIRRING_SHARE))) return false
+  return subject.lines().at(-1)?.number === lines.at(-1)?.number && isAppGone()
+}
+
+/** Whether its watcher has failed to build the latest change, so that what answers is older code. */
+export async function runsOldCode(subject: CrashSubject): Promise<boolean> {
+  const lines = sinceLastTry(subject.lines())
+  const build = FAILED_BUILDS.find(({ says }) => lines.some(({ text }) => says.test(text)))
+  if (!build?.under) return Boolean(build)
+  return (await commandsOf(await ownProcesses(subject))).some((command) => build.under?.test(command))
+}
+
 /** The best sign of a crash since the last try. */
 export function crashSignIn(lines: Line[]): CrashSign | undefined {
-  const isNewTry = ({ text }: Line): boolean =>
-    TRIES_AGAIN.test(text) && !/^\s/.test(text) && !SUSPECT.test(text) && !WATCHER_SAYS.test(text)
-  const latest = lines.slice(lines.findLastIndex(isNewTry) + 1)
+  const latest = sinceLastTry(lines)
   const signs = [
     ['watcher', latest.findLast(({ text }) => WATCHER_SAYS.test(text))],
     ['runtime', latest.slice(-3).findLast(({ text }) => RUNTIME_SAYS.test(text))],
@@ -73,8 +105,18 @@ export function crashSignIn(lines: Line[]): CrashSign | undefined {
   return signs.flatMap(([from, line]) => (line ? { ...line, from } : []))[0]
 }
 
-async function hasChildlessWatcher(processes: Member[]): Promise<boolean> {
-  const childless = processes.filter(({ pid }) => !processes.some(({ parent }) => parent === pid))
-  const commands = await system.commands(childless.map(({ pid }) => pid))
-  return [...(commands?.values() ?? [])].some((command) => SILENT_WATCHER.test(command))
+/** The output since its watcher last began to build or start it. */
+export function sinceLastTry(lines: Line[]): Line[] {
+  const isNewTry = ({ text }: Line): boolean =>
+    TRIES_AGAIN.test(text) && !/^\s/.test(text) && !SUSPECT.test(text) && !WATCHER_SAYS.test(text)
+  return lines.slice(lines.findLastIndex(isNewTry) + 1)
+}
+
+export async function ownProcesses(subject: CrashSubject): Promise<Member[]> {
+  return (await subject.processes()).filter(({ name }) => name === subject.name)
+}
+
+async function childlessCommands(subject: CrashSubject): Promise<string[]> {
+  const own = await ownProcesses(subject)
+  return commandsOf(own.filter(({ pid }) => !own.some(({ parent }) => parent === pid)))
 }

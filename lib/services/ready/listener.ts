@@ -68,7 +68,7 @@ async function opensPortFirst({ scope, name }: Listener): Promise<boolean> {
   return (await commandsOf(own)).some((command) => OPENS_PORT_FIRST.test(command))
 }
 
-async function commandsOf(processes: ProcessEntry[]): Promise<string[]> {
+export async function commandsOf(processes: ProcessEntry[]): Promise<string[]> {
   return [...((await system.commands(pidsOf(processes)))?.values() ?? [])]
 }
 

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { crashSignIn } from '../../../lib/services/health/crash.ts'
+import { crashSignIn, runsOldCode } from '../../../lib/services/health/crash.ts'
 
 const NODE = 'Error: boom\n    at main (/shop/api.js:1:7)\nNode.js v20.20.2'
 const PYTHON = 'Traceback (most recent call last):\n  File "/lib/django/utils/autoreload.py", line 64\nKeyError: 1'
@@ -22,4 +22,18 @@ test.each([
   [undefined, 'Using Node.js v20.20.2\ncompiling'],
 ])('the sign of a crash is from %s in: %s', (from, output) => {
   expect(crashSignIn(output.split('\n').map((text, number) => ({ text, number })))?.from).toBe(from)
+})
+
+test.each([
+  [true, 'main.go has changed\nbuilding...\nfailed to build, error: exit status 2\nrunning...'],
+  [false, 'failed to build, error: exit status 2\nmain.go has changed\nbuilding...\nrunning...'],
+  [
+    false,
+    '[vite] server restart failed\n[vite] vite.config.js changed, restarting server...\n[vite] server restarted.',
+  ],
+  // Only under Nest does a type error hold the new code back.
+  [false, '[types] Found 1 error. Watching for file changes.'],
+])('old code runs, %s, after: %s', async (isOld, output) => {
+  const lines = () => output.split('\n').map((text, number) => ({ text, number }))
+  expect(await runsOldCode({ name: 'api', lines, processes: async () => [], trustsOnlyWatchers: false })).toBe(isOld)
 })
