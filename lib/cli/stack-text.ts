@@ -31,7 +31,7 @@ export function printStack(view: StackView, json: boolean | undefined, seconds?:
     ])
   if (view.databaseUrl) rows.push(['database', out.cyan(hidePasswords(view.databaseUrl)), ''])
   answer(headline.filter(Boolean).join(' '), ...(view.state === 'stopped' ? [] : table(rows, '  ')))
-  answer(...Object.entries(view.services).flatMap(([name, service]) => unhealthyLines(name, service)))
+  answer(...Object.entries(view.services).flatMap(([name, service]) => errorLines(name, service)))
   if (view.dataDifferences) answer(...differenceLines(view.dataDifferences))
   for (const { isFault, message, hint } of view.sockets)
     answer(`${isFault ? out.red('✗') : out.yellow('!')} ${message}`, hintLine(out, hint))
@@ -41,8 +41,8 @@ export function missingText({ missing }: Differences): string {
   return `This worktree's data lacks what its branch needs: ${listed(missing)}`
 }
 
-function unhealthyLines(name: string, { state, ending, error }: ServiceView): string[] {
-  if (state !== 'unhealthy') return []
+function errorLines(name: string, { ending, error }: ServiceView): string[] {
+  if (!error) return []
   const hint = `To start it again, run harness up ${name}`
   return [`${out.red('✗')} ${name} ${ending}`, ...explanation(out, { detail: error, hint })].map(hidePasswords)
 }

@@ -5,6 +5,7 @@ import type { Launch, Scope } from '../ownership/scope.ts'
 import { system } from '../process/system/system.ts'
 import { until } from '../process/until.ts'
 import { serviceFailure } from './failure.ts'
+import { CRASH_LINES, isNewTry } from './health/crash.ts'
 import { checkGroup } from './ready/command.ts'
 import type { Listening } from './ready/listener.ts'
 import { CRASHED, readinessOf } from './ready/readiness.ts'
@@ -35,7 +36,7 @@ interface Run extends Running {
 }
 
 /** Seconds between looks at the output of a watcher whose app has crashed. */
-const FIX_INTERVAL = 0.2
+const FIX_INTERVAL = 0.5
 /** Seconds: the first and longest pause before a restart. A run that outlasts the longest resets the pause. */
 const BACKOFF = { first: 0.25, longest: 30 }
 
@@ -73,7 +74,7 @@ export class Supervised {
     } catch (error) {
       const facts = factsOf(error)
       const hasWatcher = this.#fail(error) === CRASHED && /port|http/.test(ready.kind)
-      // After its own restart, a further one is on its way.
+      // Under `restart: on-failure`, `#recover` is about to end this run and start another.
       if (run && hasWatcher && !this.#restarts) void this.#awaitFix(run).catch((fault) => this.#unlessReleased(fault))
       const detail = run?.output.tail() ?? facts.detail
       const hints = (this.#service.kind === 'internal' && this.#service.hints) || []
@@ -128,11 +129,11 @@ export class Supervised {
 
   /** A watcher that has outlived a crash at boot tries again after an edit, which shows in its output. */
   async #awaitFix(run: Run): Promise<void> {
+    const lastTry = (): number => run.output.lastLines(CRASH_LINES).findLast(isNewTry)?.number ?? -1
     this.isRecovering = true
     for (let ending: string | void = CRASHED; ending === CRASHED;) {
-      const { heardAt } = run.output
-      while (run.output.heardAt === heardAt)
-        await setTimeout(FIX_INTERVAL * 1000, undefined, { signal: this.#life.signal })
+      const failedTry = lastTry()
+      while (lastTry() <= failedTry) await setTimeout(FIX_INTERVAL * 1000, undefined, { signal: this.#life.signal })
       this.#report({ state: 'starting', pid: run.pid })
       ending = await this.#follow(run).catch((error) => this.#fail(error))
     }

@@ -3,7 +3,7 @@ import { condense } from '../errors/condense.ts'
 import { findErrors } from '../errors/find.ts'
 import { isTraceLine } from '../errors/line-kinds.ts'
 import { plainText } from '../errors/plain-text.ts'
-import { quoteErrors } from '../errors/quote.ts'
+import { quoteFailure } from '../errors/quote.ts'
 import type { Line } from '../errors/transcript.ts'
 import { findMembers, type Found, type Member } from '../ownership/find.ts'
 import { recordedGroups } from '../ownership/groups.ts'
@@ -36,15 +36,17 @@ const GRACE = 2
 const LOOK = 0.3
 /** Seconds. A younger process may be only a pause between a watcher's looks. */
 const MIN_AGE = 1.2
-const ERROR_BYTES = 1500
+const ERROR_BYTES = 800
 
-/** The stack, with each service that its supervisor calls ready checked now. */
+/** The stack, with each service that its supervisor calls ready checked now, and each failed one's error. */
 export async function checkedNow(stack: RunningStack, options: HealthOptions = {}): Promise<RunningStack> {
   const { owner, live, record } = stack
   if (live.phase === 'stopping' || (await whyUnreachable(owner))) return stack
   const checks = record.services.map(async ({ name, kind, scheme }) => {
     const status = live.services[name]
-    if (status?.state !== 'ready' || options.except?.includes(name)) return []
+    if (!status || options.except?.includes(name)) return []
+    if (status.state === 'failed') return [[name, { ...status, error: errorIn(outputOf(stack.dir, name, status)) }]]
+    if (status.state !== 'ready') return []
     const scope = { owner, find: () => processesOf(stack) }
     const patient = { name, scheme, status, scope, port: record.ports.numbers[name], published: kind === 'compose' }
     return [[name, { ...status, ...(await healthOf(stack.dir, patient, options)) }]]
@@ -57,7 +59,7 @@ async function healthOf(dir: string, patient: Patient, options: HealthOptions): 
   const { name, status, scope } = patient
   const app: CrashSubject = {
     name,
-    lines: () => outputOf(dir, patient),
+    lines: () => outputOf(dir, name, status),
     processes: async () => (await scope.find()).members,
     trustsOnlyWatchers: !status.address,
   }
@@ -98,17 +100,17 @@ async function isReloading(app: CrashSubject, { check }: ServiceStatus): Promise
   return ages.some((age) => age > MIN_AGE && age < oldest) || isBusy(own, LOOK)
 }
 
-/** The errors since its watcher's last try, without library frames. */
+/** Its last trace since its watcher's last try, without library frames. With none, the gist of that output. */
 function errorIn(lines: Line[]): string[] {
   const latest = sinceLastTry(lines)
   const errors = findErrors(latest.map(({ number, text }) => ({ time: new Date(number).toISOString(), text })))
   const traced = errors.findLast((error) => error.lines.some(isTraceLine))
-  const quote = (some: Line[]): string[] => quoteErrors(some.map(({ text }) => text).join('\n'), ERROR_BYTES)
-  return traced ? condense(traced.lines) : ([quote(latest), quote(lines)].find(({ length }) => length > 0) ?? [])
+  const text = latest.map((line) => line.text).join('\n')
+  return traced ? condense(traced.lines) : text ? quoteFailure(text, { bytes: ERROR_BYTES }) : []
 }
 
 /** What the service's present run has printed last. */
-function outputOf(dir: string, { name, status: { startedAt = 0 } }: Patient): Line[] {
+function outputOf(dir: string, name: string, { startedAt = 0 }: ServiceStatus): Line[] {
   return new LogReader(dir, [name])
     .read(CRASH_LINES)
     .filter(({ kind }) => kind === 'output')

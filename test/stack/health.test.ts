@@ -87,6 +87,7 @@ test('a crash under a watcher shows with its error, and a slow reload is waited 
   // The watcher of a restart that fails is still heeded.
   main.write({ 'server.js': CRASH })
   expect((await main.harness('restart')).stderr).toContain('api crashed before it was ready')
+  expect((await main.harness('status')).stdout).toMatch(/Error: no such coupon.*run harness up api/s)
   main.write({ 'server.js': SERVER })
   await eventually(async () => expect((await main.json('status')).state).toBe('ready'), 30)
 })

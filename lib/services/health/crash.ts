@@ -107,9 +107,11 @@ export function crashSignIn(lines: Line[]): CrashSign | undefined {
 
 /** The output since its watcher last began to build or start it. */
 export function sinceLastTry(lines: Line[]): Line[] {
-  const isNewTry = ({ text }: Line): boolean =>
-    TRIES_AGAIN.test(text) && !/^\s/.test(text) && !SUSPECT.test(text) && !WATCHER_SAYS.test(text)
   return lines.slice(lines.findLastIndex(isNewTry) + 1)
+}
+
+export function isNewTry({ text }: Line): boolean {
+  return TRIES_AGAIN.test(text) && !/^\s/.test(text) && !SUSPECT.test(text) && !WATCHER_SAYS.test(text)
 }
 
 export async function ownProcesses(subject: CrashSubject): Promise<Member[]> {
