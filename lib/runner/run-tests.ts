@@ -1,4 +1,5 @@
 import { closeSync, openSync } from 'node:fs'
+import { relative } from 'node:path'
 import type { Writable } from 'node:stream'
 import { factsOf, HarnessError } from '../errors/error.ts'
 import type { Progress } from '../errors/progress.ts'
@@ -65,6 +66,7 @@ async function runSuite(worktree: Worktree, request: TestRequest, context: Conte
   const trail = extendTrail(worktree, run)
   const command = withArguments(run, request.args)
   const cwd = request.run === undefined ? root : process.cwd()
+  const instead = request.run === undefined ? undefined : { where: '--run', text: run, cwd: relative(root, cwd) || '.' }
   const pins = readPins(root)
   const approvals = pins && { pins, project: base, before: await differences(pins, base) }
   const files = observeFiles(worktree)
@@ -76,7 +78,7 @@ async function runSuite(worktree: Worktree, request: TestRequest, context: Conte
   return withRun(
     project,
     (scope) =>
-      withTestStack({ project, suite, key, scope, progress }, async (variables) => {
+      withTestStack({ project, suite, key, instead, scope, progress }, async (variables) => {
         const given = { command, cwd, env: { ...withLocalBin(variables, root, cwd), [TRAIL]: trail } }
         const invocation = withoutFolders(hasStack ? withoutCaches(given) : given, nested)
         const timeout = request.timeout ?? suite.timeout

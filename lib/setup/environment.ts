@@ -12,8 +12,5 @@ export async function environmentForSetup(stale: Project, run: string): Promise<
   checkSetupCommand(project, run)
   // Code generators insist on a URL.
   const env = { HARNESS_WORKTREE: '${HARNESS_WORKTREE}', ...(project.database && { DATABASE_URL: '${DATABASE_URL}' }) }
-  const inherited = inheritedVariables()
-  // `runStep` lays these over the inherited ones, so those that are dropped must be named.
-  const dropped = Object.fromEntries(Object.keys(inherited).map((name) => [name, undefined])) as unknown as Variables
-  return { ...dropped, ...environmentWithoutStack(project, inherited, { key: 'setup', env }) }
+  return environmentWithoutStack(project, inheritedVariables(), { key: 'setup', env })
 }

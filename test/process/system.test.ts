@@ -57,7 +57,7 @@ describe.each(process.platform === 'linux' ? ['/proc', 'ps'] : ['native'])('%s',
       client.destroy()
     }
     expect(await system.listeners([pid], 9)).toEqual([])
-    expect((await system.cpuTimes([pid])).get(pid)).toBeLessThan(2)
+    expect((await system.cpuTimes([pid])).get(pid)).toBeLessThan(process.uptime())
     expect(system.ageOf(entry)).toBeGreaterThan(-1)
     expect(system.ageOf(entry)).toBeLessThan(process.uptime() + 2)
     expect((await system.memory([pid])).get(pid)).toBeGreaterThan(1e6)

@@ -71,7 +71,7 @@ describe('setup', () => {
     }
     const repo = sandbox().repository({ ...project(config), '.env': 'FILED=filed\nDATABASE_URL=file:shared.db' })
     await repo.harness('up')
-    expect(ran(repo)).toEqual(['plain filed main file:/dev/null/no-database-during-setup'])
+    expect(ran(repo)).toEqual(['plain filed main file:/dev/null/no-database-here'])
   })
 
   test('SIGKILL half way leaves no process, and the next command starts over', async () => {

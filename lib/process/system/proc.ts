@@ -56,7 +56,8 @@ export const procSystem: System = {
   cpuTimes: async (pids) =>
     collect(pids, (pid) => {
       const [user, kernel] = statOf(pid)?.slice(11) ?? []
-      return user === undefined ? undefined : (Number(user) + Number(kernel)) / TICKS_PER_SECOND
+      const waited = Number(read(`/proc/${pid}/schedstat`)?.split(' ')[1] ?? 0) / 1e9
+      return user === undefined ? undefined : (Number(user) + Number(kernel)) / TICKS_PER_SECOND + waited
     }),
   ageOf: ({ started }) => uptime() - started / TICKS_PER_SECOND,
   memory: async (pids) =>

@@ -4,7 +4,7 @@ import type { Engine } from '../store.ts'
 export const postgres: Engine = {
   keys: ['url', 'needs', 'version', 'isolation'],
   variables: 'DATABASE_URL DATABASE_SCHEMA PGHOST PGHOSTADDR PGPORT PGUSER PGPASSWORD PGDATABASE PGSERVICE'.split(' '),
-  nowhere: 'postgres://no-database-during-setup.invalid/none',
+  nowhere: 'postgres://no-database-here.invalid/none',
   files: { sql: true },
   hasOwnServer: ({ url }) => !url,
   load: async () => (await import('./store.ts')).store,
