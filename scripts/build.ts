@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto'
 import { readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { isBuiltin } from 'node:module'
-import { basename } from 'node:path'
+import { basename, resolve } from 'node:path'
 import { toJsonSchema } from '@valibot/to-json-schema'
 import { build, type BuildOptions, type Plugin } from 'esbuild'
 import { globSync } from 'tinyglobby'
@@ -17,6 +17,16 @@ const EXTERNAL = [...Object.keys({ ...dependencies, ...peerDependencies }), 'pg-
 /** Small once unused parts are dropped, and needed by almost every command. */
 const INLINED = ['chalk', 'commander', 'cosmiconfig', 'fastest-levenshtein', 'valibot']
 
+/** Lets a bundle leave out a file of lib/ whose exports it doesn't use, and so all that only that file imports. */
+const pureFiles: Plugin = {
+  name: 'pure-files',
+  setup(bundler) {
+    bundler.onResolve({ filter: /^\..*\.ts$/ }, ({ path, resolveDir, kind }) =>
+      kind === 'import-statement' ? { path: resolve(resolveDir, path), sideEffects: false } : undefined,
+    )
+  },
+}
+
 const shared = {
   bundle: true,
   platform: 'node',
@@ -29,6 +39,7 @@ const shared = {
   metafile: true,
   outdir: 'dist',
   external: EXTERNAL,
+  plugins: [pureFiles],
   logLevel: 'warning',
 } satisfies BuildOptions
 
@@ -65,7 +76,7 @@ const results = await Promise.all([
   build({ ...shared, entryPoints: selfContained, banner: { js: '(() => {' }, footer: { js: '})()' } }),
   build({
     ...shared,
-    plugins: [vendorChunks],
+    plugins: [pureFiles, vendorChunks],
     entryPoints: {
       ...entries('lib/index.ts', programName),
       ...entries('lib/integrations/*/index.ts', (file) => file.split('/')[2]),
