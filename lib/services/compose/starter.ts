@@ -5,8 +5,9 @@ import { quoteFailure } from '../../errors/quote.ts'
 import type { Launch } from '../../ownership/scope.ts'
 import { newQueue } from '../../process/queue.ts'
 import type { Variables } from '../../process/shell.ts'
+import { until } from '../../process/until.ts'
 import { DEFAULT_READY_TIMEOUT } from '../ready/wait.ts'
-import { docker } from './docker.ts'
+import { docker, dockerError } from './docker.ts'
 import { containerName } from './isolate.ts'
 
 /** What a supervisor is told about its stack's containers. */
@@ -89,19 +90,33 @@ export class ComposeStarter {
     const timeout = Math.ceil(Math.max(...services.map(({ readyTimeout = DEFAULT_READY_TIMEOUT }) => readyTimeout)))
     const wait = job ? ['--detach'] : ['--wait', '--wait-timeout', String(timeout)]
     const args = ['compose', '--project-name', project, '--file', file, 'up', '--no-build', '--remove-orphans', ...wait]
-    const finished = new RegExp(`container ${project}-(\\S+) exited \\(0\\)`)
-    const run = (flags: string[], rest: string[]): Promise<unknown> =>
-      docker([...args, ...flags, '--', ...rest], { env, timeout: 0 }).catch(async (error) => {
-        if (codeOf(error) !== 'docker') throw error
-        const { message } = factsOf(error)
-        const done = !message.includes('dependency failed') && finished.exec(message)?.[1]
-        if (!done || (flags.length > 0 && !rest.includes(done))) throw await explain(error, project, env)
-        // `--wait` takes that for a failure, but it may be a job. All have been started, so the others are only awaited.
-        const others = rest.filter((name) => name !== done)
-        return others.length > 0 && run(['--no-deps'], others)
+    await docker([...args, ...(isPrepared ? ['--no-deps'] : []), '--', ...names], { env, timeout: 0 })
+      .catch((error) => {
+        // `--wait` gives up when a container exits 0, though that may be a job's success. All have been started by then.
+        if (!/^Docker failed: container \S+ exited \(0\)/.test(factsOf(error).message)) throw error
+        return awaitHealth(
+          names.map((name) => containerName(project, name)),
+          env,
+          timeout,
+        )
       })
-    await run(isPrepared ? ['--no-deps'] : [], names)
+      .catch(async (error) => {
+        throw codeOf(error) === 'docker' ? await explain(error, project, env) : error
+      })
   }
+}
+
+/** Waits as `--wait` does, but takes an exit with code 0 for success, and starts nothing. */
+async function awaitHealth(containers: string[], env: Variables, timeout: number): Promise<void> {
+  const format =
+    '{{if not .State.Running}}exited ({{.State.ExitCode}}){{else if .State.Health}}is {{.State.Health.Status}}{{end}}'
+  const look = async (): Promise<boolean> => {
+    const states = (await docker(['container', 'inspect', '--format', format, ...containers], { env })).split('\n')
+    const failed = states.findIndex((state) => /exited \([^0]|unhealthy/.test(state))
+    if (failed >= 0) throw dockerError([`container ${containers[failed]} ${states[failed]}`])
+    return !states.includes('is starting')
+  }
+  if (!(await until(look, { timeout }))) throw dockerError([`its containers were not healthy within ${timeout}s`])
 }
 
 /** Compose names the container at fault, and that container's log holds the cause. */

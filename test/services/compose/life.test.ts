@@ -31,9 +31,9 @@ describe('with an engine', () => {
 
   test('a container without a port that exits 0 is a job, whenever it does', async () => {
     const job = (script) => ({ image: IDLE.image, command: ['sh', '-c', script], volumes: ['state:/state'] })
-    const services = { bucket: job('echo -n x >> /state/starts'), late: job('sleep 2') }
+    const services = { bucket: job('echo -n x >> /state/starts'), early: job('true'), late: job('sleep 2') }
     const listed = { api: { compose: 'backend', containerPort: 8000 }, late: { compose: 'late' } }
-    const backend = { depends_on: ['bucket'] }
+    const backend = { depends_on: ['bucket', 'early'], healthcheck: { test: ['CMD', 'true'], interval: '1s' } }
     const main = sandbox().repository(composeProject({ services, backend, config: { services: listed } }))
     await main.json('up')
     await eventually(async () =>
