@@ -2,9 +2,10 @@ import { setTimeout } from 'node:timers/promises'
 import { checkedNow } from '../stack/health.ts'
 import { withHealthOf, type RunningStack } from '../stack/view.ts'
 
-/** Milliseconds between checks of a stack, each of which may put a request in its log, and of the wait for one. */
+/** Milliseconds between checks of a stack, each of which may put a request in its log. */
 const INTERVAL = 5000
-const WAIT = 100
+/** Milliseconds that a reading waits for a check. The first has no earlier one to show, and must have time to see a crash. */
+const WAIT = { first: 600, later: 100 }
 
 interface Checks {
   /** When the next is due. Never, while one is under way. */
@@ -22,7 +23,8 @@ export async function checkedLately(stack: RunningStack): Promise<RunningStack> 
   if (performance.now() >= checks.dueAt) {
     checks.dueAt = Infinity
     const check = checkedNow(stack).then((checked) => void (checks.latest = checked))
-    await Promise.race([check.finally(() => (checks.dueAt = performance.now() + INTERVAL)), setTimeout(WAIT)])
+    const wait = setTimeout(checks.latest ? WAIT.later : WAIT.first)
+    await Promise.race([check.finally(() => (checks.dueAt = performance.now() + INTERVAL)), wait])
   }
   return withHealthOf(checks.latest, stack)
 }

@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest'
+import { dashboard } from '../dashboard/support.ts'
 import { needs } from '../support/needs.ts'
 import { eventually, survivors } from '../support/processes.ts'
 import { sandbox } from '../support/sandbox.ts'
@@ -75,6 +76,12 @@ test('a crash under a watcher shows with its error, and a slow reload is waited 
     expect(stdout).toMatch(/is degraded.*api has crashed.*Error: no such coupon.*run harness up api/s)
     expect(exitCode).toBe(3)
   }, 30)
+  const { rows, stop } = await dashboard(main)
+  await eventually(
+    async () => expect(await rows()).toMatchObject([{ state: 'degraded', services: [{ state: 'unhealthy' }] }]),
+    30,
+  )
+  await stop()
 
   const slow = `const wait = setInterval(() => { if (require('node:fs').existsSync('compiled')) { clearInterval(wait); ${SERVER} } }, 50)`
   main.write({ 'server.js': slow })
