@@ -46,7 +46,8 @@ const OTHER_WATCHER = /\/nodemon(?:\.js)?(?: |$)|^\S*node --watch |^(?:\S*\/bin\
 const STIRRING_SHARE = 0.02
 /** What a watcher prints when it can't load a change and keeps the old code running. `tsc --watch` alone runs none. */
 const FAILED_BUILDS: { says: RegExp; under?: RegExp }[] = [
-  { says: /Found [1-9]\d* errors?\. Watching for file changes/, under: /\bnest(?:\.js)? start\b/ },
+  // Beside SWC, which runs the new code anyway, Nest puts `TSC` before this line.
+  { says: /(?<!TSC +)Found [1-9]\d* errors?\. Watching for file changes/, under: /\bnest(?:\.js)? start\b/ },
   { says: /failed to build, error/ }, // air
   { says: /\[vite\] server restart failed/ },
 ]

@@ -1,4 +1,5 @@
-import { expect, test } from 'vitest'
+import { spawn } from 'node:child_process'
+import { expect, onTestFinished, test } from 'vitest'
 import { crashSignIn, runsOldCode } from '../../../lib/services/health/crash.ts'
 
 const NODE = 'Error: boom\n    at main (/shop/api.js:1:7)\nNode.js v20.20.2'
@@ -36,4 +37,15 @@ test.each([
 ])('old code runs, %s, after: %s', async (isOld, output) => {
   const lines = () => output.split('\n').map((text, number) => ({ text, number }))
   expect(await runsOldCode({ name: 'api', lines, processes: async () => [], trustsOnlyWatchers: false })).toBe(isOld)
+})
+
+test.each([
+  [true, '[9:30:00 AM] Found 2 errors. Watching for file changes.'],
+  [false, '[9:30:00 AM] Found 0 errors. Watching for file changes.'],
+  [false, '>  TSC  Found 2 errors. Watching for file changes.'],
+])('under Nest, old code runs, %s, after: %s', async (isOld, text) => {
+  const nest = spawn('sh', ['-c', 'read line', 'nest start --watch'])
+  onTestFinished(() => void nest.kill())
+  const processes = async () => [{ name: 'api', pid: nest.pid }]
+  expect(await runsOldCode({ name: 'api', lines: () => [{ text, number: 0 }], processes })).toBe(isOld)
 })
