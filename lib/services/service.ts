@@ -49,4 +49,6 @@ export interface Check {
   timeout: number
   http?: string
   listener?: ProcessId
+  /** Whether it answered a client's hang-up then. */
+  responds?: boolean
 }

@@ -166,7 +166,13 @@ export class Supervised {
   #checkOf(listening: Listening | undefined): Check {
     const { ready, readyTimeout: timeout = DEFAULT_READY_TIMEOUT } = this.#service
     const listener = listening?.pid ? system.identify(listening.pid) : undefined
-    return { readyAt: Date.now(), timeout, listener, http: ready.kind === 'http' ? ready.path : undefined }
+    return {
+      readyAt: Date.now(),
+      timeout,
+      listener,
+      responds: listening?.responds,
+      http: ready.kind === 'http' ? ready.path : undefined,
+    }
   }
 
   /** A container without a port may turn out to be a job, as one that makes a bucket does. */

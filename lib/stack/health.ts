@@ -74,12 +74,12 @@ async function healthOf(dir: string, patient: Patient, options: HealthOptions): 
     if (typeof fault === 'string' && (await runsOldCode(app)))
       return unhealthy('runs old code, since its last build failed')
     if (fault === 'none') return {}
-    // It may be booting, or stopped at a breakpoint. Its terminal shows which.
-    if (status.foreground) return fault === 'unknown' ? {} : { state: 'starting' }
     if (await hasCrashed(app, LOOK)) return unhealthy('has crashed')
     if (fault === 'unknown') return {}
     const waited = process.uptime() - start
     if (waited < GRACE) continue
+    // It may be booting, or stopped at a breakpoint. Its terminal shows which.
+    if (status.foreground) return { state: 'starting' }
     const mayWait = waited < (status.check?.timeout ?? 0) && (options.awaitReloads || fault.isClosed)
     if (!mayWait || !(await isReloading(app, status))) {
       // It may have come back during that look.

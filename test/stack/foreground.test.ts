@@ -30,7 +30,7 @@ describe('in a terminal', () => {
     const { api } = (await main.json('status')).services
     const answer = ask(api.url)
     await eventually(() => expect(screen).toContain('(Pdb)'))
-    expect((await main.json('up')).services.api).toMatchObject({ state: 'ready', foreground: true })
+    expect((await main.json('up')).services.api).toMatchObject({ state: 'starting', foreground: true })
     terminal.stdin.write('answer = "typed"\ncontinue\n')
     expect(await answer).toBe('typed')
 

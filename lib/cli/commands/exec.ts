@@ -10,7 +10,6 @@ import { othersDone, useStack } from '../../ownership/users.ts'
 import { currentSandbox } from '../../process/sandbox.ts'
 import { withLocalBin, type Variables } from '../../process/shell.ts'
 import { outdatedIn } from '../../stack/code/versions.ts'
-import { checkedNow } from '../../stack/health.ts'
 import { DATABASE } from '../../stack/selection.ts'
 import { isEstablished, isInsideStackOf, runningStack } from '../../stack/status.ts'
 import { stateOf, type RunningStack } from '../../stack/view.ts'
@@ -70,15 +69,17 @@ async function usableStack(worktree: Worktree, needs: string[]): Promise<Running
   }
 }
 
-/** Whether it works, runs what the command needs, and has no service whose `inputs` have changed. */
+/**
+ * Whether it runs what the command needs, and has no service whose `inputs` have changed. Health isn't checked, so that
+ * a service at a breakpoint stays there.
+ */
 async function isUsable(stack: RunningStack, needs: string[]): Promise<boolean> {
   const { record, live } = stack
   const runs = (name: string): boolean =>
     name in live.services || (name === DATABASE && 'DATABASE_URL' in live.variables.computed)
   if (stateOf(stack) !== 'ready' || !needs.every(runs)) return false
   const declared = Object.entries(live.code ?? {}).filter(([name, { inputs }]) => inputs && runs(name))
-  const outdated = await outdatedIn(Object.fromEntries(declared), record.worktree)
-  return outdated.length === 0 && stateOf(await checkedNow(stack)) === 'ready'
+  return (await outdatedIn(Object.fromEntries(declared), record.worktree)).length === 0
 }
 
 /** None, which means all, unless only a part of the stack is running. */

@@ -56,8 +56,7 @@ export const procSystem: System = {
   cpuTimes: async (pids) =>
     collect(pids, (pid) => {
       const [user, kernel] = statOf(pid)?.slice(11) ?? []
-      const waited = Number(read(`/proc/${pid}/schedstat`)?.split(' ')[1] ?? 0) / 1e9
-      return user === undefined ? undefined : (Number(user) + Number(kernel)) / TICKS_PER_SECOND + waited
+      return user === undefined ? undefined : (Number(user) + Number(kernel)) / TICKS_PER_SECOND
     }),
   ageOf: ({ started }) => uptime() - started / TICKS_PER_SECOND,
   memory: async (pids) =>

@@ -65,7 +65,7 @@ export interface System {
   socketActivity(): string | undefined
   /** Whether any of these processes has privileges that keep `listeners` from seeing into it. */
   hidesSockets(pids: number[]): Promise<boolean>
-  /** The seconds of CPU time that each process has used or, where the system tells, waited for. */
+  /** The seconds of CPU time that each process has used. */
   cpuTimes(pids: number[]): Promise<Map<number, number>>
   /** The seconds since a listed process started. */
   ageOf(entry: ProcessEntry): number

@@ -15,7 +15,7 @@ export interface Patient extends Omit<Listener, 'leader'> {
   published: boolean
 }
 
-/** `unknown` is for a service that has no port, or whose port takes a connection and says nothing. */
+/** `unknown` is for a service that has no port, or whose port has always left a silent client waiting. */
 export type Fault = 'none' | 'unknown' | { what: string; isClosed: boolean }
 
 /** What is wrong with the service's answers at this moment. */
@@ -29,7 +29,9 @@ export async function faultOf(patient: Patient): Promise<Fault> {
   const lost = published || status.foreground ? undefined : await lostPort(patient, port)
   if (lost) return { what: lost, isClosed: false }
   const path = status.check?.http
-  if (!path) return reception === 'waiting' ? 'unknown' : 'none'
+  if (!path && reception !== 'waiting') return 'none'
+  const frozen = { what: `takes no connections on port ${port}`, isClosed: true }
+  if (!path) return status.check?.responds || status.foreground ? frozen : 'unknown'
   const code = await httpStatus(path, { port, scheme })
   if (isHealthy(code)) return 'none'
   return { what: code ? `answers GET ${path} with ${code}` : `doesn't answer GET ${path}`, isClosed: false }

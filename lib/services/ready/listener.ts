@@ -16,6 +16,8 @@ export interface Listening {
   address: Loopback
   /** Absent where the system doesn't show who listens. */
   pid?: number
+  /** Whether it answered a client's hang-up, and so can be told from a frozen one later. */
+  responds?: boolean
 }
 
 /** A service, as its supervisor or a client sees it. */
@@ -36,7 +38,7 @@ export async function ownListener(subject: Listener, port: number): Promise<List
   ])
   if (reception === 'refused' || (reception === 'waiting' && (await opensPortFirst(subject)))) return undefined
   const own = pid ? { pid } : await ownHolder(subject, port)
-  if (own) return { address, ...own }
+  if (own) return { address, ...own, responds: reception === 'taken' }
   // Between those looks, a slow trial may have ended, and the server itself begun to listen.
   if ((await tryConnection(address, port)) === 'refused') return undefined
   const late = await ownHolder(subject, port)
