@@ -88,7 +88,10 @@ export class Supervised {
     const { signal } = this.#life
     this.#startedAt = Date.now()
     const address = /port|http/.test(this.#service.ready.kind) ? '127.0.0.1' : undefined
-    this.#report({ state: 'ready', foreground: true, address }, 'moved to a terminal')
+    this.#report(
+      { state: 'ready', foreground: true, address, check: { readyAt: Date.now(), timeout: 0 } },
+      'moved to a terminal',
+    )
     try {
       await until(() => !isHeld(), { signal })
       this.isRecovering = true
