@@ -1,7 +1,13 @@
 import { readdirSync } from 'node:fs'
 import { basename, join } from 'node:path'
 import { stripVTControlCharacters } from 'node:util'
-import { cosmiconfig, defaultLoaders, type Loader, type Options, type PublicExplorer } from 'cosmiconfig'
+import {
+  cosmiconfigSync,
+  defaultLoaders,
+  type LoaderSync,
+  type OptionsSync,
+  type PublicExplorerSync,
+} from 'cosmiconfig'
 import { HarnessError } from '../errors/error.ts'
 import { homePath } from '../home/paths.ts'
 import { readText } from './text.ts'
@@ -23,8 +29,9 @@ export async function readConfig(root: string): Promise<{ file: string; content:
   if (searchPlaces.length === 0) return undefined
   const yaml = explained((file) => defaultLoaders['.yaml'](file, readText(file)))
   const json = explained((file) => defaultLoaders['.json'](file, readText(file)))
-  const code = explained(importDefault)
-  const found = await explorerWith({
+  const code: LoaderSync = (file) => importDefault(file).catch((error) => explain(file, error))
+  // An asynchronous search would first start Node's thread pool. Only a module's content is a promise.
+  const found = explorerWith({
     searchPlaces,
     searchStrategy: 'none',
     cache: false,
@@ -36,19 +43,19 @@ export async function readConfig(root: string): Promise<{ file: string; content:
       ...Object.fromEntries(['.ts', '.mts', '.js', '.mjs', '.cjs'].map((extension) => [extension, code])),
     },
   }).search(root)
-  return found ? { file: basename(found.filepath), content: found.config ?? {} } : undefined
+  return found ? { file: basename(found.filepath), content: (await found.config) ?? {} } : undefined
 }
 
 /**
  * `cosmiconfig()` reads settings for itself from the current folder: it would run a `.config/config.js` there, and
  * fail on a package.json with a byte order mark. A worker thread can't change its folder, so this only pretends to.
  */
-function explorerWith(options: Partial<Options>): PublicExplorer {
+function explorerWith(options: Partial<OptionsSync>): PublicExplorerSync {
   // oxlint-disable-next-line typescript/unbound-method -- It is only put back.
   const { cwd } = process
   process.cwd = () => __dirname
   try {
-    return cosmiconfig('harness', options)
+    return cosmiconfigSync('harness', options)
   } finally {
     process.cwd = cwd
   }
@@ -62,25 +69,29 @@ async function importDefault(file: string): Promise<unknown> {
   })
 }
 
-function explained(load: (file: string) => unknown): Loader {
-  return async (file) => {
+function explained(load: (file: string) => unknown): LoaderSync {
+  return (file) => {
     try {
-      return await load(file)
+      return load(file)
     } catch (error) {
-      if (error instanceof HarnessError || !(error instanceof Error)) throw error
-      const lines = new Set(
-        stripVTControlCharacters(error.message)
-          .replace(/^\w+ Error in .*\n/, '')
-          .split('\n')
-          .filter((line) => line.trim()),
-      )
-      // The parsers quote the lines at fault, before or after their reason.
-      const detail = [...lines].filter((line) => /^[\s>\d]*\||^-*\^$/.test(line))
-      const reason = [...lines].find((line) => !detail.includes(line))?.replace(/ while parsing .*/, '')
-      const hint = error.message.includes('\u00A0')
-        ? 'Replace its no-break spaces with plain ones'
-        : 'Correct the file, then try again'
-      throw new HarnessError({ code: 'config', message: `${basename(file)} can't be read: ${reason}`, detail, hint })
+      return explain(file, error)
     }
   }
+}
+
+function explain(file: string, error: unknown): never {
+  if (error instanceof HarnessError || !(error instanceof Error)) throw error
+  const lines = new Set(
+    stripVTControlCharacters(error.message)
+      .replace(/^\w+ Error in .*\n/, '')
+      .split('\n')
+      .filter((line) => line.trim()),
+  )
+  // The parsers quote the lines at fault, before or after their reason.
+  const detail = [...lines].filter((line) => /^[\s>\d]*\||^-*\^$/.test(line))
+  const reason = [...lines].find((line) => !detail.includes(line))?.replace(/ while parsing .*/, '')
+  const hint = error.message.includes('\u00A0')
+    ? 'Replace its no-break spaces with plain ones'
+    : 'Correct the file, then try again'
+  throw new HarnessError({ code: 'config', message: `${basename(file)} can't be read: ${reason}`, detail, hint })
 }
