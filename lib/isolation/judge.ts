@@ -5,7 +5,8 @@ import { matchesLeave, sharedDaemonName } from '../ownership/daemons.ts'
 import type { Owner } from '../ownership/owner.ts'
 import { holderName, holderOf, type PortHolder } from '../ports/holder.ts'
 import type { Variables } from '../process/shell.ts'
-import { system } from '../process/system/system.ts'
+import { hasListener } from '../process/system/proc-sockets.ts'
+import { hasProc, system } from '../process/system/system.ts'
 import { sameRepository } from '../worktree/whereabouts.ts'
 import { findWorktree } from '../worktree/worktree.ts'
 import { sharingHint, type SocketFinding } from './finding.ts'
@@ -45,21 +46,25 @@ export class PortJudge {
     const running = runningOwners()
     if (purpose.kind === 'unknown' && running.every(isOwn)) return undefined
     const stack = stackWithPort(port, running)
-    const holder = stack ? undefined : await this.#holderOf(port)
-    const other = stack ?? (holder && !this.#isDaemon(holder) ? await ownerOfProcess(holder, running) : undefined)
+    if (stack && isOwn(stack)) return undefined
+    const holder = await this.#holderOf(port)
+    // A server that has ended may have been the run's own.
+    if (!holder && !mayHaveListener(port)) return undefined
+    const other = (holder && !this.#isDaemon(holder) && (await ownerOfProcess(holder, running))) || stack
     if (other && isOwn(other)) return undefined
 
     const held = `held by ${other?.owner.root ? ownerName(other) : holderName(holder)}`
-    const sharing = sharingHint(port, project)
-    const hint = `${fixFor(port, purpose, env)}. ${sharing}`
-    if (other && isSibling(other.owner, project)) return { isFault: true, server: held, hint }
+    const fix = fixFor(port, purpose, env)
+    // Listing another worktree's port as shared would only hide the fault.
+    if (other && isSibling(other.owner, project)) return { isFault: true, server: held, hint: fix }
     if (!('what' in purpose)) return undefined
-    const server = `${purpose.what}, ${held}`
-    if (purpose.kind === 'replaced') return { isFault: true, server, hint }
+    const [server, sharing] = [`${purpose.what}, ${held}`, sharingHint(port, project)]
+    if (purpose.kind === 'replaced') return { isFault: true, server, hint: `${fix}. ${sharing}` }
     return { isFault: false, server, hint: `To give each worktree its own, make it a service. ${sharing}` }
   }
 
   async #holderOf(port: number): Promise<PortHolder | undefined> {
+    if (!mayHaveListener(port)) return undefined
     const known = this.#holders.get(port)
     if (!this.#holders.has(port) || (known && !system.mayBeRunning(known)))
       this.#holders.set(port, await holderOf(port))
@@ -72,6 +77,11 @@ export class PortJudge {
   }
 }
 
+/** Only Linux shows other users' listeners. */
+function mayHaveListener(port: number): boolean {
+  return !hasProc || hasListener(port)
+}
+
 /** Whether it works for another worktree of the project's repository. */
 function isSibling({ root }: Owner, { worktree }: Project): boolean {
   const other = root && root !== worktree.root && unless(['usage', 'worktree-broken'], () => findWorktree(root))
@@ -81,6 +91,6 @@ function isSibling({ root }: Owner, { worktree }: Project): boolean {
 function fixFor(port: number, purpose: Purpose, env: Variables): string {
   const [leading] = namesLeadingTo(port, env)
   if (leading) return `${leading} leads there, so set it to the stack's own address under env`
-  const source = purpose.kind === 'replaced' ? purpose.instead : 'the variable that harness sets'
-  return `Have it take the address from ${source} in its environment, ahead of any file or default`
+  const source = purpose.kind === 'replaced' ? `${purpose.instead} in its environment` : "harness's variables"
+  return `Have it take the address from ${source}, ahead of any file or default`
 }

@@ -25,9 +25,9 @@ const WITH_PROC: Record<Watched, Pace[]> = {
   // A command that is over at once pays nothing.
   tests: [
     { ...STEADY, until: 30, pause: 30 },
-    { ...STEADY, until: 1500, pause: 10 },
-    { ...STEADY, until: 10_000, pause: 40 },
-    STEADY,
+    { ...STEADY, until: 1500, pause: 4 },
+    { ...STEADY, until: 10_000, pause: 20 },
+    { ...STEADY, pause: 50 },
   ],
   // A start ends with a look in any case, so a quick one needs no other.
   start: [

@@ -1,12 +1,9 @@
-import { join } from 'node:path'
-import { unless } from '../errors/expected.ts'
-import { readRecord, UNREADABLE } from '../home/records.ts'
 import { temporaryDirs, worktreeDirs } from '../ownership/folders.ts'
 import { liveOwner, type Owner } from '../ownership/owner.ts'
 import { tagsOf } from '../ownership/tags.ts'
-import type { Ports } from '../ports/blocks.ts'
 import { system } from '../process/system/system.ts'
 import type { ProcessEntry } from '../process/system/types.ts'
+import { readLive, readStackIfSound } from '../supervisor/record.ts'
 
 /** A stack or a run that is alive. */
 export interface Running {
@@ -25,13 +22,15 @@ export function runningOwners(): Running[] {
     .toSorted((a, b) => a.owner.supervisor.started - b.owner.supervisor.started)
 }
 
-/** The stack that has been given the port. This finds a container's too, whose listener is the engine's. */
+/** The stack whose running service has been given the port. This finds a container's too, which has no mark. */
 export function stackWithPort(port: number, candidates: Running[]): Running | undefined {
-  return candidates.find(({ dir }) => {
-    // Every format of the record has the ports in the same shape.
-    const record = unless(UNREADABLE, () => readRecord<{ ports: Ports }>(join(dir, 'stack.json'), ['ports'], Infinity))
-    return Object.values(record?.ports.numbers ?? {}).includes(port)
-  })
+  return candidates.find(({ dir, owner }) =>
+    Object.entries(readStackIfSound(dir)?.ports.numbers ?? {}).some(([key, number]) => {
+      const [name = ''] = key.split('.')
+      const state = number === port && readLive(dir, owner.nonce)?.services[name]?.state
+      return state === 'starting' || state === 'ready'
+    }),
+  )
 }
 
 /** The owner whose mark a process has. */

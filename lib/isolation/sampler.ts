@@ -1,12 +1,16 @@
-import type { Found } from '../ownership/find.ts'
+import type { Found, Member } from '../ownership/find.ts'
 import type { Scope } from '../ownership/scope.ts'
-import { system } from '../process/system/system.ts'
+import { newQueue } from '../process/queue.ts'
+import { hasProc, system } from '../process/system/system.ts'
 import type { TcpSocket } from '../process/system/types.ts'
 import { Allowance, paceOf, type Pace, type Watched } from './pace.ts'
 
-/** A socket of an owner's process. `group` is absent for a shared daemon, which works for other programs too. */
+/** A socket of an owner's process. */
 export interface OwnSocket extends TcpSocket {
+  /** Absent for a shared daemon, which works for other programs too. */
   group?: string
+  /** The process and its ancestors in the group. A short one may end before its `command` can be read again. */
+  lineage: { pid: number; command?: string }[]
 }
 
 /** Looks at an owner's sockets soon after any program has opened one, as often as its pace allows. */
@@ -15,6 +19,8 @@ export class Sampler {
   readonly #hear: (sockets: OwnSocket[]) => Promise<void>
   readonly #listing = new Allowance()
   readonly #reading = new Allowance()
+  readonly #inOrder = newQueue()
+  #commands: Map<number, string> | undefined
   #found: Pick<Found, 'all' | 'members'> = { all: [], members: [] }
   #timer: NodeJS.Timeout | undefined
   #looking: Promise<void> = Promise.resolve()
@@ -54,15 +60,31 @@ export class Sampler {
   }
 
   /** On a crowded machine, listing the processes is most of the cost, so a look may make do with the last list. */
-  async look(lists: boolean = true): Promise<void> {
-    if (lists) this.#found = await this.#listing.spend(() => this.#scope.find())
-    await this.#reading.spend(async () => {
-      const { all, members } = this.#found
-      // A negative pid stands for a whole group, where processes can't be listed.
-      const running = all.filter((id) => id.pid > 0 && (lists || system.mayBeRunning(id)))
-      const groups = new Map(members.map(({ pid, name }) => [pid, name]))
-      const sockets = await system.sockets(running.map(({ pid }) => pid))
-      await this.#hear(sockets.map((socket) => ({ ...socket, group: groups.get(socket.pid) })))
+  look(lists: boolean = true): Promise<void> {
+    return this.#inOrder(async () => {
+      if (lists) await this.#listing.spend(() => this.#list())
+      await this.#reading.spend(async () => this.#hear(await this.#read(lists)))
+    })
+  }
+
+  async #list(): Promise<void> {
+    this.#found = await this.#scope.find()
+    // Elsewhere this would take a run of ps.
+    if (hasProc) this.#commands = await system.commands(this.#found.members.map(({ pid }) => pid))
+  }
+
+  async #read(isListNew: boolean): Promise<OwnSocket[]> {
+    // A negative pid stands for a whole group, where processes can't be listed.
+    const running = this.#found.all.filter((id) => id.pid > 0 && (isListNew || system.mayBeRunning(id)))
+    const sockets = await system.sockets(running.map(({ pid }) => pid))
+    const members = new Map(this.#found.members.map((member) => [member.pid, member]))
+    const lineageOf = (member: Member | undefined): OwnSocket['lineage'] =>
+      member
+        ? [{ pid: member.pid, command: this.#commands?.get(member.pid) }, ...lineageOf(members.get(member.parent))]
+        : []
+    return sockets.map((socket) => {
+      const member = members.get(socket.pid)
+      return { ...socket, group: member?.name, lineage: lineageOf(member) }
     })
   }
 }

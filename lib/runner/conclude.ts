@@ -61,7 +61,7 @@ export async function conclude(run: TestRun, { outcome, output }: Executed, abou
   const unapproved = await unapprovedIn(run, output, judged)
   const changed = unapproved.length > 0 ? { reason: 'Approved tests have changed' } : undefined
   const doubt = judged.verdict === null ? undefined : (foreignTests(run, output) ?? replay(run, output) ?? objection)
-  const fault = run.faults[0] ?? (run.hasStack ? (await import('./stack-clues.ts')).stackFault(run) : undefined)
+  const fault = run.faults[0] ?? (run.hasStack ? await (await import('./stack-clues.ts')).stackFault(run) : undefined)
   const verdict = { ...withObjection(withFault(judged, fault), doubt ?? changed), unapproved }
   if (verdict.verdict === null) return { verdict }
 

@@ -5,6 +5,7 @@ import { unless } from '../errors/expected.ts'
 import { quoteErrors } from '../errors/quote.ts'
 import type { Transcript } from '../errors/transcript.ts'
 import type { SocketFinding } from '../isolation/finding.ts'
+import { findingsNow } from '../isolation/look-request.ts'
 import { temporaryDirs, worktreeDir } from '../ownership/folders.ts'
 import { LogReader } from '../stack/logs.ts'
 import { stackIn } from '../stack/status.ts'
@@ -60,9 +61,12 @@ export function unstartedHint({ project, key, suite, env }: TestRun, transcript:
 }
 
 /** A connection that a service of the tests' stack has made to the wrong stack or server. */
-export function stackFault(run: TestRun): SocketFinding | undefined {
+export async function stackFault(run: TestRun): Promise<SocketFinding | undefined> {
   const dir = stackDirOf(run)
-  return dir ? stackIn(dir)?.live?.sockets?.find(({ isFault }) => isFault) : undefined
+  const stack = dir && stackIn(dir)
+  // The database's own server isn't watched, so a stack with nothing else needs no look.
+  if (!stack || !stack.record.services.some(({ name }) => stack.live?.services[name])) return undefined
+  return (await findingsNow(stack)).find(({ isFault }) => isFault)
 }
 
 function stackDirOf({ project, env }: TestRun): string | undefined {

@@ -1,16 +1,19 @@
 import { statSync } from 'node:fs'
+import { setImmediate } from 'node:timers/promises'
 import type { Service } from '../config/project.ts'
 import { serviceEnvironment } from '../env/variables.ts'
 import { Connections } from '../isolation/connections.ts'
 import { requireIsolated, type SocketFinding } from '../isolation/finding.ts'
 import type { Client } from '../isolation/judge.ts'
 import { fixedListener, isOutside } from '../isolation/listeners.ts'
+import { answerLookRequests } from '../isolation/look-request.ts'
 import { Sampler, type OwnSocket } from '../isolation/sampler.ts'
 import type { Scope } from '../ownership/scope.ts'
 import { presenceOf } from '../process/system/presence.ts'
 import { system } from '../process/system/system.ts'
 import { logPath } from '../services/log-file.ts'
 import type { Publisher } from './publisher.ts'
+import { WAKE } from './request.ts'
 import type { PlacedPlan } from './service-set.ts'
 
 /** Watches what a stack's services listen on and connect to, and publishes what they share with other worktrees. */
@@ -24,6 +27,13 @@ export class SocketWatch {
   constructor(scope: Scope, publisher: Publisher) {
     this.#scope = scope
     this.#publisher = publisher
+    const look = async (): Promise<void> => {
+      await this.#sampler?.look()
+      // The publisher writes in an earlier callback of this kind.
+      await setImmediate()
+    }
+    // A look that fails must not take the stack down. Whoever asked makes do with the last one.
+    process.on(WAKE, () => void Promise.allSettled([answerLookRequests(scope.dir, scope.owner.nonce, look)]))
   }
 
   /** Fails a start after which a service has a fault, and goes on watching either way. */
@@ -38,7 +48,8 @@ export class SocketWatch {
     const connections = new Connections(this.#scope.owner, (group) => this.#clientOf(group, placed))
     const sampler = (this.#sampler = new Sampler(this.#scope, async (sockets) => {
       this.#latest = sockets
-      this.#publish(await connections.judge(sockets), await fixedListeners(sockets, placed))
+      const found = await connections.judge(sockets)
+      this.#publish(kind === 'worktree' ? found.map(withRestart) : found, await fixedListeners(sockets, placed))
     }))
     // A job's connections are as short as a step's, and have closed by the end of the start.
     sampler.start(() => (project.services.some(({ ready }) => ready.kind === 'exit') ? 'step' : 'start'))
@@ -71,15 +82,16 @@ export class SocketWatch {
   /** A connection stays on show once it has closed, and a listener doesn't. */
   #publish(connections: SocketFinding[], listeners: SocketFinding[]): void {
     const earlier = this.#publisher.sockets
-    const fresh = connections.map((one) =>
-      one.isFault ? { ...one, hint: `${one.hint}. Then run harness restart` } : one,
-    )
-    const all = [...earlier.filter(({ kind }) => kind === 'connection'), ...fresh, ...listeners]
+    const all = [...earlier.filter(({ kind }) => kind === 'connection'), ...connections, ...listeners]
     const distinct = [...new Map(all.map((one) => [`${one.service} ${one.kind} ${one.port}`, one])).values()]
     if (JSON.stringify(distinct) === JSON.stringify(earlier)) return
     this.#publisher.sockets = distinct
     this.#publisher.changed()
   }
+}
+
+function withRestart(finding: SocketFinding): SocketFinding {
+  return finding.isFault ? { ...finding, hint: `${finding.hint}. Then run harness restart` } : finding
 }
 
 async function fixedListeners(sockets: OwnSocket[], placed: PlacedPlan): Promise<SocketFinding[]> {

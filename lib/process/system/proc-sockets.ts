@@ -1,9 +1,12 @@
-import { descriptorsOf, link, read, rowsOf } from './proc-files.ts'
+import { openSync, readSync } from 'node:fs'
+import { unless } from '../../errors/expected.ts'
+import { descriptorsOf, link, rowsOf } from './proc-files.ts'
 import type { Listener, TcpSocket } from './types.ts'
 
 /** Listeners come first in each. To read one to its end takes the kernel 5 ms, however few rows it has. */
 const TCP_TABLES = ['/proc/net/tcp', '/proc/net/tcp6']
-const [ESTABLISHED, CONNECTING, LISTENING, HEADING] = ['01', '02', '0A', 'st']
+const COUNTERS = ['/proc/net/snmp', '/proc/net/sockstat']
+const [CONNECTING, LISTENING, HEADING] = ['02', '0A', 'st']
 /** 127.0.0.1, the same within IPv6, and ::1. */
 const LOOPBACK = /^(0100007F|0{16}FFFF00000100007F|0{24}01000000):/
 const [ROW, PAGE] = [128, 4096]
@@ -13,6 +16,9 @@ type Ends = Omit<TcpSocket, 'pid'> | null
 
 /** The sockets of the latest question, by inode. A socket's ends never change, so only a new one needs the tables. */
 let known = new Map<string, Ends>()
+
+/** These stay open, which halves the cost of reading them hundreds of times a second. */
+let counters: { files: number[]; buffer: Buffer } | undefined
 
 export function listeners(pids: number[], only?: number): Listener[] {
   const ports = new Map<string, number>()
@@ -32,6 +38,12 @@ export function listeners(pids: number[], only?: number): Listener[] {
   return found
 }
 
+/** Whether any user's process listens on the port. */
+export function hasListener(port: number): boolean {
+  for (const [, listened] of listeningSockets()) if (listened === port) return true
+  return false
+}
+
 export function sockets(pids: number[]): TcpSocket[] {
   const held = pids.flatMap((pid) => Array.from(inodesOf(pid), (inode) => ({ pid, inode })))
   const wanted = new Set(held.map(({ inode }) => inode))
@@ -48,8 +60,13 @@ export function sockets(pids: number[]): TcpSocket[] {
 
 /** How many connections have been begun, and how many TCP sockets there are. Some sandboxes show only zeros. */
 export function socketActivity(): string | undefined {
-  const begun = /^Tcp:(?: -?\d+){4} (\d+)/m.exec(read('/proc/net/snmp') ?? '')?.[1]
-  const open = /^TCP:.* alloc (\d+)/m.exec(read('/proc/net/sockstat') ?? '')?.[1]
+  const { files, buffer } = (counters ??= {
+    files: COUNTERS.flatMap((path) => unless(['ENOENT', 'EACCES', 'EPERM'], () => openSync(path, 'r')) ?? []),
+    buffer: Buffer.allocUnsafe(PAGE),
+  })
+  const text = files.map((file) => buffer.toString('latin1', 0, readSync(file, buffer, 0, PAGE, 0))).join('')
+  const begun = /^Tcp:(?: -?\d+){4} (\d+)/m.exec(text)?.[1]
+  const open = /^TCP:.* alloc (\d+)/m.exec(text)?.[1]
   return Number(begun) || Number(open) ? `${begun} ${open}` : undefined
 }
 
@@ -77,8 +94,7 @@ function* allSockets(): Generator<[inode: string, ends: Ends]> {
     for (const [, local = '', remote = '', state, , , , , , inode = ''] of rowsOf(table, ROW)) {
       const port = portOf(local)
       if (state === LISTENING) yield [inode, { port }]
-      else if (state === ESTABLISHED && LOOPBACK.test(remote)) yield [inode, { port, peer: portOf(remote) }]
-      else if (state !== CONNECTING) yield [inode, null]
+      else if (state !== CONNECTING) yield [inode, LOOPBACK.test(remote) ? { port, peer: portOf(remote) } : null]
     }
   }
   // A socket that stayed unknown would have every look read the TCP tables to their end.
