@@ -12,6 +12,8 @@ export interface Pace {
   savings: number
   /** Looks only into the processes that are known already. */
   keepsList?: boolean
+  /** Lists the processes as soon as one starts. A listing takes longer than a short connection lasts. */
+  listsAhead?: boolean
 }
 
 export type Watched = 'step' | 'tests' | 'start' | 'busy stack' | 'idle stack'
@@ -21,12 +23,12 @@ const STEADY: Pace = { pause: 100, share: 0.002, savings: 50 }
 const JUST_STARTED: Pace = { until: 1500, pause: 1000, share: 0.01, savings: 60 }
 
 const WITH_PROC: Record<Watched, Pace[]> = {
-  step: [{ until: 20_000, pause: 4, share: 0.1, savings: 200 }, STEADY],
+  step: [{ until: 20_000, pause: 4, share: 0.1, savings: 200, listsAhead: true }, STEADY],
   // A command that is over at once pays nothing.
   tests: [
     { ...STEADY, until: 30, pause: 30 },
-    { ...STEADY, until: 1500, pause: 4 },
-    { ...STEADY, until: 10_000, pause: 20 },
+    { ...STEADY, until: 1500, pause: 4, listsAhead: true },
+    { ...STEADY, until: 10_000, pause: 20, listsAhead: true },
     { ...STEADY, pause: 50 },
   ],
   // A start ends with a look in any case, so a quick one needs no other.
@@ -57,11 +59,11 @@ export class Allowance {
   #balance = Infinity
   #countedAt = process.uptime()
 
-  isLeft({ share, savings }: Pace): boolean {
+  isLeft({ share, savings }: Pace, reserve: number = 0): boolean {
     const now = process.uptime()
     this.#balance = Math.min(savings, this.#balance + (now - this.#countedAt) * 1000 * share)
     this.#countedAt = now
-    return this.#balance > 0
+    return this.#balance > reserve
   }
 
   async spend<T>(work: () => Promise<T>): Promise<T> {

@@ -1,6 +1,7 @@
 import type { Found, Member } from '../ownership/find.ts'
 import type { Scope } from '../ownership/scope.ts'
 import { newQueue } from '../process/queue.ts'
+import { latestPid } from '../process/system/proc-sockets.ts'
 import { hasProc, system } from '../process/system/system.ts'
 import type { TcpSocket } from '../process/system/types.ts'
 import { Allowance, paceOf, type Pace, type Watched } from './pace.ts'
@@ -34,15 +35,21 @@ export class Sampler {
   start(watched: () => Watched): void {
     const began = process.uptime()
     const paceNow = (): Pace => paceOf(watched(), (process.uptime() - began) * 1000)
-    let listedAt = system.socketActivity()
-    let readAt = listedAt
+    let readAt = system.socketActivity()
+    let listedAt: string | undefined
+    let isListOverdue = false
     const wait = ({ pause }: Pace): void => void (this.#timer = setTimeout(tick, pause).unref())
     const tick = (): void => {
       const [timer, pace, now] = [this.#timer, paceNow(), system.socketActivity()]
-      const lists = this.#listing.isLeft(pace) && !pace.keepsList && (!now || now !== listedAt)
-      const isDue = lists || !now || now !== readAt
-      if (!this.#reading.isLeft(pace) || !isDue) return wait(pace)
-      if (lists) listedAt = now
+      const hasMoved = !now || now !== readAt
+      // Listing ahead leaves half of the savings for when a socket has been opened.
+      const reserve = hasMoved || isListOverdue ? 0 : pace.listsAhead ? pace.savings / 2 : Infinity
+      const mayList = !pace.keepsList && this.#listing.isLeft(pace, reserve)
+      const latest = mayList && hasProc ? latestPid() : undefined
+      const lists = mayList && (!latest || latest !== listedAt)
+      if (!this.#reading.isLeft(pace) || !(lists || hasMoved)) return wait(pace)
+      if (lists) listedAt = latest
+      isListOverdue = !mayList
       readAt = now
       this.#looking = this.look(lists).then(() => (this.#timer === timer ? wait(pace) : undefined))
       void Promise.allSettled([this.#looking])

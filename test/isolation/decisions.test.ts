@@ -3,7 +3,14 @@ import { Connections } from '../../lib/isolation/connections.ts'
 import { fixedListener, isOutside } from '../../lib/isolation/listeners.ts'
 import { Allowance } from '../../lib/isolation/pace.ts'
 import { purposeOf } from '../../lib/isolation/purpose.ts'
+import { hasProc } from '../support/macos.ts'
 import { sandbox } from '../support/sandbox.ts'
+
+const listening = vi.hoisted(() => new Set([5432, 6379]))
+vi.mock('../../lib/process/system/proc-sockets.ts', async (original) => ({
+  ...(await original()),
+  hasListener: (port) => listening.has(port),
+}))
 
 const service = (fields) => ({
   name: 'cache',
@@ -94,7 +101,7 @@ test('a connection is judged once, unless it is inbound, to its own server, or a
   const client = { name: 'api', project: projectWith({ database }), env: given({ ...OWN, DIRECT_URL: USUAL }) }
   const judged = (...looks) => {
     const connections = new Connections({ nonce: 'a', leave: [] }, () => client)
-    const ofApi = (socket) => ({ pid: process.pid, group: 'api', port: 50_000, ...socket })
+    const ofApi = (socket) => ({ pid: process.pid, group: 'api', port: 50_000, lineage: [], ...socket })
     return looks.reduce((last, look) => last.then(() => connections.judge(look.map(ofApi))), Promise.resolve())
   }
   expect(await judged([{ peer: 5432 }, { peer: 5432, port: 50_001 }, { peer: 6379 }])).toMatchObject([
@@ -106,6 +113,15 @@ test('a connection is judged once, unless it is inbound, to its own server, or a
   expect(await judged([{ port: 5432 }], [{ peer: 5432 }])).toEqual([])
   expect(await judged([{ port: 5432, peer: 50_000 }, { peer: 5432 }])).toEqual([])
   expect(await judged([{ peer: 5432, group: undefined }])).toEqual([])
+
+  const ended = (command) => [{ peer: 5432, lineage: [{ pid: 2 ** 30, command }] }]
+  expect(await judged(ended('node /shop/node_modules/.bin/harness status --all'))).toEqual([])
+  if (hasProc) {
+    expect(await judged(ended('psql'))).toMatchObject([{ message: expect.stringContaining('from psql (pid') }])
+    // A server that has ended may have been the run's own.
+    listening.clear()
+    expect(await judged([{ peer: 5432 }])).toEqual([])
+  }
   vi.unstubAllEnvs()
 })
 

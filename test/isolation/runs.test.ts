@@ -1,15 +1,18 @@
 import { existsSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
+import { packageRoot } from '../../lib/installation.ts'
 import { listen } from '../../lib/ports/probe.ts'
 import { hasProc } from '../support/macos.ts'
 import { eventually } from '../support/processes.ts'
 import { sandbox } from '../support/sandbox.ts'
 import { project, stranger } from '../support/services.ts'
-import { CLIENT } from './support.ts'
+import { CLIENT, portOf } from './support.ts'
 
 /** Seconds that a connection lasts: many looks, even on a busy machine. */
 const HELD = hasProc ? 1 : 3
+
+const HARNESS = join(packageRoot, 'bin/harness')
 
 /** A project whose config replaces the env file's `CACHE_URL`, which is on `port`. */
 const replacing = (port, config) => ({
@@ -30,6 +33,7 @@ test('tests, setup and seeds that reach a replaced server fail, and leave no sna
   expect(verdict.reason).toContain(fact)
   expect(verdict.reason).toContain(`(pid ${process.pid})`)
   expect(verdict.hint).toContain('Have it take the address from CACHE_URL')
+  expect(verdict.hint).toContain(`add ${port} to shared in harness.config.yaml`)
   expect(JSON.stringify(verdict)).not.toContain('hunter2')
 
   const setup = await main.write(replacing(port, { setup: run })).harness('setup')
@@ -66,15 +70,27 @@ test("tests that reach another worktree's test run are red, but not through a da
   expect((await theirs).exitCode).toBe(0)
 })
 
-test("a service's fault during the tests makes them red", async () => {
+test.each(['fresh', 'worktree'])("a service's fault as the tests end makes them red, with stack: %s", async (stack) => {
   const { port } = await stranger(0)
   const main = sandbox().repository({
-    ...replacing(port, { services: { api: 'node client.js serve' }, test: { run: 'node ask.js', stack: 'fresh' } }),
-    'ask.js': `const { execFileSync } = require('child_process')
-      const live = () => execFileSync('sh', ['-c', 'cat "$HARNESS_RUNTIME_DIR"/../../starts/*/live.json'])
-      fetch(process.env.API_URL + '/${port}').then(() => setInterval(() => live().includes('isFault') && process.exit(), 100))`,
+    ...replacing(port, { services: { api: 'node client.js serve' }, test: { run: 'node ask.js', stack } }),
+    'ask.js': `fetch(process.env.API_URL + '/${port}').then(() => process.exit())`,
   })
-  expect((await main.json('test')).reason).toMatch(`api connected from node client.js`)
+  if (stack === 'worktree') await main.json('up')
+  const { reason, hint } = await main.json('test')
+  expect(reason).toMatch(`api connected from node client.js`)
+  expect(hint.includes('harness restart')).toBe(stack === 'worktree')
+})
+
+test("tests may use harness -C on another worktree, and a port that its stack has but doesn't use", async () => {
+  const services = { api: 'node client.js serve', web: 'node client.js serve' }
+  const main = sandbox().repository({ ...project({ services }), 'client.js': CLIENT })
+  const view = await main.json('up', 'api')
+  const [api, web] = [view.services.api, view.services.web].map(({ url }) => portOf(url))
+  await stranger(web)
+  const elsewhere = `node ${HARNESS} -C ${main.path} exec --needs api -- node client.js ${HELD} ${api}`
+  const run = `node client.js ${HELD} ${web} & ${elsewhere} && wait`
+  expect(await main.worktree('second').json('test', '--run', run)).toMatchObject({ verdict: 'passed', reason: null })
 })
 
 test("a run's own servers and stacks, and servers that nothing replaces, are green", async () => {

@@ -21,7 +21,7 @@ test("a service that reaches another worktree's stack fails up, or later degrade
   expect(refused.exitCode).toBe(1)
   expect(refused.stderr).toMatch(/api connected from node client\.js \(pid \d+\) to port/)
   expect(refused.stderr).toContain(`port ${theirs}, held by the stack of the worktree ${main.path}`)
-  expect(refused.stderr).toContain(`add ${theirs} to shared in harness.config.yaml`)
+  expect(refused.stderr).not.toContain('to shared')
 
   second.git('checkout', '.')
   const { services, state } = await second.json('up')

@@ -5,7 +5,6 @@ import type { Listener, TcpSocket } from './types.ts'
 
 /** Listeners come first in each. To read one to its end takes the kernel 5 ms, however few rows it has. */
 const TCP_TABLES = ['/proc/net/tcp', '/proc/net/tcp6']
-const COUNTERS = ['/proc/net/snmp', '/proc/net/sockstat']
 const [CONNECTING, LISTENING, HEADING] = ['02', '0A', 'st']
 /** 127.0.0.1, the same within IPv6, and ::1. */
 const LOOPBACK = /^(0100007F|0{16}FFFF00000100007F|0{24}01000000):/
@@ -18,7 +17,8 @@ type Ends = Omit<TcpSocket, 'pid'> | null
 let known = new Map<string, Ends>()
 
 /** These stay open, which halves the cost of reading them hundreds of times a second. */
-let counters: { files: number[]; buffer: Buffer } | undefined
+const counterFiles = new Map<string, number | undefined>()
+const counterBuffer = Buffer.allocUnsafe(PAGE)
 
 export function listeners(pids: number[], only?: number): Listener[] {
   const ports = new Map<string, number>()
@@ -60,14 +60,24 @@ export function sockets(pids: number[]): TcpSocket[] {
 
 /** How many connections have been begun, and how many TCP sockets there are. Some sandboxes show only zeros. */
 export function socketActivity(): string | undefined {
-  const { files, buffer } = (counters ??= {
-    files: COUNTERS.flatMap((path) => unless(['ENOENT', 'EACCES', 'EPERM'], () => openSync(path, 'r')) ?? []),
-    buffer: Buffer.allocUnsafe(PAGE),
-  })
-  const text = files.map((file) => buffer.toString('latin1', 0, readSync(file, buffer, 0, PAGE, 0))).join('')
-  const begun = /^Tcp:(?: -?\d+){4} (\d+)/m.exec(text)?.[1]
-  const open = /^TCP:.* alloc (\d+)/m.exec(text)?.[1]
+  const begun = /^Tcp:(?: -?\d+){4} (\d+)/m.exec(readCounters('/proc/net/snmp'))?.[1]
+  const open = /^TCP:.* alloc (\d+)/m.exec(readCounters('/proc/net/sockstat'))?.[1]
   return Number(begun) || Number(open) ? `${begun} ${open}` : undefined
+}
+
+/** Changes whenever a process or thread starts, where the system tells. */
+export function latestPid(): string {
+  return readCounters('/proc/sys/kernel/ns_last_pid')
+}
+
+function readCounters(path: string): string {
+  if (!counterFiles.has(path))
+    counterFiles.set(
+      path,
+      unless(['ENOENT', 'EACCES', 'EPERM'], () => openSync(path, 'r')),
+    )
+  const file = counterFiles.get(path)
+  return file === undefined ? '' : counterBuffer.toString('latin1', 0, readSync(file, counterBuffer, 0, PAGE, 0))
 }
 
 /** A process's sockets, the latest first. */
