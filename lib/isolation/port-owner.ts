@@ -1,9 +1,12 @@
-import { temporaryDirs, worktreeDirs } from '../ownership/folders.ts'
+import { join } from 'node:path'
+import { unless } from '../errors/expected.ts'
+import { readRecord, UNREADABLE } from '../home/records.ts'
+import { startDir, temporaryDirs, worktreeDirs } from '../ownership/folders.ts'
 import { liveOwner, type Owner } from '../ownership/owner.ts'
 import { tagsOf } from '../ownership/tags.ts'
+import type { Ports } from '../ports/blocks.ts'
 import { system } from '../process/system/system.ts'
 import type { ProcessEntry } from '../process/system/types.ts'
-import { readLive, readStackIfSound } from '../supervisor/record.ts'
 
 /** A stack or a run that is alive. */
 export interface Running {
@@ -24,13 +27,24 @@ export function runningOwners(): Running[] {
 
 /** The stack whose running service has been given the port. This finds a container's too, which has no mark. */
 export function stackWithPort(port: number, candidates: Running[]): Running | undefined {
-  return candidates.find(({ dir, owner }) =>
-    Object.entries(readStackIfSound(dir)?.ports.numbers ?? {}).some(([key, number]) => {
-      const [name = ''] = key.split('.')
-      const state = number === port && readLive(dir, owner.nonce)?.services[name]?.state
-      return state === 'starting' || state === 'ready'
-    }),
-  )
+  return candidates.find(({ dir, owner }) => {
+    const numbers = fieldOf<Ports>(join(dir, 'stack.json'), 'ports')?.numbers ?? {}
+    const [name] =
+      Object.keys(numbers)
+        .find((key) => numbers[key] === port)
+        ?.split('.') ?? []
+    if (!name) return false
+    const services = fieldOf<Record<string, { state: string }>>(
+      join(startDir(dir, owner.nonce), 'live.json'),
+      'services',
+    )
+    return ['starting', 'ready'].includes(services?.[name]?.state ?? '')
+  })
+}
+
+/** Reads a record of any format, since another worktree may run another version of harness. */
+function fieldOf<T>(file: string, key: string): T | undefined {
+  return unless(UNREADABLE, () => readRecord<Record<string, T>>(file, [key], Infinity))?.[key]
 }
 
 /** The owner whose mark a process has. */

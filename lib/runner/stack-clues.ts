@@ -5,10 +5,10 @@ import { unless } from '../errors/expected.ts'
 import { quoteErrors } from '../errors/quote.ts'
 import type { Transcript } from '../errors/transcript.ts'
 import type { SocketFinding } from '../isolation/finding.ts'
-import { findingsNow } from '../isolation/look-request.ts'
 import { temporaryDirs, worktreeDir } from '../ownership/folders.ts'
 import { LogReader } from '../stack/logs.ts'
 import { stackIn } from '../stack/status.ts'
+import { findingsNow } from '../supervisor/look-request.ts'
 import type { TestRun } from './conclude.ts'
 import { relative } from './output/tidy.ts'
 import type { Verdict } from './verdict.ts'
@@ -63,10 +63,10 @@ export function unstartedHint({ project, key, suite, env }: TestRun, transcript:
 /** A connection that a service of the tests' stack has made to the wrong stack or server. */
 export async function stackFault(run: TestRun): Promise<SocketFinding | undefined> {
   const dir = stackDirOf(run)
-  const stack = dir && stackIn(dir)
+  const { owner, live, record } = (dir && stackIn(dir)) || {}
   // The database's own server isn't watched, so a stack with nothing else needs no look.
-  if (!stack || !stack.record.services.some(({ name }) => stack.live?.services[name])) return undefined
-  return (await findingsNow(stack)).find(({ isFault }) => isFault)
+  if (!dir || !owner || !live || !record?.services.some(({ name }) => live.services[name])) return undefined
+  return (await findingsNow(dir, owner, live)).find(({ isFault }) => isFault)
 }
 
 function stackDirOf({ project, env }: TestRun): string | undefined {

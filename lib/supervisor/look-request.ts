@@ -4,15 +4,15 @@ import { version } from '../../package.json'
 import { unless } from '../errors/expected.ts'
 import { newNonce } from '../home/nonce.ts'
 import { entriesOf } from '../home/paths.ts'
+import type { SocketFinding } from '../isolation/finding.ts'
 import { startDir } from '../ownership/folders.ts'
 import { isWithinReach } from '../ownership/holder.ts'
+import type { Owner } from '../ownership/owner.ts'
 import { signalAll } from '../process/signal.ts'
 import { until } from '../process/until.ts'
-import type { FoundStack } from '../stack/view.ts'
-import { UNWRITABLE } from '../supervisor/cause.ts'
-import { readLive } from '../supervisor/record.ts'
-import { WAKE } from '../supervisor/request.ts'
-import type { SocketFinding } from './finding.ts'
+import { UNWRITABLE } from './cause.ts'
+import { readLive, type LiveRecord } from './record.ts'
+import { WAKE } from './request.ts'
 
 // A client asks for a look with an empty file and WAKE. The supervisor deletes the file once it has published.
 // Unlike other requests, these need no lock, so any number of clients may ask at once.
@@ -22,9 +22,8 @@ const PREFIX = 'look-'
 const TIMEOUT = 2
 
 /** A stack's findings, after a look by its supervisor if this process can ask for one. */
-export async function findingsNow({ dir, owner, live }: FoundStack): Promise<SocketFinding[]> {
-  if (!owner || live?.phase !== 'settled' || live.version !== version || !isWithinReach(owner))
-    return live?.sockets ?? []
+export async function findingsNow(dir: string, owner: Owner, live: LiveRecord): Promise<SocketFinding[]> {
+  if (live.phase !== 'settled' || live.version !== version || !isWithinReach(owner)) return live.sockets ?? []
   const file = join(startDir(dir, owner.nonce), PREFIX + newNonce())
   unless([...UNWRITABLE, 'EPERM'], () => {
     writeFileSync(file, '')
