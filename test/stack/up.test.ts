@@ -91,6 +91,14 @@ test("a failed up shows the cause and the log's end, and leaves nothing running"
   expect(JSON.parse((await main.harness('up', '--json')).stdout).error).toMatchObject({ code: 'service-failed' })
 })
 
+test('a failed up shows an error that a long shutdown has followed', async () => {
+  const run = `echo 'level=error msg="the data folder is missing"'; seq 2000 | sed 's/^/level=info closing part /'; exit 9`
+  const { stderr } = await sandbox()
+    .repository(project({ services: { store: run } }))
+    .harness('up')
+  expect(stderr).toMatch(/exited with code 9.*the data folder is missing.*lines cut/s)
+})
+
 test('each mode has its own data and seed, and the last mode is kept', async () => {
   const modes = { other: { env: { WHERE: 'other' }, services: { api: null, extra: 'node server.js' } } }
   const main = sandbox().repository(project({ modes, seeds: { populated: null, empty: null } }))
