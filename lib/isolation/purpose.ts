@@ -15,6 +15,9 @@ export type Purpose =
   /** A database or queue that the config leaves to all worktrees, without saying so. */
   | { kind: 'unlisted'; what: string }
 
+/** These hold the text of a command, and no program takes an address from them. */
+const QUOTES_COMMAND = /^(HARNESS_TEST_TRAIL|npm_lifecycle_script|npm_package_scripts_\w+)$/
+
 /** `env` is the process's whole environment. */
 export function purposeOf(port: number, project: Project, env: Variables): Purpose {
   const leading = namesLeadingTo(port, env)
@@ -36,6 +39,7 @@ export function purposeOf(port: number, project: Project, env: Variables): Purpo
 
 export function namesLeadingTo(port: number, variables: Variables): string[] {
   return fixedVariables(variables).flatMap(({ name, address }) => {
+    if (QUOTES_COMMAND.test(name)) return []
     const stated = /:(\d+)$/.exec(address)?.[1]
     return (stated ? Number(stated) : usualPortOf(variables[name] ?? '')) === port ? name : []
   })

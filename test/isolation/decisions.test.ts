@@ -44,6 +44,13 @@ describe('what a port is to the config', () => {
     ['the same, when a shell names it', 5432, { database }, given(OWN, { DIRECT_URL: USUAL }), 'replaced'],
     ["the same, as CI's service container", 5432, { database }, given(OWN, { CI: '1', PG_URL: USUAL }), 'unlisted'],
     ['the same in CI, from an env file', 5432, { database }, given({ DIRECT_URL: USUAL }, { CI: '1' }), 'replaced'],
+    [
+      'the same in CI, in a command',
+      5432,
+      { database },
+      given(OWN, { CI: '1', HARNESS_TEST_TRAIL: 'psql localhost:5432' }),
+      'replaced',
+    ],
     ['the same, named under env', 5432, { database, env: { OLD: USUAL } }, given({ OLD: USUAL }), 'unlisted'],
     ['the same, listed as shared', 5432, { database, shared: [5432] }, given(OWN), 'shared'],
     ['a url server', 5432, { database: { ...database, url: '${X}' } }, given({ DATABASE_URL: USUAL }), 'shared'],
