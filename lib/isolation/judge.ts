@@ -10,6 +10,7 @@ import { hasProc, system } from '../process/system/system.ts'
 import { sameRepository } from '../worktree/whereabouts.ts'
 import { findWorktree } from '../worktree/worktree.ts'
 import { sharingHint, type SocketFinding } from './finding.ts'
+import { FIRST_RANDOM } from './listeners.ts'
 import { ownerName, ownerOfProcess, runningOwners, stackWithPort, type Running } from './port-owner.ts'
 import { namesLeadingTo, purposeOf, type Purpose } from './purpose.ts'
 
@@ -54,11 +55,14 @@ export class PortJudge {
     if (other && isOwn(other)) return undefined
 
     const held = `held by ${other?.owner.root ? ownerName(other) : holderName(holder)}`
-    const fix = fixFor(port, purpose, env)
-    // Listing another worktree's port as shared would only hide the fault.
-    if (other && isSibling(other.owner, project)) return { isFault: true, server: held, hint: fix }
+    const [fix, sharing] = [fixFor(port, purpose, env), sharingHint(port, project)]
+    if (other && isSibling(other.owner, project)) {
+      // To list a random port, or one that harness gave to that stack, would only hide the fault.
+      const isShareable = !stack && port < FIRST_RANDOM
+      return { isFault: true, server: held, hint: isShareable ? `${fix}. ${sharing}` : fix }
+    }
     if (!('what' in purpose)) return undefined
-    const [server, sharing] = [`${purpose.what}, ${held}`, sharingHint(port, project)]
+    const server = `${purpose.what}, ${held}`
     if (purpose.kind === 'replaced') return { isFault: true, server, hint: `${fix}. ${sharing}` }
     return { isFault: false, server, hint: `To give each worktree its own, make it a service. ${sharing}` }
   }

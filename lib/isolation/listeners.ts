@@ -5,7 +5,7 @@ import type { Listener } from '../process/system/types.ts'
 import { sharingHint, type SocketFinding } from './finding.ts'
 
 /** From here up, Linux hands out ports to programs that ask for any. macOS starts higher. */
-const FIRST_RANDOM = 32_768
+export const FIRST_RANDOM = 32_768
 /** Those of Delve, the JVM, debugpy, Chrome, Node and its workers, and rdbg. */
 const DEBUGGERS = [2345, 5005, 5678, 9222, 9229, 9230, 9231, 9232, 12_345]
 

@@ -19,7 +19,7 @@ import { WAKE } from './request.ts'
 
 const PREFIX = 'look-'
 /** Seconds. After that, the supervisor's last look has to do. */
-const TIMEOUT = 2
+const TIMEOUT = 5
 
 /** A stack's findings, after a look by its supervisor if this process can ask for one. */
 export async function findingsNow(dir: string, owner: Owner, live: LiveRecord): Promise<SocketFinding[]> {

@@ -81,3 +81,14 @@ test('a pinned port that another worktree holds names that worktree', async () =
   expect(exitCode).toBe(1)
   expect(stderr).toContain(`which api needs, is taken by the stack of the worktree ${holder.path}`)
 })
+
+test("a fixed port that another worktree's service holds is a fault, and may be listed as shared", async () => {
+  const port = await fixedPort()
+  const model = { run: `node listen.js ${port}`, port: false, ready: { log: 'at work' } }
+  const main = sandbox().repository(files({ services: { model } }))
+  await main.json('up')
+  const second = main.worktree('second').write(files({ services: { api: `node client.js serve ${port}` } }))
+  const { stderr } = await second.harness('up')
+  expect(stderr).toContain(`port ${port}, held by the stack of the worktree ${main.path}`)
+  expect(stderr).toContain(`add ${port} to shared`)
+})
