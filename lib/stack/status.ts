@@ -3,7 +3,9 @@ import { worktreeDir } from '../ownership/folders.ts'
 import { livenessOf } from '../ownership/holder.ts'
 import { liveOwner, readOwner, runsUnderOwner } from '../ownership/owner.ts'
 import { unknownOwnerError } from '../ownership/reach.ts'
+import { hasProc } from '../process/system/system.ts'
 import { readCause } from '../supervisor/cause.ts'
+import { findingsNow } from '../supervisor/look-request.ts'
 import { readLive, readStack, readStackIfSound } from '../supervisor/record.ts'
 import type { Worktree } from '../worktree/worktree.ts'
 import { checkedNow } from './health.ts'
@@ -63,7 +65,14 @@ export function isInsideStackOf(worktree: Worktree): boolean {
 
 export async function statusOf(worktree: Worktree): Promise<StackView> {
   const running = runningStack(worktree)
-  if (running) return viewOf(await checkedNow(running))
+  if (running) {
+    const { dir, owner, live } = running
+    const [sockets, checked] = await Promise.all([
+      hasProc ? findingsNow(dir, owner, live) : live.sockets,
+      checkedNow(running),
+    ])
+    return viewOf({ ...checked, live: { ...checked.live, sockets } })
+  }
   const dir = worktreeDir(worktree)
   const { forecast } = await import('./forecast.ts')
   return viewOf({ dir, record: await forecast(worktree), owner: liveOwner(dir), cause: readCause(dir) })

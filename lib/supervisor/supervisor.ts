@@ -45,8 +45,9 @@ export class Supervisor {
   wake(): void {
     const file = requestPath(this.#scope.dir, this.#scope.owner.nonce)
     const request = readRecord<Request & { id: string }>(file)
-    rmSync(file, { force: true })
+    // It is also woken for a look at the sockets, while a request may be just about to arrive.
     if (!request || this.#stopping) return
+    rmSync(file, { force: true })
     // Clients take turns, so whoever asked for a start that is still under way has gone. Ending it frees the queue.
     const ended = Promise.allSettled([this.#services.stop(this.#services.broken())])
     void this.#inOrder(() => ended.then(() => (this.#stopping ? undefined : this.#answer(request.id, request))))

@@ -27,6 +27,9 @@ test("a service that reaches another worktree's stack fails up, or later degrade
   const { services, state } = await second.json('up')
   expect(state).toBe('ready')
   await ask(`${services.api.url}/${theirs}`)
+  // With macOS's code, status has to make do with the supervisor's last look.
+  if (process.platform === 'linux' && !process.env.TEST_SYSTEM)
+    expect((await second.harness('status')).exitCode).toBe(3)
   await eventually(async () => {
     const view = await second.json('status')
     expect(view).toMatchObject({ state: 'degraded', sockets: [{ service: 'api', port: theirs, isFault: true }] })
