@@ -47,6 +47,8 @@ export interface Store<A extends Address = Address> {
   migratesAlone?: boolean
   /** How a transaction ended, if the engine announces its commits to `Kept`. */
   hasCommitted?(address: A, transaction: string): Promise<boolean>
+  /** Ends what a command or script that was killed has left running on the server. */
+  endStatements?(address: A): Promise<void>
   schemaOf?(address: A): Promise<SchemaPart[]>
   /** Gives `read` the rows as lines of tab-separated values, in pieces of any size. `limit` is for each table. */
   dump?(address: A, read: (text: string) => void, limit?: number): Promise<void>

@@ -32,6 +32,9 @@ export interface Plan extends Draft {
   readonly code?: Record<string, Code>
 }
 
+/** The name of the job that seeds or migrates a stack's data. */
+export const DATA_JOB = '_database'
+
 /** The code that a service is to run. It is started anew when the version changes. */
 export interface Code {
   inputs?: string[]

@@ -11,7 +11,7 @@ import type { Draft, Plan } from './plan.ts'
 
 export const WAKE = 'SIGUSR2'
 
-export type Request = Claim | Start | Stop
+export type Request = Claim | Start | Stop | DataFailed
 
 /** Takes the ports that a plan will be made for. Running services are stopped only if they have to move. */
 export interface Claim {
@@ -23,7 +23,7 @@ export interface Claim {
 
 export interface Start {
   kind: 'start'
-  /** Replaces the one that the supervisor has. */
+  /** Replaces the one that the supervisor has. Without it, data that has failed is left as it is. */
   plan?: Plan
   /** Claims the ports first, which saves a request when nothing in the plan depends on their numbers. */
   claim?: boolean
@@ -46,6 +46,11 @@ export interface Stop {
   services?: string[]
   /** Takes them as never asked for, so that the stack is whole without them. */
   forget?: boolean
+}
+
+/** Says that the client could not find or make the stack's data, and so has no plan to send. */
+interface DataFailed {
+  kind: 'data-failed'
 }
 
 export interface Reply {

@@ -14,7 +14,7 @@ import { Spawner } from '../services/running.ts'
 import type { AnyService } from '../services/service.ts'
 import { Supervised } from '../services/supervised.ts'
 import { buildsOf, fingerprintOf } from './fingerprint.ts'
-import { needsOf, type Plan } from './plan.ts'
+import { DATA_JOB, needsOf, type Plan } from './plan.ts'
 import type { Place, Publisher } from './publisher.ts'
 import type { JobReport, Start } from './request.ts'
 
@@ -89,13 +89,16 @@ export class ServiceSet {
   }
 
   /** Has the named services ready, with the store and all that they need. Those that the plan lacks are ended. */
-  async start(placed: PlacedPlan, asked: string[], foreground?: Start['foreground']): Promise<void> {
+  async start(placed: PlacedPlan, asked: string[], request: Start): Promise<void> {
     const { plan } = placed
     const round = ++this.#round
     const statuses = this.#publisher.services
     const all = [...plan.internal, ...plan.project.services]
-    const names = withNeeds(all, [...plan.internal.map(({ name }) => name), ...asked])
-    const removed = Object.keys(statuses).filter((name) => !all.some((service) => service.name === name))
+    // A saved file is no reason to try a failed migration again, which may repeat its first half.
+    const isInPlay = (name: string): boolean =>
+      name !== DATA_JOB || request.plan !== undefined || statuses[name]?.state !== 'failed'
+    const names = withNeeds(all, [...plan.internal.map(({ name }) => name), ...asked]).filter(isInPlay)
+    const removed = Object.keys(statuses).filter((name) => isInPlay(name) && !all.some((it) => it.name === name))
     await this.stop([...removed, ...this.broken(names)])
     for (const name of removed) delete statuses[name]
     // A plan has no job only when its data matches the branch.
@@ -115,7 +118,7 @@ export class ServiceSet {
         await Promise.all(needsOf(plan, service).flatMap((need) => starts.get(need) ?? []))
         // One that has changed runs until its successor can start, and so stays if one of its needs fails.
         if (round === this.#round) await this.stop([name])
-        if (round === this.#round) await this.#startOne(service, placed, fingerprint, foreground)
+        if (round === this.#round) await this.#startOne(service, placed, fingerprint, request.foreground)
       })
       starts.set(name, started)
     }

@@ -10,7 +10,7 @@ import { newQueue } from '../process/queue.ts'
 import { system } from '../process/system/system.ts'
 import { isInPlace, WATCH_INTERVAL } from '../worktree/whereabouts.ts'
 import type { Worktree } from '../worktree/worktree.ts'
-import type { Draft, Plan } from './plan.ts'
+import { DATA_JOB, type Draft, type Plan } from './plan.ts'
 import { PortLease } from './port-lease.ts'
 import { Publisher } from './publisher.ts'
 import { requestPath, type Request, type Start, type Stop, type SupervisorOptions } from './request.ts'
@@ -63,7 +63,8 @@ export class Supervisor {
     try {
       if (request.kind === 'claim') await this.#claim(request.draft, request.services)
       else if (request.kind === 'start') await this.#start(request)
-      else await this.#stop(request)
+      else if (request.kind === 'stop') await this.#stop(request)
+      else this.#publisher.services[DATA_JOB] = { state: 'failed', ending: 'could not be prepared by the last up' }
       this.#publisher.close('done', request.kind === 'start')
     } catch (error) {
       this.#publisher.close(factsOf(error))
@@ -91,7 +92,7 @@ export class Supervisor {
   }
 
   async #start(request: Start): Promise<void> {
-    const { claim, foreground, services = Object.keys(this.#publisher.services), restart = [] } = request
+    const { claim, services = Object.keys(this.#publisher.services), restart = [] } = request
     const next = nextPlan(this.#plan, request)
     await this.#services.stop(restart)
     if (next && claim) await this.#claim(next, services)
@@ -102,7 +103,7 @@ export class Supervisor {
         message: 'This stack has no plan to start',
         hint: 'Run harness up',
       })
-    await this.#sockets.during({ plan, place }, () => this.#services.start({ plan, place }, services, foreground))
+    await this.#sockets.during({ plan, place }, () => this.#services.start({ plan, place }, services, request))
   }
 
   async #cleanUp(failure: unknown): Promise<void> {

@@ -47,8 +47,8 @@ export function keyOf(parts: unknown[]): string {
 /** Changes with a checkout, rebase, merge or reset, and not with a plain commit. */
 export function checkoutStamp(gitDir: string): string {
   const reflog = unless(MISSING, () => readFileSync(resolve(gitDir, 'logs/HEAD'), 'latin1'))
-  // The reflog may be switched off. A commit on no branch then changes the stamp too.
-  if (!reflog) return ['HEAD', 'ORIG_HEAD'].map((name) => stampOf(resolve(gitDir, name))).join()
+  // The reflog may be switched off, or be in a reftable, as HEAD then is. A commit may then change the stamp too.
+  if (!reflog) return ['HEAD', 'ORIG_HEAD', 'reftable/tables.list'].map((name) => stampOf(resolve(gitDir, name))).join()
   return sha(reflog.split('\n').findLast((entry) => entry && !KEEPS_FILES.test(entry)) ?? '')
 }
 

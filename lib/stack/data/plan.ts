@@ -8,7 +8,7 @@ import type { InternalService } from '../../services/service.ts'
 import type { NamedStore } from '../../stores/choose.ts'
 import { holdHost, holdOwnHost } from '../../stores/host.ts'
 import type { Address, Location } from '../../stores/store.ts'
-import type { Plan } from '../../supervisor/plan.ts'
+import { DATA_JOB, type Plan } from '../../supervisor/plan.ts'
 import type { LiveRecord } from '../../supervisor/record.ts'
 import { serverNameOf } from '../draft.ts'
 import type { Link } from '../link.ts'
@@ -30,13 +30,11 @@ export interface JobInput {
   report: string
 }
 
-const JOB = '_database'
-
 /** Seconds. Recovery after a crash may take minutes, and the job's steps have timeouts of their own. */
 const PATIENCE = { server: 600, job: 86_400 }
 
 /** Finds or makes the stack's data, and says what the supervisor must run for it. */
-export function planStore(
+export async function planStore(
   link: Link,
   inputs: Plan & VariableInputs,
   named: NamedStore,
@@ -44,9 +42,12 @@ export function planStore(
   progress: Progress,
 ): Promise<StorePlan> {
   const endsWithThisProcess = inputs.kind === 'temporary' && !link.owner.kept
-  return endsWithThisProcess && named.database.needs.length === 0
-    ? planThrowaway(link, inputs, named, progress)
-    : planKept(link, inputs, named, live, progress)
+  if (endsWithThisProcess && named.database.needs.length === 0) return planThrowaway(link, inputs, named, progress)
+  return planKept(link, inputs, named, live, progress).catch(async (error) => {
+    // A stack that was running before stays up, and must not pass for ready.
+    if (!link.isOwn) await link.send({ kind: 'data-failed' }, progress)
+    throw error
+  })
 }
 
 /** The copy is complete before the stack starts. The stack holds its host, on whose server it may be, until it stops. */
@@ -119,7 +120,7 @@ function jobService(
   }
   return {
     kind: 'internal',
-    name: JOB,
+    name: DATA_JOB,
     launch,
     ready: { kind: 'exit' },
     readyTimeout: PATIENCE.job,

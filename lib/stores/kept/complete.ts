@@ -47,6 +47,7 @@ export async function completeData(
     return undefined
   }
 
+  if (data.isToolCutOff) await store.endStatements?.(address)
   /** The entries without those whose commit was announced but never happened. */
   const settled = async <T extends { transaction?: string }>(entries: T[] = []): Promise<T[]> => {
     const ends = await Promise.all(entries.map(async ({ transaction: id }) => id && store.hasCommitted?.(address, id)))

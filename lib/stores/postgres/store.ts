@@ -12,6 +12,7 @@ export const store: DatabaseStore<ServerCopy> = {
   drop: async (address, ownerDir) => (await import('./copies.ts')).dropCopy(address, ownerDir),
   keeperOf: async ({ url }) => (await (url ? import('./kept-on-server.ts') : import('./kept-cluster.ts'))).keeper,
   hasCommitted: async (address, id) => (await import('./apply.ts')).hasCommitted(address, id),
+  endStatements: async (address) => (await import('./program.ts')).endStatements(address),
   schemaOf: async (address) => (await import('./contents.ts')).schemaOf(address),
   dump: async (...args) => (await import('./contents.ts')).dump(...args),
   lastWrites: async (url) => (await import('./contents.ts')).lastWrites(url),
@@ -20,7 +21,7 @@ export const store: DatabaseStore<ServerCopy> = {
 
   async runStep(request, step, target) {
     if (step.kind === 'sql') return (await import('./apply.ts')).runFile(request, step, target)
-    const run = async (): Promise<void> => (await import('../steps/program.ts')).runProgram(request, step, target)
+    const run = async (): Promise<void> => (await import('./program.ts')).runNamed(request, step, target)
     return target.address.schema ? (await import('./schemas.ts')).keptInside(target.address, step.name, run) : run()
   },
 

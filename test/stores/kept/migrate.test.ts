@@ -1,4 +1,5 @@
 import { renameSync } from 'node:fs'
+import { createRequire } from 'node:module'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { eventually, survivors } from '../../support/processes.ts'
@@ -79,6 +80,62 @@ test.each([
   const sleepers = "SELECT FROM pg_stat_activity WHERE wait_event = 'PgSleep'"
   if (engine === 'postgres') await eventually(async () => expect(await column(databaseUrl, sleepers)).toEqual([]))
   expect(await bodies((await main.write(notes({ engine })).json('up')).databaseUrl)).toEqual(['one', 'two'])
+})
+
+test("a tool's statement ends with a step that fails, and at the next up if its job was killed", async () => {
+  const main = dataSandbox().repository({
+    ...notes({ engine: 'postgres', migrate: ['migrations/*.sql', 'node tool.cjs'], inputs: 'tool.cjs' }),
+    'tool.cjs': '',
+  })
+  const { databaseUrl } = await main.json('up')
+  const sleepers = "SELECT FROM pg_stat_activity WHERE wait_event = 'PgSleep' AND datname = current_database()"
+  const leavingAStatement = (ending) => ({
+    'tool.cjs': `if (!process.env.HARNESS_RUNTIME_DIR.includes('/stacks/') || process.env.PGDATABASE.startsWith('harness_')) process.exit()
+      const { Client } = require(${JSON.stringify(createRequire(import.meta.url).resolve('pg'))})
+      const [one, other] = [new Client(), new Client()]
+      Promise.all([one.connect(), other.connect()]).then(async () => {
+        one.query("UPDATE notes SET body = 'twice'; SELECT pg_sleep(600)")
+        while ((await other.query(${JSON.stringify(sleepers)})).rowCount === 0);
+        ${ending}
+      })`,
+  })
+  expect((await main.write(leavingAStatement('process.exit(3)')).harness('up')).stderr).toContain('code 3')
+  expect(await column(databaseUrl, sleepers)).toEqual([])
+
+  const killJob = "process.kill(Number(require('fs').readFileSync('job.pid', 'utf8')), 'SIGKILL')"
+  main.write({
+    ...leavingAStatement(killJob),
+    'note.cjs': "if (/start-job/.test(process.argv[1])) require('fs').writeFileSync('job.pid', `${process.pid}`)",
+  })
+  const killed = await main.harness('up', { env: { NODE_OPTIONS: `--require ${join(main.path, 'note.cjs')}` } })
+  expect(killed.stderr).toContain('SIGKILL')
+  await main.write({ 'tool.cjs': '' }).json('up')
+  expect(await column(databaseUrl, sleepers)).toEqual([])
+  expect(await bodies(databaseUrl)).toEqual(['one', 'two'])
+})
+
+test('data that has failed leaves the stack degraded, and watch does not try it again', async () => {
+  const api = {
+    run: 'echo started; exec sleep 600',
+    port: false,
+    ready: { log: 'started' },
+    inputs: 'code',
+    watch: true,
+  }
+  const config = (migrate) => notes({ engine: 'sqlite', migrate }, { services: { api }, seeds: {} })
+  const main = dataSandbox().repository({ ...config('migrations/*.sql'), code: '' })
+  await main.json('up')
+  const status = async () => JSON.parse((await main.harness('status', '--json')).stdout)
+  // The first fails in the client, and the second in the job.
+  for (const migrate of ['none/*.sql', 'false']) {
+    expect((await main.write(config(migrate)).harness('up')).exitCode).not.toBe(0)
+    const { state, cause, services } = await status()
+    expect([state, cause]).toEqual(['degraded', expect.stringMatching(/^database /)])
+    main.write({ code: migrate })
+    const restarted = { state: 'ready', pid: expect.toSatisfy((pid) => pid !== services.api.pid) }
+    await eventually(async () => expect(await status()).toMatchObject({ state, cause, services: { api: restarted } }))
+  }
+  expect(await main.write(config('migrations/*.sql')).json('up')).toMatchObject({ state: 'ready', cause: null })
 })
 
 test('a migration is applied once, even if harness is killed while it commits', async () => {
