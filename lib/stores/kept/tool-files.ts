@@ -48,13 +48,14 @@ export function toolFilesOf(root: string, migrations: DigestedStep[]): ToolFiles
 }
 
 /** It reads the data only if one of the files that it `had` has gone or changed. */
-export async function reviewToolFiles(had: ToolFiles, now: ToolFiles, dump: Dump): Promise<ToolReview> {
+export async function reviewToolFiles(root: string, had: ToolFiles, now: ToolFiles, dump: Dump): Promise<ToolReview> {
   const review: ToolReview = { files: { ...now }, extra: [], repeats: [] }
   const lost = Object.keys(had).filter((name) => now[name] !== had[name])
   if (lost.length === 0) return review
   const held = await idsInData(dump, Object.keys({ ...had, ...now }).flatMap(idsOf))
   const isHeld = (name: string, other: string = ''): boolean =>
     idsOf(name).some((id) => held.has(id) && !idsOf(other).includes(id))
+  const wordsIn = (name: string): string[] => readFileSync(resolve(root, name), 'utf8').toLowerCase().split(/\W+/)
   for (const name of lost) {
     // A history that lists an earlier migration and not this one never had it, or has rolled it back.
     const isLeftOut = Object.keys(had).some((other) => other < name && numberOf(other) && isHeld(other))
@@ -63,6 +64,9 @@ export async function reviewToolFiles(had: ToolFiles, now: ToolFiles, dump: Dump
     const renamed =
       added.find((other) => now[other] === had[name]) ??
       added.find((other) => !(name in now) && other.replace(/\d+/g, '') === name.replace(/\d+/g, ''))
+    // Whatever its file is called, a migration that keeps its class is the same to a tool that goes by that.
+    const className = classNameOf(name)
+    if (renamed && held.has(className) && wordsIn(renamed).includes(className)) continue
     if (!renamed) {
       review.files[name] = had[name] ?? ''
       review.extra.push(name in now ? `another version of ${name}` : `migration ${name}`)
@@ -83,7 +87,14 @@ function numberOf(name: string): string {
 function idsOf(name: string): string[] {
   const own = basename(/\/(migration|up|down)\.\w+$/.test(name) ? dirname(name) : name)
   const stamps = own.match(/(?=[a-z]*\d)[a-z\d]{8,}/gi) ?? []
-  return [name, own, own.replace(/\.\w+$/, ''), ...stamps].filter((id) => /\d{8}|\d.*\D|\D.*\d|\./.test(id))
+  const ids = [name, own, own.replace(/\.\w+$/, ''), classNameOf(name), ...stamps]
+  return ids.filter((id) => /\d{8}|\d.*\D|\D.*\d|\./.test(id))
+}
+
+/** A class's name can't start with a digit, so TypeORM calls `1700000000000-add-sku.ts` `AddSku1700000000000`. In lower case. */
+function classNameOf(name: string): string {
+  const [, stamp = '', label = ''] = /^(\d{8,})(.+)\.\w+$/.exec(basename(name)) ?? []
+  return label.replace(/[\W_]/g, '').toLowerCase() + stamp
 }
 
 async function idsInData(dump: Dump, ids: string[]): Promise<Set<string>> {
@@ -92,7 +103,8 @@ async function idsInData(dump: Dump, ids: string[]): Promise<Set<string>> {
   const read = (piece: string): void => {
     const values = (unfinished + piece).split(/[\t\n]/)
     unfinished = values.pop()?.slice(-1000) ?? ''
-    for (const value of values) for (const id of [value, basename(value)]) if (wanted.has(id)) held.add(id)
+    for (const value of values)
+      for (const id of [value, basename(value), value.toLowerCase()]) if (wanted.has(id)) held.add(id)
   }
   await dump(read, ROWS_SEARCHED)
   return held

@@ -11,7 +11,7 @@ const filesOf = (texts) =>
 /** `history` is what the tool has written in its own table. It arrives in the smallest pieces. */
 async function review(had, now, history) {
   const dump = (read) => [...history.map((id) => `1\t${id}\t2\n`).join('')].forEach(read)
-  const { repeats, extra } = await reviewToolFiles(filesOf(had), filesOf(now), dump)
+  const { repeats, extra } = await reviewToolFiles(box.dir, filesOf(had), filesOf(now), dump)
   return [...repeats, ...extra]
 }
 
@@ -47,6 +47,27 @@ test.each([
     { 'm/0003_prices.py': django('0002_theirs') },
     ['0002_auto'],
     ['m/0002_auto.py as m/0003_prices.py'],
+  ],
+  [
+    'a TypeORM migration whose class is renamed with its file',
+    { 'm/1700000000000-add-sku.ts': 'class AddSku1700000000000 {}' },
+    { 'm/1700000000000-Sku.ts': 'class Sku1700000000000 {}' },
+    ['1700000000000', 'AddSku1700000000000'],
+    ['m/1700000000000-add-sku.ts as m/1700000000000-Sku.ts'],
+  ],
+  [
+    'one whose new class ends as the old one did',
+    { 'm/1700000000000-Sku.ts': 'class Sku1700000000000 {}' },
+    { 'm/1700000000000-AddSku.ts': 'class AddSku1700000000000 {}' },
+    ['1700000000000', 'Sku1700000000000'],
+    ['m/1700000000000-Sku.ts as m/1700000000000-AddSku.ts'],
+  ],
+  [
+    'one that keeps its class',
+    { 'm/1700000000000-Sku.ts': 'class Sku1700000000000 {}' },
+    { 'm/1800000000000-Sku.ts': 'class Sku1700000000000 {}' },
+    ['1700000000000', 'Sku1700000000000'],
+    [],
   ],
   ['one that edits the file too', { 'm/2_a.js': 'A' }, { 'm/3_a.js': 'B' }, ['2_a.js'], ['m/2_a.js as m/3_a.js']],
   ['one whose name another takes', { 'm/2.js': 'A' }, { 'm/2.js': 'B', 'm/3.js': 'A' }, ['2.js'], ['m/2.js as m/3.js']],
