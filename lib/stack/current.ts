@@ -5,10 +5,11 @@ import { requireReachable } from '../ownership/sandbox.ts'
 import { lastEdit } from './code/edits.ts'
 import { outdatedIn } from './code/versions.ts'
 import { checkedNow } from './health.ts'
+import { DATABASE } from './selection.ts'
 import { isEstablished, runningStack } from './status.ts'
 import { stateOf, troubleOf, type RunningStack } from './view.ts'
 
-/** The worktree's own stack for a suite's tests: working, and on the code that is checked out. `key` names the suite. */
+/** The worktree's own stack for a suite's tests: working, and on the code and migrations that are checked out. `key` names the suite. */
 export async function currentStack({ worktree }: Project, key: string, progress: Progress): Promise<RunningStack> {
   const notReady = (trouble?: string): HarnessError =>
     new HarnessError({
@@ -22,12 +23,20 @@ export async function currentStack({ worktree }: Project, key: string, progress:
   const edited = await editedIn(stack)
   const outdated = await outdatedIn(stack.live.code ?? {}, worktree)
   const services = stack.record.services.map(({ name }) => name).filter((name) => stack?.live.services[name])
-  if ([...edited, ...outdated].some((name) => services.includes(name))) {
+  const isBehind = await isDataBehind(stack)
+  if (isBehind || [...edited, ...outdated].some((name) => services.includes(name))) {
     const { up } = await import('./up.ts')
-    stack = (await up(worktree, { services, renew: edited }, progress)).stack
+    stack = (await up(worktree, { services: isBehind ? [...services, DATABASE] : services, renew: edited }, progress))
+      .stack
   } else stack = await checkedNow(stack, { awaitReloads: true })
   if (stateOf(stack) !== 'ready') throw notReady(troubleOf(stack))
   return stack
+}
+
+/** A migration that has failed is not tried again for a suite. */
+async function isDataBehind(stack: RunningStack): Promise<boolean> {
+  if (!stack.live.variables.computed.DATABASE_URL || troubleOf(stack, /^_/)) return false
+  return (await import('./data/behind.ts')).haveMigrationsChanged(stack)
 }
 
 /** The services without `inputs` that started before the last edit. One in a terminal is its user's to restart. */

@@ -46,7 +46,10 @@ export async function reviewMigrations(request: CopyRequest, data: DataRecord): 
 }
 
 /** A program that may read anything gives no sure sign of new migrations, so any checkout, rebase or merge counts as one. */
-export function migrationsKey({ project: { worktree } }: CopyRequest, migrations: DigestedStep[]): string {
+export function migrationsKey(
+  { project: { worktree } }: Pick<CopyRequest, 'project'>,
+  migrations: DigestedStep[],
+): string {
   const isUnsure = migrations.some(({ readsAnything }) => readsAnything)
   return keyOf([migrations, isUnsure && worktree.git && checkoutStamp(worktree.git.dir)])
 }

@@ -20,6 +20,14 @@ test('a migration that was empty runs once it is written, and not again under an
   expect(await bodies(databaseUrl)).toEqual(['one!', 'two!'])
 })
 
+test("a suite on the worktree's stack gets the migrations that are checked out", async () => {
+  const main = dataSandbox().repository(notes({ engine: 'sqlite' }, { test: { run: 'true', stack: 'worktree' } }))
+  const { databaseUrl } = await main.json('up')
+  main.write({ 'migrations/2.sql': "UPDATE notes SET body = body || '!';" })
+  expect(await main.harness('test')).toMatchObject({ exitCode: 0 })
+  expect(await bodies(databaseUrl)).toEqual(['one!', 'two!'])
+})
+
 test.each(['before', 'after'])('a SQLite migration runs once if its job is killed just %s the commit', async (when) => {
   const main = dataSandbox().repository({
     ...notes({ engine: 'sqlite' }),
