@@ -19,6 +19,8 @@ export async function currentStack({ worktree }: Project, key: string, progress:
     })
   let stack = runningStack(worktree)
   if (!stack || !isEstablished(stack)) throw notReady()
+  // A migration that has failed is not tried again for a suite.
+  if (troubleOf(stack, /^_/)) throw notReady(troubleOf(stack))
   await requireReachable(stack.owner)
   const edited = await editedIn(stack)
   const outdated = await outdatedIn(stack.live.code ?? {}, worktree)
@@ -33,9 +35,8 @@ export async function currentStack({ worktree }: Project, key: string, progress:
   return stack
 }
 
-/** A migration that has failed is not tried again for a suite. */
 async function isDataBehind(stack: RunningStack): Promise<boolean> {
-  if (!stack.live.variables.computed.DATABASE_URL || troubleOf(stack, /^_/)) return false
+  if (!stack.live.variables.computed.DATABASE_URL) return false
   return (await import('./data/behind.ts')).haveMigrationsChanged(stack)
 }
 

@@ -12,7 +12,8 @@ import { withLocalBin, type Variables } from '../../process/shell.ts'
 import { outdatedIn } from '../../stack/code/versions.ts'
 import { DATABASE } from '../../stack/selection.ts'
 import { isEstablished, isInsideStackOf, runningStack } from '../../stack/status.ts'
-import { stateOf, type RunningStack } from '../../stack/view.ts'
+import { stateOf, troubleOf, type RunningStack } from '../../stack/view.ts'
+import { DATA_JOB } from '../../supervisor/plan.ts'
 import { findWorktree, type Worktree } from '../../worktree/worktree.ts'
 import { handOver } from '../hand-over.ts'
 import { warn } from '../print.ts'
@@ -58,6 +59,11 @@ export async function run(command: string[], { needs = [] }: { needs?: string[] 
 async function usableStack(worktree: Worktree, needs: string[]): Promise<RunningStack> {
   const running = runningStack(worktree)
   if (running && (await isUsable(running, needs))) return running
+  // Another try could repeat the first half of a migration, and the command may be there to mend it.
+  if (running && isEstablished(running) && running.live.services[DATA_JOB]?.state === 'failed') {
+    warn(`The stack is degraded: ${troubleOf(running)}. To try again, run harness up`)
+    return running
+  }
   const { upAfterSweep } = await import('./up.ts')
   try {
     return (await upAfterSweep(worktree, { services: needs.length > 0 ? needs : askedIn(running) })).stack

@@ -122,7 +122,7 @@ test("a tool's statement ends with a step that fails, and at the next up if its 
   expect(await bodies(databaseUrl)).toEqual(['one', 'two'])
 })
 
-test('data that has failed leaves the stack degraded, and watch does not try it again', async () => {
+test('data that has failed leaves the stack degraded, and neither watch nor exec tries it again', async () => {
   const api = {
     run: 'echo started; exec sleep 600',
     port: false,
@@ -143,7 +143,14 @@ test('data that has failed leaves the stack degraded, and watch does not try it 
     const restarted = { state: 'ready', pid: expect.toSatisfy((pid) => pid !== services.api.pid) }
     await eventually(async () => expect(await status()).toMatchObject({ state, cause, services: { api: restarted } }))
   }
-  expect(await main.write(config('migrations/*.sql')).json('up')).toMatchObject({ state: 'ready', cause: null })
+  main.write(config('migrations/*.sql'))
+  const exec = await main.harness('exec', '--needs', 'database', 'true')
+  expect([exec.exitCode, exec.stderr, (await status()).state]).toEqual([
+    0,
+    expect.stringContaining('run harness up'),
+    'degraded',
+  ])
+  expect(await main.json('up')).toMatchObject({ state: 'ready', cause: null })
 })
 
 test('a migration is applied once, even if harness is killed while it commits', async () => {
