@@ -15,7 +15,7 @@ const { dependencies, peerDependencies } = JSON.parse(readFileSync('package.json
  */
 const EXTERNAL = [...Object.keys({ ...dependencies, ...peerDependencies }), 'pg-native', 'typescript']
 /** Small once unused parts are dropped, and needed by almost every command. */
-const INLINED = ['chalk', 'commander', 'cosmiconfig', 'fastest-levenshtein', 'valibot']
+const INLINED = ['@noble/hashes', 'chalk', 'commander', 'cosmiconfig', 'fastest-levenshtein', 'valibot']
 
 /** Lets a bundle leave out a file of lib/ whose exports it doesn't use, and so all that only that file imports. */
 const pureFiles: Plugin = {

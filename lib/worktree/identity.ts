@@ -1,6 +1,6 @@
-import { createHash } from 'node:crypto'
 import { existsSync } from 'node:fs'
 import { basename, join } from 'node:path'
+import { md5 } from '@noble/hashes/legacy.js'
 import { unless } from '../errors/expected.ts'
 import { newNonce } from '../home/nonce.ts'
 import { entriesOf, mainHomePath } from '../home/paths.ts'
@@ -48,7 +48,10 @@ export function slug(text: string): string {
 
 /** The first hex digits of the text's md5. */
 export function digest(text: string, digits: number): string {
-  return createHash('md5').update(text).digest('hex').slice(0, digits)
+  // Every command needs this, and loading node:crypto would add 3 ms to each.
+  return Buffer.from(md5(Buffer.from(text)))
+    .toString('hex')
+    .slice(0, digits)
 }
 
 /** Inodes are reused, so without birth times a random id stands in, kept where git removes it with the worktree. */

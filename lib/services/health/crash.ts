@@ -89,8 +89,11 @@ export async function hasOnlyWatchers(subject: CrashSubject, seconds: number): P
 
 /** Whether its watcher has failed to build the latest change, so that what answers is older code. */
 export async function runsOldCode(subject: CrashSubject): Promise<boolean> {
-  const lines = sinceLastTry(subject.lines())
-  const build = FAILED_BUILDS.find(({ says }) => lines.some(({ text }) => says.test(text)))
+  const lines = subject.lines()
+  const build = FAILED_BUILDS.find(({ says }) => {
+    const said = lines.findLastIndex(({ text }) => says.test(text))
+    return said >= 0 && !lines.slice(said).some(isNewTry)
+  })
   if (!build?.under) return Boolean(build)
   return (await commandsOf(await ownProcesses(subject))).some((command) => build.under?.test(command))
 }
