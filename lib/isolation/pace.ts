@@ -28,8 +28,8 @@ const WITH_PROC: Record<Watched, Pace[]> = {
   tests: [
     { ...STEADY, until: 30, pause: 30 },
     { ...STEADY, until: 1500, pause: 4, listsAhead: true },
-    { ...STEADY, until: 10_000, pause: 20, listsAhead: true },
-    { ...STEADY, pause: 50 },
+    { ...STEADY, until: 5000, pause: 20, listsAhead: true },
+    STEADY,
   ],
   // A start ends with a look in any case, so a quick one needs no other.
   start: [
