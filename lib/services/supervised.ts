@@ -8,7 +8,7 @@ import { serviceFailure } from './failure.ts'
 import { CRASH_LINES, isNewTry } from './health/crash.ts'
 import { checkGroup } from './ready/command.ts'
 import type { Listening } from './ready/listener.ts'
-import { CRASHED, readinessOf } from './ready/readiness.ts'
+import { CRASHED, isReadyByPort, readinessOf } from './ready/readiness.ts'
 import { DEFAULT_READY_TIMEOUT } from './ready/wait.ts'
 import { CLEAN_EXIT, lastMemberEnded, type Running, type Spawner } from './running.ts'
 import type { AnyService, Check, ServiceStatus } from './service.ts'
@@ -73,7 +73,7 @@ export class Supervised {
       await this.#follow(run)
     } catch (error) {
       const facts = factsOf(error)
-      const hasWatcher = this.#fail(error) === CRASHED && /port|http/.test(ready.kind)
+      const hasWatcher = this.#fail(error) === CRASHED && isReadyByPort(ready)
       // Under `restart: on-failure`, `#recover` is about to end this run and start another.
       if (run && hasWatcher && !this.#restarts) void this.#awaitFix(run).catch((fault) => this.#unlessReleased(fault))
       const detail = run?.output.tail() ?? facts.detail
@@ -87,7 +87,7 @@ export class Supervised {
   async lend(isHeld: () => boolean): Promise<void> {
     const { signal } = this.#life
     this.#startedAt = Date.now()
-    const address = /port|http/.test(this.#service.ready.kind) ? '127.0.0.1' : undefined
+    const address = isReadyByPort(this.#service.ready) ? '127.0.0.1' : undefined
     this.#report(
       { state: 'ready', foreground: true, address, check: { readyAt: Date.now(), timeout: 0 } },
       'moved to a terminal',

@@ -7,7 +7,7 @@ import { outdatedIn } from './code/versions.ts'
 import { checkedNow } from './health.ts'
 import { DATABASE } from './selection.ts'
 import { isEstablished, runningStack } from './status.ts'
-import { stateOf, troubleOf, type RunningStack } from './view.ts'
+import { askedServices, stateOf, troubleOf, type RunningStack } from './view.ts'
 
 /** The worktree's own stack for a suite's tests: working, and on the code and migrations that are checked out. `key` names the suite. */
 export async function currentStack({ worktree }: Project, key: string, progress: Progress): Promise<RunningStack> {
@@ -24,7 +24,7 @@ export async function currentStack({ worktree }: Project, key: string, progress:
   await requireReachable(stack.owner)
   const edited = await editedIn(stack)
   const outdated = await outdatedIn(stack.live.code ?? {}, worktree)
-  const services = stack.record.services.map(({ name }) => name).filter((name) => stack?.live.services[name])
+  const services = askedServices(stack)
   const isBehind = await isDataBehind(stack)
   if (isBehind || [...edited, ...outdated].some((name) => services.includes(name))) {
     const { up } = await import('./up.ts')

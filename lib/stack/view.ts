@@ -83,6 +83,11 @@ export function stateOf({ owner, live }: Pick<FoundStack, 'owner' | 'live'>): St
   return live.phase === 'changing' || statuses.some(({ state }) => state === 'starting') ? 'starting' : 'degraded'
 }
 
+/** The services that have been asked for, less harness's own. */
+export function askedServices({ record, live }: RunningStack): string[] {
+  return record.services.map(({ name }) => name).filter((name) => live.services[name])
+}
+
 /** What has become of the broken services, such as `api exited with code 1`. */
 export function troubleOf({ live }: Pick<FoundStack, 'live'>, only: RegExp = /./): string | undefined {
   const broken = Object.entries(live?.services ?? {}).filter(([name, status]) => only.test(name) && isBroken(status))

@@ -12,7 +12,7 @@ import { withLocalBin, type Variables } from '../../process/shell.ts'
 import { outdatedIn } from '../../stack/code/versions.ts'
 import { DATABASE } from '../../stack/selection.ts'
 import { isEstablished, isInsideStackOf, runningStack } from '../../stack/status.ts'
-import { stateOf, troubleOf, type RunningStack } from '../../stack/view.ts'
+import { askedServices, stateOf, troubleOf, type RunningStack } from '../../stack/view.ts'
 import { DATA_JOB } from '../../supervisor/plan.ts'
 import { findWorktree, type Worktree } from '../../worktree/worktree.ts'
 import { handOver } from '../hand-over.ts'
@@ -90,7 +90,7 @@ async function isUsable(stack: RunningStack, needs: string[]): Promise<boolean> 
 
 /** None, which means all, unless only a part of the stack is running. */
 function askedIn(stack: RunningStack | undefined): string[] {
-  const all = stack?.record.services.map(({ name }) => name) ?? []
-  const asked = all.filter((name) => stack?.live.services[name])
-  return asked.length < all.length ? asked : []
+  if (!stack) return []
+  const asked = askedServices(stack)
+  return asked.length < stack.record.services.length ? asked : []
 }

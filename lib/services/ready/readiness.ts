@@ -1,4 +1,5 @@
 import { setTimeout } from 'node:timers/promises'
+import type { Readiness } from '../../config/project.ts'
 import { acceptingAddress } from '../../ports/probe.ts'
 import { serviceFailure } from '../failure.ts'
 import {
@@ -30,7 +31,7 @@ export async function readinessOf(
   const { name, port, published, output, scope } = subject
   const patient = readyTimeout !== undefined
   const stray = new StrayWatch(subject, { ...options, patient })
-  const needsPort = ready.kind === 'port' || ready.kind === 'http'
+  const needsPort = isReadyByPort(ready)
   const app: CrashSubject = {
     name,
     lines: () => output.lastLines(CRASH_LINES),
@@ -52,6 +53,10 @@ export async function readinessOf(
   await Promise.race(ready.kind === 'exit' ? waits : [...waits, failOnCrash(app, subject.signal)])
   if (!listening) await stray.look()
   return listening
+}
+
+export function isReadyByPort({ kind }: Readiness): boolean {
+  return kind === 'port' || kind === 'http'
 }
 
 async function failOnCrash(app: CrashSubject, signal: AbortSignal): Promise<never> {
