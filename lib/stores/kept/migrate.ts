@@ -61,9 +61,7 @@ export async function migrate(request: CopyRequest, { address, data, save }: Ope
   const tool = review.migrations.find(runsCode)
   const now = toolFilesOf(root, review.migrations)
   const had = (tool && data.toolFiles) ?? now
-  const { files, extra, repeats } = await reviewToolFiles(root, had, now, (...args) =>
-    request.store.dump?.(address, ...args),
-  )
+  const { files, extra, repeats } = await reviewToolFiles(had, now, (...args) => request.store.dump?.(address, ...args))
   review.extra.push(...extra)
   // Knex and Alembic refuse data that is ahead of the branch, even if they have nothing to add to it.
   const isAhead = extra.length > 0 && !data.isToolCutOff && Object.keys(now).every((name) => now[name] === had[name])

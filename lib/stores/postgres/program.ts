@@ -1,34 +1,90 @@
+import { escapeIdentifier, type Client } from 'pg'
+import { HarnessError } from '../../errors/error.ts'
+import { expecting } from '../../errors/expected.ts'
 import { until } from '../../process/until.ts'
 import { digest } from '../../worktree/identity.ts'
 import { runProgram } from '../steps/program.ts'
 import type { Step } from '../steps/step.ts'
 import type { CopyRequest, Target } from '../store.ts'
-import type { PostgresAddress } from './address.ts'
+import { databaseIn, type PostgresAddress } from './address.ts'
 import { administer } from './connect.ts'
 
 // Postgres finishes a statement whose client has been killed. It keeps its locks, and may commit after the next run of
-// a migration tool has found it missing. So a step's sessions have a name to be ended by.
+// a migration tool has found it missing. So on kept data the server is told to look out for lost clients during a step.
+// Postgres 13 can't: there a step's sessions are ended by their name, and those that ignore it are waited for.
 
-/** Seconds that a session may take to roll back. */
-const ENDING_TIMEOUT = 30
+const CHECK = 'client_connection_check_interval'
+/** An odd value, which tells harness's setting from the project's own. */
+const INTERVAL = '47ms'
+/** The server has no such setting, or not on this system, or the database is another role's. */
+const CANNOT_CHECK = ['42704', '22023', '42501']
 
-/** Runs a command or script. One that fails leaves no session. */
-export async function runNamed(request: CopyRequest, step: Step, target: Target<PostgresAddress>): Promise<void> {
+/** Seconds to wait for statements: after a step has failed, and before one runs again. */
+const PATIENCE = { afterStep: 2, beforeStep: 30 }
+
+const END_NAMED = `SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+  WHERE datname = current_database() AND application_name = $1`
+
+const RUNNING = `SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND state = 'active'
+  AND backend_type = 'client backend' AND application_name !~ '^harness(_step_|$)' AND ($1 OR usename = current_user)`
+
+/** Runs a command or script. One that fails leaves no statement running. */
+export async function runWatched(request: CopyRequest, step: Step, target: Target<PostgresAddress>): Promise<void> {
   const PGAPPNAME = sessionName(target.address)
   const named: CopyRequest = { ...request, environment: (given) => ({ ...request.environment(given), PGAPPNAME }) }
-  await runProgram(named, step, target).catch(async (error) => {
+  const address = target.kept ? await startChecking(target.address) : target.address
+  await runProgram(named, step, { ...target, address }).catch(async (error) => {
     // The step's own error says more, also when the server has gone.
-    await Promise.allSettled([endStatements(target.address)])
+    await Promise.allSettled([endStatements(target.address, PATIENCE.afterStep)])
     throw error
+  })
+  if (target.kept) await administer(target.address.url, (client) => stopChecking(client, address))
+}
+
+/** It refuses while any statement that a step may have left is still running. */
+export function endStatements(address: PostgresAddress, timeout: number = PATIENCE.beforeStep): Promise<void> {
+  return administer(address.url, async (client) => {
+    await stopChecking(client, address)
+    let suspects: number[] | undefined
+    const haveEnded = async (): Promise<boolean> => {
+      const { rowCount } = await client.query(END_NAMED, [sessionName(address)])
+      const { rows } = await client.query<{ pid: number }>(RUNNING, [!address.schema])
+      suspects = rows.map(({ pid }) => pid).filter((pid) => suspects?.includes(pid) ?? true)
+      return rowCount === 0 && suspects.length === 0
+    }
+    if (await until(haveEnded, { timeout })) return
+    throw new HarnessError({
+      code: 'busy',
+      message: 'A migration broke off, and a statement that may be its own is still running on the server',
+      detail: suspects?.map((pid) => `pg_stat_activity lists it with pid ${pid}`),
+      hint: 'Once it has ended, run harness up',
+    })
   })
 }
 
-export async function endStatements(address: PostgresAddress): Promise<void> {
-  const ending = `SELECT pg_terminate_backend(pid) FROM pg_stat_activity
-    WHERE datname = current_database() AND application_name = $1`
-  await administer(address.url, (client) =>
-    until(async () => (await client.query(ending, [sessionName(address)])).rowCount === 0, { timeout: ENDING_TIMEOUT }),
-  )
+/** Returns the address for the step. A schema's database isn't harness's to change, so its URL has the setting. */
+function startChecking(address: PostgresAddress): Promise<PostgresAddress> {
+  const { url, schema } = address
+  return administer(url, async (client) => {
+    if ((await intervalOf(client)) !== '0') return address
+    const setting = `${schema ? '' : alterDatabase(url)} SET ${CHECK} = '${INTERVAL}'`
+    const isSet = await client.query(setting).catch(expecting(CANNOT_CHECK))
+    const option = encodeURIComponent(` -c${CHECK}=${INTERVAL}`)
+    return isSet && schema ? { ...address, url: url.replace(/[?&]options=[^&]*/, `$&${option}`) } : address
+  })
+}
+
+/** The sessions that have the setting keep it. */
+async function stopChecking(client: Client, { url, schema }: PostgresAddress): Promise<void> {
+  if (!schema && (await intervalOf(client)) === INTERVAL) await client.query(`${alterDatabase(url)} RESET ${CHECK}`)
+}
+
+async function intervalOf(client: Client): Promise<string | null> {
+  return (await client.query('SELECT current_setting($1, true) AS value', [CHECK])).rows[0].value
+}
+
+function alterDatabase(url: string): string {
+  return `ALTER DATABASE ${escapeIdentifier(databaseIn(url))}`
 }
 
 /** Stacks with a schema each share their database. */

@@ -21,7 +21,7 @@ export const store: DatabaseStore<ServerCopy> = {
 
   async runStep(request, step, target) {
     if (step.kind === 'sql') return (await import('./apply.ts')).runFile(request, step, target)
-    const run = async (): Promise<void> => (await import('./program.ts')).runNamed(request, step, target)
+    const run = async (): Promise<void> => (await import('./program.ts')).runWatched(request, step, target)
     return target.address.schema ? (await import('./schemas.ts')).keptInside(target.address, step.name, run) : run()
   },
 

@@ -2,6 +2,7 @@ import { renameSync } from 'node:fs'
 import { createRequire } from 'node:module'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
+import { endStatements } from '../../../lib/stores/postgres/program.ts'
 import { eventually, survivors } from '../../support/processes.ts'
 import { bodies, column, connected, dataSandbox, differences, notes, remove } from '../support.ts'
 
@@ -90,37 +91,47 @@ test.each([
   expect(await bodies((await main.write(notes({ engine })).json('up')).databaseUrl)).toEqual(['one', 'two'])
 })
 
-test("a tool's statement ends with a step that fails, and at the next up if its job was killed", async () => {
-  const main = dataSandbox().repository({
-    ...notes({ engine: 'postgres', migrate: ['migrations/*.sql', 'node tool.cjs'], inputs: 'tool.cjs' }),
-    'tool.cjs': '',
-  })
-  const { databaseUrl } = await main.json('up')
-  const sleepers = "SELECT FROM pg_stat_activity WHERE wait_event = 'PgSleep' AND datname = current_database()"
-  const leavingAStatement = (ending) => ({
-    'tool.cjs': `if (!process.env.HARNESS_RUNTIME_DIR.includes('/stacks/') || process.env.PGDATABASE.startsWith('harness_')) process.exit()
+test.each(['database', 'schema'])(
+  "in a %s, a tool's statement ends with a step that fails or is killed",
+  async (isolation) => {
+    const main = dataSandbox().repository({
+      ...notes({ engine: 'postgres', isolation, migrate: ['migrations/*.sql', 'node tool.cjs'], inputs: 'tool.cjs' }),
+      'tool.cjs': '',
+    })
+    const { databaseUrl } = await main.json('up')
+    const sleepers = "SELECT FROM pg_stat_activity WHERE wait_event = 'PgSleep' AND datname = current_database()"
+    const leavingAStatement = (ending) => ({
+      'tool.cjs': `if (!process.env.HARNESS_RUNTIME_DIR.includes('/stacks/') || process.env.PGDATABASE.startsWith('harness_')) process.exit()
       const { Client } = require(${JSON.stringify(createRequire(import.meta.url).resolve('pg'))})
-      const [one, other] = [new Client(), new Client()]
+      const [one, other] = [new Client({ application_name: 'its own' }), new Client()]
       Promise.all([one.connect(), other.connect()]).then(async () => {
         one.query("UPDATE notes SET body = 'twice'; SELECT pg_sleep(600)")
         while ((await other.query(${JSON.stringify(sleepers)})).rowCount === 0);
         ${ending}
       })`,
-  })
-  expect((await main.write(leavingAStatement('process.exit(3)')).harness('up')).stderr).toContain('code 3')
-  expect(await column(databaseUrl, sleepers)).toEqual([])
+    })
+    expect((await main.write(leavingAStatement('process.exit(3)')).harness('up')).stderr).toContain('code 3')
+    expect(await column(databaseUrl, sleepers)).toEqual([])
 
-  const killJob = "process.kill(Number(require('fs').readFileSync('job.pid', 'utf8')), 'SIGKILL')"
-  main.write({
-    ...leavingAStatement(killJob),
-    'note.cjs': "if (/start-job/.test(process.argv[1])) require('fs').writeFileSync('job.pid', `${process.pid}`)",
-  })
-  const killed = await main.harness('up', { env: { NODE_OPTIONS: `--require ${join(main.path, 'note.cjs')}` } })
-  expect(killed.stderr).toContain('SIGKILL')
-  await main.write({ 'tool.cjs': '' }).json('up')
-  expect(await column(databaseUrl, sleepers)).toEqual([])
-  expect(await bodies(databaseUrl)).toEqual(['one', 'two'])
-})
+    const killJob = "process.kill(Number(require('fs').readFileSync('job.pid', 'utf8')), 'SIGKILL')"
+    main.write({
+      ...leavingAStatement(killJob),
+      'note.cjs': "if (/start-job/.test(process.argv[1])) require('fs').writeFileSync('job.pid', `${process.pid}`)",
+    })
+    const killed = await main.harness('up', { env: { NODE_OPTIONS: `--require ${join(main.path, 'note.cjs')}` } })
+    expect(killed.stderr).toContain('SIGKILL')
+    await eventually(async () => expect(await column(databaseUrl, sleepers)).toEqual([]))
+    await main.write({ 'tool.cjs': '' }).json('up')
+    expect(await column(databaseUrl, 'SELECT setconfig FROM pg_db_role_setting')).toEqual([])
+    // A statement that the server doesn't end, as on Postgres 13, keeps the tool from running again.
+    const left = column(databaseUrl, 'SELECT pg_sleep(600)').catch(({ code }) => code)
+    await eventually(async () => expect(await column(databaseUrl, sleepers)).toHaveLength(1))
+    await expect(endStatements({ url: databaseUrl }, 0.1)).rejects.toThrow('still running')
+    await column(databaseUrl, sleepers.replace('SELECT', 'SELECT pg_cancel_backend(pid)'))
+    expect(await left).toBe('57014')
+    expect(await bodies(databaseUrl)).toEqual(['one', 'two'])
+  },
+)
 
 test('data that has failed leaves the stack degraded, and neither watch nor exec tries it again', async () => {
   const api = {

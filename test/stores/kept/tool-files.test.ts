@@ -11,9 +11,40 @@ const filesOf = (texts) =>
 /** `history` is what the tool has written in its own table. It arrives in the smallest pieces. */
 async function review(had, now, history) {
   const dump = (read) => [...history.map((id) => `1\t${id}\t2\n`).join('')].forEach(read)
-  const { repeats, extra } = await reviewToolFiles(box.dir, filesOf(had), filesOf(now), dump)
+  const { repeats, extra } = await reviewToolFiles(filesOf(had), filesOf(now), dump)
   return [...repeats, ...extra]
 }
+
+const STAMP = '1700000000000'
+const typeorm = (label, name, body = '') => ({
+  [`m/${STAMP}-Sku.ts`]: `class ${label}${STAMP} { ${name ? `name = '${name}${STAMP}'` : ''}\n up() { ${body} } }`,
+})
+const SKU_AS_CODE = [`Sku${STAMP} as Code${STAMP} in m/${STAMP}-Sku.ts`]
+
+test.each([
+  ['class is renamed', typeorm('Sku'), typeorm('Code'), 'Sku', SKU_AS_CODE],
+  ['class is renamed and edited', typeorm('Sku'), typeorm('Code', '', 'more()'), 'Sku', SKU_AS_CODE],
+  ['class and name are changed', typeorm('Sku', 'Sku'), typeorm('Code', 'Code'), 'Sku', SKU_AS_CODE],
+  ['name is changed', typeorm('Sku', 'Sku'), typeorm('Sku', 'Code'), 'Sku', SKU_AS_CODE],
+  ['class is given another name', typeorm('Sku'), typeorm('Sku', 'Code'), 'Sku', SKU_AS_CODE],
+  ['class is renamed, but keeps its name', typeorm('Sku', 'Sku'), typeorm('Code', 'Sku'), 'Sku', []],
+  ['new class is in the history', typeorm('Sku'), typeorm('Code'), 'Code', []],
+])('a TypeORM migration whose %s', async (_, had, now, known, expected) => {
+  expect(await review(had, now, [STAMP, known + STAMP])).toEqual(expected)
+})
+
+test.each([
+  ['Liquibase', 'log.xml', (id) => `<changeSet id="${id}"/>`, 'add-sku', 'sku'],
+  ['Liquibase', 'log.yaml', (id) => `- changeSet:\n    id: ${id}`, 'add-sku', 'sku'],
+  ['Umzug', 'all.js', (id) => `[{ name: '${id}', up }]`, '01-sku', '02-sku'],
+  ['Alembic', 'm/sku.py', (id) => `revision: str = '${id}'`, 'ae1027a6acf', 'sku'],
+  ['Drizzle', 'm/_journal.json', (id) => `{ "when": ${id} }`, STAMP, '1800000000000'],
+])('%s would repeat a migration that has another label in %s', async (_, file, text, from, to) => {
+  const [had, now] = [{ [file]: text(from) }, { [file]: text(to) }]
+  expect(await review(had, now, [from])).toEqual([`${from} as ${to} in ${file}`])
+  expect(await review(had, now, [to])).toEqual([])
+  expect(await review(had, { [file]: `${text(to)} with other work` }, [from])).toEqual([])
+})
 
 const django = (after) => `# Generated after ${after}\ndependencies = [("shop", "${after}")]\nRunSQL("UPDATE a")`
 
@@ -75,6 +106,7 @@ test.each([
   ['a second file with the same text', { 'm/1.js': 'A' }, { 'm/1.js': 'A', 'm/2.js': 'A' }, ['1.js'], []],
   ["another branch's", { 'm/2_a.js': 'A' }, { 'm/2_b.js': 'B' }, ['2_a.js'], ['migration m/2_a.js']],
   ['an edited one', { 'm/1.js': 'x * 100' }, { 'm/1.js': 'x * 1000' }, ['1.js'], ['another version of m/1.js']],
+  ['an edited id', { 'm/1.js': 'id: "a"' }, { 'm/1.js': 'id: "b"' }, ['1.js', 'a'], ['another version of m/1.js']],
   ['a formatted one', { 'm/1.js': 'run("a");' }, { 'm/1.js': "// Why\r\nrun(\r\n  'a',\r\n)" }, ['1.js'], []],
   ["the tool's own schema file", { 'db/schema.rb': 'A' }, { 'db/schema.rb': 'B' }, [], []],
 ])('%s', async (_, had, now, history, expected) => {
