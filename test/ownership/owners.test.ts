@@ -1,8 +1,10 @@
 import { spawn } from 'node:child_process'
 import { existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs'
-import { join } from 'node:path'
+import { dirname, join } from 'node:path'
 import { globSync } from 'tinyglobby'
 import { expect, onTestFinished, test } from 'vitest'
+import { recordedResources, recordResource } from '../../lib/ownership/resources.ts'
+import { labelled } from '../../lib/services/compose/release.ts'
 import { hasProc } from '../support/macos.ts'
 import { eventually, isAlive, killKeepers, survivors } from '../support/processes.ts'
 import { sandbox } from '../support/sandbox.ts'
@@ -45,6 +47,19 @@ test.each([
     expect(survivors(box).filter(({ command }) => /harness-guardian|node - /.test(command))).toHaveLength(1),
   )
   expect((await main.json('status')).state).toBe('ready')
+})
+
+test('a guardian whose cleanup fails tries again by itself', async () => {
+  const box = sandbox()
+  const main = box.repository(project())
+  const { supervisorPid } = await main.json('up')
+  const [file] = globSync('stacks/*/owner.json', { cwd: box.home, absolute: true })
+  const [dir, { nonce }] = [dirname(file), JSON.parse(readFileSync(file, 'utf8'))]
+  const engine = box.at(join(box.dir, 'engine')).write({ docker: '#!/bin/sh\n! mkdir "$0.has-failed"' })
+  recordResource(dir, 'containers', labelled({ PATH: `${engine.path}:/bin` }, 'nonce', nonce, { nonce }))
+  process.kill(supervisorPid, 'SIGKILL')
+  await eventually(() => expect(recordedResources(dir)).toEqual([]))
+  expect(readdirSync(engine.path)).toContain('docker.has-failed')
 })
 
 test('killing up half way leaves nothing running, and down cuts a slow start short', async () => {
