@@ -27,6 +27,17 @@ const pureFiles: Plugin = {
   },
 }
 
+/** cosmiconfig needs these only for its asynchronous search and its TypeScript loader. They take 3 ms to load. */
+const leanCosmiconfig: Plugin = {
+  name: 'lean-cosmiconfig',
+  setup(bundler) {
+    bundler.onResolve({ filter: /^(crypto|fs\/promises)$/ }, ({ path, importer }) =>
+      importer.includes('/cosmiconfig/') ? { path, namespace: 'unused' } : undefined,
+    )
+    bundler.onLoad({ filter: /./, namespace: 'unused' }, () => ({ contents: 'module.exports = {}' }))
+  },
+}
+
 const shared = {
   bundle: true,
   platform: 'node',
@@ -76,7 +87,7 @@ const results = await Promise.all([
   build({ ...shared, entryPoints: selfContained, banner: { js: '(() => {' }, footer: { js: '})()' } }),
   build({
     ...shared,
-    plugins: [pureFiles, vendorChunks],
+    plugins: [pureFiles, leanCosmiconfig, vendorChunks],
     entryPoints: {
       ...entries('lib/index.ts', programName),
       ...entries('lib/integrations/*/index.ts', (file) => file.split('/')[2]),

@@ -1,8 +1,9 @@
-import { existsSync, lstatSync, mkdirSync, mkdtempSync, rmdirSync } from 'node:fs'
+import { closeSync, existsSync, lstatSync, mkdirSync, openSync, unlinkSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { dirname, join } from 'node:path'
 import { codeOf } from '../errors/error.ts'
 import { unless } from '../errors/expected.ts'
+import { newNonce } from './nonce.ts'
 
 // An agent's sandbox mounts HARNESS_HOME read-only. Test runs then keep their state in a substitute: a private folder
 // in a temporary directory. Whatever runs in the sandbox can write there, so nothing outside trusts its records.
@@ -55,7 +56,9 @@ function isPrivateFolder(dir: string): boolean {
 function refusalToWrite(dir: string): Error | undefined {
   if (!existsSync(dir)) return refusalToWrite(dirname(dir))
   try {
-    rmdirSync(mkdtempSync(join(dir, '.harness-')))
+    const trial = join(dir, `.harness-${newNonce()}`)
+    closeSync(openSync(trial, 'wx'))
+    unlinkSync(trial)
     return undefined
   } catch (error) {
     return REFUSALS.includes(codeOf(error) ?? '') ? (error as Error) : undefined

@@ -1,4 +1,3 @@
-import { randomBytes } from 'node:crypto'
 import { portKeys } from '../config/names.ts'
 import type { Project, Seed } from '../config/project.ts'
 import { checkCommands, serviceCommands, stepCommands } from '../env/commands.ts'
@@ -10,6 +9,7 @@ import {
   stackVariables,
   type VariableInputs,
 } from '../env/variables.ts'
+import { newNonce } from '../home/nonce.ts'
 import { worktreeDir } from '../ownership/folders.ts'
 import { preferredPorts, type PortNeeds, type Range } from '../ports/blocks.ts'
 import { temporaryRange, worktreeRange } from '../ports/hash.ts'
@@ -65,5 +65,5 @@ function portNeedsOf(project: Project, range: Range, pinned: Record<string, numb
 }
 
 function newSecret(): string {
-  return randomBytes(32).toString('hex')
+  return Array.from({ length: 4 }, newNonce).join('')
 }

@@ -3,7 +3,7 @@ import { variablePrefix } from '../config/names.ts'
 import { codeOf, HarnessError } from '../errors/error.ts'
 import type { Progress } from '../errors/progress.ts'
 import { newNonce } from '../home/nonce.ts'
-import { privateDir, removeTree } from '../home/paths.ts'
+import { entriesOf, privateDir, removeTree } from '../home/paths.ts'
 import { writeRecord } from '../home/records.ts'
 import { endOwner } from '../ownership/cleanup.ts'
 import { startDir } from '../ownership/folders.ts'
@@ -59,7 +59,7 @@ export class Link {
     if (child.exitCode !== null || child.signalCode) letGo()
     child.once('exit', letGo)
     // A cleanup by an earlier version of harness doesn't know this folder.
-    removeTree(dirname(startDir(draft.dir, owner.nonce)))
+    entriesOf(dirname(startDir(draft.dir, owner.nonce))).forEach(removeTree)
     privateDir(startDir(draft.dir, owner.nonce))
     return new Link(draft.dir, owner, child, letGo)
   }
