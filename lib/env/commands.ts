@@ -1,10 +1,11 @@
-import { join, relative } from 'node:path'
+import { relative } from 'node:path'
 import { withNeeds } from '../config/names.ts'
 import { scriptsBehind } from '../config/package-scripts.ts'
 import type { EnvTemplate, Project, Seed, Service } from '../config/project.ts'
 import { HarnessError, type ErrorFacts } from '../errors/error.ts'
 import { quote } from '../process/shell.ts'
 import type { Worktree } from '../worktree/worktree.ts'
+import { scriptCommand } from './called.ts'
 import { foreignPackages } from './foreign-packages.ts'
 import { hasLoads, overridesIn } from './overrides.ts'
 
@@ -76,10 +77,10 @@ export function stepCommands(project: Project, seed: Seed | undefined): Command[
 
 /** A command, followed by the package scripts behind it. */
 export function chainOf({ worktree }: Pick<Project, 'worktree'>, command: Command): Command[] {
-  const scripts = scriptsBehind(worktree.root, command.text, command.cwd).map(({ name, text, cwd }) => {
-    return { ...command, where: `the ${name} script in ${join(cwd, 'package.json')}`, text, cwd }
-  })
-  return [command, ...scripts]
+  return [
+    command,
+    ...scriptsBehind(worktree.root, command.text, command.cwd).map((script) => scriptCommand(command, script)),
+  ]
 }
 
 function refuse([fault]: ErrorFacts[]): void {

@@ -2,21 +2,13 @@ import { existsSync, lstatSync } from 'node:fs'
 import { dirname, join, relative, resolve } from 'node:path'
 import { name as OWN_PACKAGE } from '../../package.json'
 import { textIfReadable } from '../config/env-files.ts'
-import { parseJson } from '../config/json.ts'
 import type { Project } from '../config/project.ts'
 import type { ErrorFacts } from '../errors/error.ts'
-import { unless } from '../errors/expected.ts'
 import { entriesOf } from '../home/paths.ts'
 import { foldersUpTo, localVenv, quote } from '../process/shell.ts'
 import type { Command } from './commands.ts'
 import { otherCheckoutAt, otherCheckouts, realPathOf } from './other-checkouts.ts'
-
-interface Manifest {
-  name?: string
-  dependencies?: Record<string, string>
-  devDependencies?: Record<string, string>
-  workspaces?: string[] | { packages?: string[] }
-}
+import { manifestIn, membersOf } from './workspaces.ts'
 
 const LANGUAGES = {
   node: /(?<![\w.-])(?:node|npm|npx|pnpm|yarn|bunx?|tsx|jest|vitest|mocha|vite|next)(?![\w./-])|\.[cm]?[jt]s\b/,
@@ -80,9 +72,9 @@ function foreignNodePackage(root: string, folder: string, others: () => string[]
   if (!existsSync(join(folder, 'package.json')) || existsSync(join(root, '.pnp.cjs'))) return undefined
   const isLinked = lstatSync(join(folder, 'node_modules'), { throwIfNoEntry: false })?.isSymbolicLink()
   if (!isLinked && !(installedIn(dirname(root), '') && others().length > 0)) return undefined
-  const { dependencies, devDependencies, workspaces } = manifestIn(folder)
+  const { dependencies, devDependencies } = manifestIn(folder)
   const declared = { ...dependencies, ...devDependencies }
-  const members = workspaceNames(folder, workspaces)
+  const members = membersOf(folder).flatMap(({ name }) => name ?? [])
   for (const name of new Set([...members, ...Object.keys(declared)])) {
     const found = name !== OWN_PACKAGE && installedIn(folder, name)
     const isInside = found && found.startsWith(`${root}/`)
@@ -107,20 +99,6 @@ function installedIn(folder: string, name: string): string | undefined {
   const path = join(folder, 'node_modules', name)
   if (existsSync(path)) return path
   return dirname(folder) === folder ? undefined : installedIn(dirname(folder), name)
-}
-
-function manifestIn(folder: string): Manifest {
-  const file = join(folder, 'package.json')
-  return unless(['config'], () => parseJson<Manifest>(textIfReadable(file), file, '')) ?? {}
-}
-
-/** A glob is taken for the folders right under its fixed part, which spares loading a glob library. */
-function workspaceNames(folder: string, workspaces: Manifest['workspaces']): string[] {
-  return (Array.isArray(workspaces) ? workspaces : (workspaces?.packages ?? []))
-    .flatMap((glob) =>
-      glob.includes('*') ? entriesOf(join(folder, glob.replace(/[^/]*\*.*/, ''))) : join(folder, glob),
-    )
-    .flatMap((member) => manifestIn(member).name ?? [])
 }
 
 /** `pip install -e` writes the source's absolute path into the environment, which a link or a copy of it keeps. */

@@ -71,31 +71,45 @@ const RUNS_LINES = /^((ba|z|da)?sh|concurrently|nodemon|cross-env-shell|start-se
 /** As in `export $(cat .env | xargs)` and `. <(grep -v '^#' .env)`. Captures what reads the file. */
 const SUBSTITUTION = /^[^$`;&\n]*?(?<!="?)(?:\$\(|<\(|`) *((?:(?:cat|e?grep|sed|xargs) |<)(?:'[^']*'|"[^"]*"|[^)`'"])*)/
 
-/** The loads in a shell line that runs in the folder `start`. */
-export function loadsIn(root: string, line: string, start: string): Load[] {
+/** One simple command of a shell line. `before` is what wraps its program, and `rest` the line from its start. */
+interface Invocation {
+  words: string[]
+  before: string[]
+  program: string
+  args: string[]
+  cwd: string
+  rest: string
+}
+
+/** The programs that a shell line starts from the folder `start`, with those in lines that it hands to others. */
+export function programsIn(line: string, start: string): Invocation[] {
   let cwd = start
   return simpleCommands(line).flatMap(({ words, start: position }) => {
     const first = words.findIndex((word) => !WRAPPER.test(word))
     const [program = '', ...args] = first < 0 ? [] : words.slice(first)
     // A script in bin/ goes to the root with `cd "$(dirname "$0")/.."`.
     if (program === 'cd' && !/dirname.*\/\.\.$/.test(args[0] ?? '')) cwd = join(cwd, args[0] ?? '.')
+    const before = first < 0 ? words : words.slice(0, first)
+    const lines = RUNS_LINES.test(basename(program)) ? args.filter((arg) => arg.includes(' ')) : []
+    return [
+      { words, before, program, args, cwd, rest: line.slice(position) },
+      ...lines.flatMap((inner) => programsIn(inner, cwd)),
+    ]
+  })
+}
+
+/** The loads in a shell line that runs in the folder `start`. */
+export function loadsIn(root: string, line: string, start: string): Load[] {
+  return programsIn(line, start).flatMap(({ words, before, program, args, cwd, rest }) => {
     const inCwd = (load: Load): Load => ({
       ...load,
       files: load.files.map((file) => (file.startsWith('/') ? file : join(cwd, file.replace(/^\$\{?PWD\}?\//, '')))),
     })
-    const before = first < 0 ? words : words.slice(0, first)
     const takesText = /^(export|eval|source|\.)$/.test(program) || (before.includes('env') && /^(\$|$)/.test(program))
     const hasNodeDotenv = (): boolean =>
       foldersUpTo(root, resolve(root, cwd)).some((dir) => existsSync(join(dir, 'node_modules/.bin/dotenv')))
-    return [
-      ...(takesText ? shellLoads(program, args, line.slice(position)) : programLoads(program, args, hasNodeDotenv)).map(
-        inCwd,
-      ),
-      ...settingLoads(words).map(inCwd),
-      ...(RUNS_LINES.test(basename(program))
-        ? args.flatMap((arg) => (arg.includes(' ') ? loadsIn(root, arg, cwd) : []))
-        : []),
-    ]
+    const loads = takesText ? shellLoads(program, args, rest) : programLoads(program, args, hasNodeDotenv)
+    return [...loads, ...settingLoads(words)].map(inCwd)
   })
 }
 

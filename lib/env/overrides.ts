@@ -1,12 +1,11 @@
-import { statSync } from 'node:fs'
-import { join, resolve } from 'node:path'
+import { resolve } from 'node:path'
 import { textIfReadable } from '../config/env-files.ts'
 import { assignmentsIn } from '../config/env-text.ts'
 import { parseJson } from '../config/json.ts'
 import type { Project } from '../config/project.ts'
 import type { ErrorFacts } from '../errors/error.ts'
-import { MISSING, unless } from '../errors/expected.ts'
-import { simpleCommands } from '../process/shell-text.ts'
+import { unless } from '../errors/expected.ts'
+import { withCalled, type Called } from './called.ts'
 import type { Command } from './commands.ts'
 import { loadsIn, type Load } from './loaders.ts'
 import { computedForNowhere } from './no-stack.ts'
@@ -14,13 +13,11 @@ import { namesFromStack } from './variables.ts'
 
 /** Every load has one of these, and few other commands do. */
 const MAY_LOAD = /env|ENV|source|foreman|(?:^|[\s;&|("'])\.\s/
-/** A script that picks among tasks, or saves the environment to restore it, can't be judged without running it. */
-const TOO_CLEVER = /^\s*case |\(\) *\{|\b(?:export|declare) -p/m
 
 /** The places where a command, or a script behind it, lets an env file beat the stack's addresses. */
 export function overridesIn(project: Project, chain: Command[]): ErrorFacts[] {
   const { root } = project.worktree
-  const all = withShellScripts(root, chain)
+  const all = withCalled(root, chain)
   return all.flatMap((command, index) =>
     loadsOf(root, command).flatMap((load) => {
       const fromStack = namesSetFor(project, command)
@@ -46,15 +43,11 @@ export function overridesIn(project: Project, chain: Command[]): ErrorFacts[] {
 
 /** Whether there is anything for `overridesIn` to judge, which can be told without the config. */
 export function hasLoads(root: string, chain: Command[]): boolean {
-  return withShellScripts(root, chain).some((command) => loadsOf(root, command).length > 0)
+  return withCalled(root, chain).some((command) => loadsOf(root, command).length > 0)
 }
 
-function withShellScripts(root: string, chain: Command[]): Command[] {
-  return [...chain, ...chain.flatMap((command) => shellScriptsOf(root, command))]
-}
-
-function loadsOf(root: string, { text, cwd }: Command): Load[] {
-  return MAY_LOAD.test(text) ? loadsIn(root, text, cwd) : []
+function loadsOf(root: string, { text, cwd, loads }: Called): Load[] {
+  return loads ?? (MAY_LOAD.test(text) ? loadsIn(root, text, cwd) : [])
 }
 
 function namesSetFor(project: Project, { env, service }: Command): string[] {
@@ -76,23 +69,4 @@ function namesIn(path: string, { loader, sections = [] }: Load, fromStack: strin
     !value.startsWith("'") &&
     (value.match(/(?<=\$\{?)\w+/g) ?? []).some((name) => fromStack.includes(name))
   return assignmentsIn(text).flatMap(({ name, value }) => (fromStack.includes(name) && !usesStack(value) ? name : []))
-}
-
-/** The worktree's own shell scripts that a command starts, such as `bin/dev`. */
-function shellScriptsOf(root: string, command: Command): Command[] {
-  if (!command.text.includes('/') && !command.text.includes('sh')) return []
-  return simpleCommands(command.text).flatMap(({ words }) => {
-    const path = words.find((word) => !/^(\w+=|-|(exec|(ba|z)?sh)$)/.test(word)) ?? ''
-    if (!/^(?!\/)(.*\/[\w-]+|.*\.(ba)?sh)$/.test(path) || path.includes('node_modules')) return []
-    const file = join(command.cwd, path)
-    const text = shellText(resolve(root, file))
-    return text && !TOO_CLEVER.test(text) ? { ...command, where: file, text } : []
-  })
-}
-
-function shellText(path: string): string {
-  // A compiled program may have such a name too, and be large.
-  const isSmall = (unless(MISSING, () => statSync(path, { throwIfNoEntry: false }))?.size ?? Infinity) < 64 * 1024
-  const text = isSmall ? textIfReadable(path) : ''
-  return path.endsWith('sh') || /^#!.*sh\b/.test(text) ? text : ''
 }

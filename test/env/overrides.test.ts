@@ -18,6 +18,32 @@ const FILES = {
     '#!/usr/bin/env bash\ncd "$(dirname "$0")/.."\nif [ -f .env ]; then\n  set -a; source .env; set +a\nfi\nexec node .',
   'bin/careful': '#!/bin/sh\n[ -z "$DB_PORT" ] && . ./.env\nexec node .',
   'package.json': { scripts: { dev: 'npm run inner', inner: 'env-cmd node .', port: '. ./.env.port && vite' } },
+  Makefile: [
+    'RUN := env-cmd',
+    '.PHONY: all',
+    'all: clean serve',
+    'clean:\n\trm -rf out # . ./.env',
+    'serve:\n\t@echo starting\n\t@set -a; \\\n\t. ./.env; node .',
+    'wrapped: ; $(RUN) node .',
+    'script:\n\tnpm run dev',
+    'nested:\n\t$(MAKE) -C included',
+    'elsewhere:\n\tcd api\n\tcd api && env-cmd node .',
+    'careful:\nifndef DB_PORT\n\tenv-cmd node .\nendif',
+    'loop:\n\t$(MAKE) loop',
+  ].join('\n'),
+  'included/Makefile': 'include common.mk\nrun:\n\tnode .',
+  'included/common.mk': 'ifneq (,$(wildcard ../.env))\n\tinclude ../.env\n\texport\nendif',
+  'guarded/Makefile': '-include ../.env.keys\nifndef DB_PORT\ninclude ../.env\nendif\nrun:\n\tnode .',
+  'mono/package.json': { workspaces: ['apps/*'] },
+  'mono/pnpm-workspace.yaml': "packages:\n  - 'db' # the schema\nonlyBuiltDependencies:\n  - apps\n",
+  'mono/turbo.json': { tasks: { build: { dependsOn: ['^generate'] } } },
+  'mono/db/package.json': { name: 'db', scripts: { generate: 'dotenv -o -e ../../.env -- prisma generate' } },
+  'mono/apps/api/package.json': {
+    name: '@shop/api',
+    scripts: { serve: 'env-cmd -f ../../../.env node .', lint: 'eslint' },
+    dependencies: { db: '*' },
+  },
+  'mono/apps/web/package.json': { name: 'web', scripts: { serve: 'vite', build: 'vite build' } },
 }
 
 const REFUSED = [
@@ -45,6 +71,23 @@ const REFUSED = [
   'DOTENV_CONFIG_OVERRIDE=true node -r dotenv/config .',
   'bin/dev',
   'yarn dev',
+  'make',
+  'make -j 2 wrapped',
+  'make script',
+  'make nested',
+  'cd included && make run',
+  'cd mono && turbo serve',
+  'cd mono && pnpm turbo run lint serve --filter=@shop/*',
+  'cd mono && npx turbo run build',
+  'cd mono && turbo run db#generate',
+  'cd mono && npm run serve --workspaces --if-present',
+  'cd mono && npm -w @shop/api run serve',
+  'cd mono && pnpm -r --parallel serve',
+  'cd mono && pnpm --filter api... serve',
+  'cd mono && yarn workspace @shop/api serve',
+  'cd mono && yarn workspaces foreach -A run serve',
+  'cd mono && bun --filter "./apps/*" serve',
+  'cd mono && lerna run serve',
 ]
 
 const ALLOWED = [
@@ -70,6 +113,19 @@ const ALLOWED = [
   'export $(grep -v DB_PORT .env | xargs); node .',
   'export COUNT=$(grep -c . .env); node .',
   'bin/careful',
+  'make clean elsewhere careful loop',
+  'make wrapped RUN=',
+  'make -e nested',
+  'make -C included DB_PORT=$DB_PORT',
+  'make -C guarded',
+  'echo make',
+  'cd mono && turbo lint',
+  'cd mono && turbo serve build --filter web',
+  'cd mono && turbo serve --filter=!@shop/api',
+  'cd mono && cd apps/web && turbo serve',
+  'cd mono && pnpm --filter web serve',
+  'cd mono && npm run serve',
+  'cd mono && lerna run serve --ignore @shop/api',
 ]
 
 test("a command is refused only if it lets a file replace one of the stack's values", async () => {
@@ -78,6 +134,9 @@ test("a command is refused only if it lets a file replace one of the stack's val
   const [api] = serviceCommands(project)
   const faultsOf = (text) => overridesIn(project, chainOf(project, { ...api, text }))
   expect([...REFUSED, ...ALLOWED].filter((text) => faultsOf(text).length > 0)).toEqual(REFUSED)
+  expect(faultsOf('make nested')).toMatchObject([
+    { message: "included/Makefile loads .env with include, which replaces the stack's DB_PORT" },
+  ])
   expect(faultsOf('yarn dev')).toMatchObject([
     {
       message: "the inner script in package.json loads .env with env-cmd, which replaces the stack's DB_PORT",
