@@ -34,6 +34,8 @@ export interface ServiceStatus {
   check?: Check
   /** Whether it runs in a terminal, under `harness foreground`. */
   foreground?: boolean
+  /** The version of the code that it took there. */
+  version?: string
   /** Why it failed or is unhealthy, such as `exited with code 1`. */
   ending?: string
   /** Its last error, from a client's check. */

@@ -84,12 +84,12 @@ export class Supervised {
   }
 
   /** Leaves the service to a terminal for as long as `isHeld`, then ends what is left of it there and starts it. */
-  async lend(isHeld: () => boolean): Promise<void> {
+  async lend(isHeld: () => boolean, version: string | undefined): Promise<void> {
     const { signal } = this.#life
     this.#startedAt = Date.now()
     const address = isReadyByPort(this.#service.ready) ? '127.0.0.1' : undefined
     this.#report(
-      { state: 'ready', foreground: true, address, check: { readyAt: Date.now(), timeout: 0 } },
+      { state: 'ready', foreground: true, version, address, check: { readyAt: Date.now(), timeout: 0 } },
       'moved to a terminal',
     )
     try {

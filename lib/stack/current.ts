@@ -3,6 +3,7 @@ import { HarnessError } from '../errors/error.ts'
 import type { Progress } from '../errors/progress.ts'
 import { requireReachable } from '../ownership/sandbox.ts'
 import { lastEdit } from './code/edits.ts'
+import { requireCurrentInTerminals } from './code/terminal.ts'
 import { outdatedIn } from './code/versions.ts'
 import { checkedNow } from './health.ts'
 import { DATABASE } from './selection.ts'
@@ -10,7 +11,8 @@ import { isEstablished, runningStack } from './status.ts'
 import { askedServices, stateOf, troubleOf, type RunningStack } from './view.ts'
 
 /** The worktree's own stack for a suite's tests: working, and on the code and migrations that are checked out. `key` names the suite. */
-export async function currentStack({ worktree }: Project, key: string, progress: Progress): Promise<RunningStack> {
+export async function currentStack(project: Project, key: string, progress: Progress): Promise<RunningStack> {
+  const { worktree } = project
   const notReady = (trouble?: string): HarnessError =>
     new HarnessError({
       code: 'not-running',
@@ -31,6 +33,7 @@ export async function currentStack({ worktree }: Project, key: string, progress:
     stack = (await up(worktree, { services: isBehind ? [...services, DATABASE] : services, renew: edited }, progress))
       .stack
   } else stack = await checkedNow(stack, { awaitReloads: true })
+  await requireCurrentInTerminals(project, stack, key)
   if (stateOf(stack) !== 'ready') throw notReady(troubleOf(stack))
   return stack
 }

@@ -11,10 +11,12 @@ import { isLocal } from '../ownership/holder.ts'
 import { whyUnreachable } from '../ownership/sandbox.ts'
 import { isBusy } from '../process/busy.ts'
 import { system } from '../process/system/system.ts'
+import { serviceFailure } from '../services/failure.ts'
 import { faultOf, type Patient } from '../services/health/answers.ts'
 import {
   CRASH_LINES,
   hasCrashed,
+  lastComplaint,
   ownProcesses,
   runsOldCode,
   sinceLastTry,
@@ -37,6 +39,9 @@ const LOOK = 0.3
 /** Seconds. A younger process may be only a pause between a watcher's looks. */
 const MIN_AGE = 1.2
 const ERROR_BYTES = 800
+/** Old code goes on logging requests after its build has failed. */
+const BUILD_LINES = 2000
+const OLD_CODE = 'runs old code, since its last build failed'
 
 /** The stack, with each service that its supervisor calls ready checked now, and each failed one's error. */
 export async function checkedNow(stack: RunningStack, options: HealthOptions = {}): Promise<RunningStack> {
@@ -49,10 +54,31 @@ export async function checkedNow(stack: RunningStack, options: HealthOptions = {
     if (status.state !== 'ready') return []
     const scope = { owner, find: () => processesOf(stack) }
     const patient = { name, scheme, status, scope, port: record.ports.numbers[name], published: kind === 'compose' }
-    return [[name, { ...status, ...(await healthOf(stack.dir, patient, options)) }]]
+    let health = await healthOf(stack.dir, patient, options)
+    const build = health.state ? 'current' : await buildOf(stack, name, status, options)
+    if (build === 'rebuilt') health = await healthOf(stack.dir, patient, options)
+    else if (build !== 'current') health = { state: 'unhealthy', ending: OLD_CODE, error: build.error }
+    return [[name, { ...status, ...health }]]
   })
   const checked = Object.fromEntries((await Promise.all(checks)).flat())
   return { ...stack, live: { ...live, services: { ...live.services, ...checked } } }
+}
+
+/** Fails if a service that began after `since` answers only because an earlier build was there, and its own has failed. */
+export async function requireBuilt(stack: RunningStack, since: number): Promise<void> {
+  const except = Object.entries(stack.live.services).flatMap(([name, status]) => {
+    const isNew = status.state === 'ready' && (status.startedAt ?? 0) >= since
+    const lines = isNew ? outputOf(stack.dir, name, status) : []
+    return showsWatcher(lines) || lastComplaint(lines) ? [] : name
+  })
+  if (except.length === Object.keys(stack.live.services).length) return
+  const { live } = await checkedNow(stack, { awaitReloads: true, except })
+  for (const [name, { state, ending = '', error }] of Object.entries(live.services))
+    if (state === 'unhealthy') throw serviceFailure(name, ending, error)
+}
+
+function showsWatcher(lines: Line[]): boolean {
+  return lines.some(({ text }) => /\bwatch/i.test(text))
 }
 
 async function healthOf(dir: string, patient: Patient, options: HealthOptions): Promise<Partial<ServiceStatus>> {
@@ -71,8 +97,7 @@ async function healthOf(dir: string, patient: Patient, options: HealthOptions): 
   const start = process.uptime()
   for (; ; await setTimeout(100)) {
     const fault = await faultOf(patient)
-    if (typeof fault === 'string' && (await runsOldCode(app)))
-      return unhealthy('runs old code, since its last build failed')
+    if (typeof fault === 'string' && (await runsOldCode(app))) return unhealthy(OLD_CODE)
     if (fault === 'none') return {}
     if (await hasCrashed(app, LOOK)) return unhealthy('has crashed')
     if (fault === 'unknown') return {}
@@ -85,6 +110,38 @@ async function healthOf(dir: string, patient: Patient, options: HealthOptions): 
       // It may have come back during that look.
       if (!fault.isClosed || typeof (await faultOf(patient)) === 'object') return unhealthy(fault.what)
     } else if (!options.awaitReloads) return { state: 'starting' }
+  }
+}
+
+/**
+ * Gives the compiler's error if the service runs a build from before an edit, and a compiler has complained since.
+ * `rebuilt` means that it waited for a build, after which the app may be restarting.
+ */
+async function buildOf(
+  stack: RunningStack,
+  name: string,
+  status: ServiceStatus,
+  { awaitReloads }: HealthOptions,
+): Promise<'current' | 'rebuilt' | { error: string[] }> {
+  const own = async (): Promise<Member[]> => (await processesOf(stack)).members.filter((one) => one.name === name)
+  const end = process.uptime() + (status.check?.timeout ?? 0)
+  for (let looks = 0, wasIdle = false; ; looks++) {
+    const lines = outputOf(stack.dir, name, status, BUILD_LINES)
+    const complaint = lastComplaint(lines)
+    const mayLag = stack.record.worktree.git && (complaint || (awaitReloads && showsWatcher(lines)))
+    const edits = mayLag
+      ? await (
+          await import('./code/old-build.ts')
+        ).unbuiltEdits(stack.record.worktree.root, await own(), complaint?.file)
+      : []
+    if (complaint && edits.some((editedAt) => editedAt < complaint.number + 1)) {
+      // A compiler that builds in spite of its complaints has the app restarted in a moment.
+      const isQuiet = Date.now() - complaint.number > GRACE * 1000 && (!awaitReloads || wasIdle)
+      const isSettled = isQuiet || process.uptime() > end
+      if (isSettled) return { error: gistOf(lines.filter(({ number }) => Math.abs(number - complaint.number) < 1000)) }
+    } else if (edits.length === 0 || !awaitReloads || wasIdle || process.uptime() > end)
+      return looks > 0 ? 'rebuilt' : 'current'
+    wasIdle = !(await isBusy(own, LOOK))
   }
 }
 
@@ -105,21 +162,24 @@ function errorIn(lines: Line[]): string[] {
   const latest = sinceLastTry(lines)
   const errors = findErrors(latest.map(({ number, text }) => ({ time: new Date(number).toISOString(), text })))
   const traced = errors.findLast((error) => error.lines.some(isTraceLine))
-  const text = latest.map((line) => line.text).join('\n')
-  return traced ? condense(traced.lines) : text ? quoteFailure(text, { bytes: ERROR_BYTES }) : []
+  return traced ? condense(traced.lines) : gistOf(latest)
+}
+
+function gistOf(lines: Line[]): string[] {
+  return lines.length > 0 ? quoteFailure(lines.map(({ text }) => text).join('\n'), { bytes: ERROR_BYTES }) : []
 }
 
 /** What the service's present run has printed last. */
-function outputOf(dir: string, name: string, { startedAt = 0 }: ServiceStatus): Line[] {
+function outputOf(dir: string, name: string, { startedAt = 0 }: ServiceStatus, count: number = CRASH_LINES): Line[] {
   return new LogReader(dir, [name])
-    .read(CRASH_LINES)
+    .read(count)
     .filter(({ kind }) => kind === 'output')
     .map(({ time, text }) => ({ number: Date.parse(time), text: plainText(text).trimEnd() }))
     .filter(({ number, text }) => text && number >= startedAt)
 }
 
 /** From a sandbox with pids of its own, none can be seen. */
-async function processesOf({ dir, owner }: RunningStack): Promise<Found> {
+export async function processesOf({ dir, owner }: RunningStack): Promise<Found> {
   if (!isLocal(owner)) return { members: [], all: [], daemons: [], complete: false }
   return findMembers({ owner, groups: recordedGroups(dir, owner.nonce) })
 }

@@ -22,6 +22,7 @@ import type { Worktree } from '../worktree/worktree.ts'
 import { bringUp, type Started } from './bring-up.ts'
 import { checkVariables, worktreeDraft } from './draft.ts'
 import { lastProject } from './forecast.ts'
+import { checkedNow, requireBuilt } from './health.ts'
 import { Link } from './link.ts'
 import { DATABASE, selectionOf, type Part } from './selection.ts'
 import type { SupervisorProcess } from './spawn.ts'
@@ -95,7 +96,9 @@ export async function upWithLock(project: Project, options: UpOptions, progress:
   if (owner && !running) await endOwner(dir, owner)
   const link = running ? new Link(dir, running.owner) : Link.launch(draft, holder, options.spawned)
   try {
+    const began = Date.now()
     const { plan, stack } = await bringUp(link, draft, selectionOf(project, options, running), progress)
+    await requireBuilt(stack, began)
     if (!options.attach) link.keep()
     return { plan, stack: withHealthOf(running, stack), link }
   } catch (error) {
@@ -113,7 +116,6 @@ async function checkedFor(part: Part, stack: RunningStack, progress: Progress): 
   const { services = [], restart, renew = [] } = part
   if (restart && services.length === 0) return stack
   progress.waiting('the services to answer')
-  const { checkedNow } = await import('./health.ts')
   return checkedNow(stack, { awaitReloads: true, except: [...renew, ...(restart ? services : [])] })
 }
 

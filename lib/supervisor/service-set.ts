@@ -164,7 +164,7 @@ export class ServiceSet {
     })
     const isLent = foreground?.service === service.name ? () => livenessOf(foreground.holder) !== 'dead' : undefined
     this.#members.set(service.name, { supervised, fingerprint, round: this.#round, isLent })
-    if (isLent) return void supervised.lend(isLent)
+    if (isLent) return void supervised.lend(isLent, placed.plan.code?.[service.name]?.version)
     // A job's own account of its failure replaces `exited with code 1`.
     await supervised.start().finally(() => service.kind === 'internal' && service.report && this.#hear(service.report))
   }

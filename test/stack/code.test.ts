@@ -1,9 +1,13 @@
-import { readFileSync } from 'node:fs'
+import { spawn } from 'node:child_process'
+import { readFileSync, utimesSync } from 'node:fs'
 import { join } from 'node:path'
-import { expect, test } from 'vitest'
+import { expect, onTestFinished, test } from 'vitest'
+import { system } from '../../lib/process/system/system.ts'
+import { unbuiltEdits } from '../../lib/stack/code/old-build.ts'
+import { meaningOf } from '../../lib/stack/code/watcher.ts'
 import { eventually } from '../support/processes.ts'
 import { sandbox } from '../support/sandbox.ts'
-import { project } from '../support/services.ts'
+import { project, SERVER } from '../support/services.ts'
 
 /** A service that notes each of its starts, with the code that it read. */
 const noting = (name, more = {}, file = 'src/code') => ({
@@ -81,4 +85,81 @@ test('watch runs a job again as its inputs change, and then what needs it, after
   expect([(await main.json('up')).state, starts()]).toEqual(['ready', []])
   // A job may build something else from the same inputs.
   expect([(await main.json('restart', 'build')).state, starts()]).toEqual(['ready', ['api:two+']])
+})
+
+test("watch looks at once for an input's event, later for a new file, and never for other files", () => {
+  const { path } = sandbox().repository({ 'src/code': '', 'src/other': '' })
+  const events = [
+    ['change', 'code'],
+    ['rename', 'deleted'],
+    ['rename', 'src'],
+    ['change', null],
+    ['rename', 'other'],
+    ['change', 'other'],
+    ['rename', 'gone'],
+  ]
+  const inputs = new Set([`${path}/src/code`, `${path}/src/deleted`])
+  expect(events.map(([event, name]) => meaningOf(event, name, `${path}/src`, inputs))).toEqual([
+    ...Array(4).fill('change'),
+    'new file',
+    'nothing',
+    'nothing',
+  ])
+})
+
+test('an edit is unbuilt only if a process runs an older build of that very source', async () => {
+  const { path } = sandbox().repository({
+    '.gitignore': 'dist\nout\nnode_modules',
+    'api/src/main.ts': '',
+    'api/src/cart/total.ts': '',
+    'api/test/total.test.ts': '',
+    'api/bin/plain.js': '// src/cart/total.ts',
+    'api/dist/main.js': '',
+    'api/dist/cart/total.js': '',
+    'api/out/bundle.js': '// src/cart/total.ts',
+    'api/node_modules/vite/cli.js': '// src/main.ts',
+  })
+  /** `written` gives the seconds from now at which files were written. All others are an hour old. */
+  const isUnbuilt = async (program, written) => {
+    const files = [
+      'src/main.ts',
+      'src/cart/total.ts',
+      'test/total.test.ts',
+      'bin/plain.js',
+      'dist/main.js',
+      'dist/cart/total.js',
+      'out/bundle.js',
+      'node_modules/vite/cli.js',
+    ]
+    const now = Date.now() / 1000
+    for (const file of files) utimesSync(`${path}/api/${file}`, now, now + (written[file] ?? -3600))
+    const child = spawn('sh', ['-c', 'read line', program])
+    onTestFinished(() => void child.kill())
+    return (await unbuiltEdits(path, [system.identify(child.pid)], 'src/main.ts')).length > 0
+  }
+  const total = { 'src/cart/total.ts': -60 }
+  expect(await isUnbuilt('dist/main', total)).toBe(true)
+  expect(await isUnbuilt(`${path}/api/dist/main.js`, { ...total, 'dist/cart/total.js': -59 })).toBe(false)
+  // It has been built, but the process is older than the edit.
+  expect(await isUnbuilt('dist/main.js', { 'src/cart/total.ts': 60, 'dist/cart/total.js': 61 })).toBe(true)
+  expect(await isUnbuilt('dist/main.js', { 'test/total.test.ts': -60 })).toBe(false)
+  expect(await isUnbuilt('out/bundle.js', total)).toBe(true)
+  expect(await isUnbuilt('out/bundle.js', { 'src/main.ts': -60 })).toBe(false)
+  expect(await isUnbuilt('bin/plain.js', total)).toBe(false)
+  expect(await isUnbuilt('node_modules/vite/cli.js', { 'src/main.ts': -60 })).toBe(false)
+})
+
+test('a failed build that leaves an earlier one running fails up, and shows in status until it is mended', async () => {
+  const api = { run: 'echo watching; tail -n +1 -f dist/said & exec node dist/bundle.js', inputs: [] }
+  const main = sandbox().repository({ ...project({ services: { api } }), '.gitignore': 'dist', 'src/cart.ts': '' })
+  const build = () => main.write({ 'dist/bundle.js': `// src/cart.ts\n${SERVER}`, 'dist/said': '' })
+  build()
+  const { log } = (await main.json('up')).services.api
+  main.write({ 'src/cart.ts': 'const =', 'dist/said': "src/cart.ts(1,7): error TS1134: it doesn't parse\n" })
+  await eventually(() => expect(readFileSync(log, 'utf8')).toContain('TS1134'))
+  const fault = /✗ api runs old code, since its last build failed.*TS1134/s
+  expect((await main.harness('status')).stdout).toMatch(fault)
+  expect(await main.harness('up')).toMatchObject({ exitCode: 1, stderr: expect.stringMatching(fault) })
+  build()
+  expect((await main.json('up')).state).toBe('ready')
 })

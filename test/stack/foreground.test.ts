@@ -2,7 +2,7 @@ import { describe, expect, onTestFinished, test } from 'vitest'
 import { needs } from '../support/needs.ts'
 import { eventually, isAlive } from '../support/processes.ts'
 import { sandbox } from '../support/sandbox.ts'
-import { ask, project } from '../support/services.ts'
+import { ask, project, SERVER } from '../support/services.ts'
 
 const APP = `
 import http.server, os, pdb, sys
@@ -55,4 +55,25 @@ test('what a killed foreground command leaves is ended, and the supervised servi
   await eventually(async () => expect((await ask(url)).env.WHERE).toBeUndefined())
   expect(isAlive(pid)).toBe(false)
   expect((await main.harness('foreground', 'job')).stderr).toContain('it is a one-off job')
+})
+
+test.each([
+  ['any tracked file', undefined, 1],
+  ['its inputs', ['server.js'], 0],
+])('a suite is refused once %s changed under a service in a terminal, which goes on', async (_, inputs, afterNote) => {
+  const config = { services: { api: { run: 'node server.js', inputs } }, test: { run: 'true', stack: 'worktree' } }
+  const main = sandbox().repository({ ...project(config), 'notes.txt': '' })
+  const { url } = (await main.json('up')).services.api
+  const command = main.harness('foreground', 'api', { env: { WHERE: 'terminal' }, stdio: 'ignore' })
+  onTestFinished(() => void command.kill())
+  await eventually(async () => expect((await ask(url)).env.WHERE).toBe('terminal'))
+  const { pid } = await ask(url)
+  expect((await main.harness('test')).exitCode).toBe(0)
+  main.write({ 'notes.txt': 'more' })
+  expect((await main.harness('test')).exitCode).toBe(afterNote)
+  main.write({ 'server.js': `${SERVER}\n` })
+  // This gives the stack's plan the new version, and the terminal nothing.
+  await main.json('up')
+  expect((await main.harness('test')).stderr).toContain('api runs in a terminal, and its code has changed')
+  expect((await ask(url)).pid).toBe(pid)
 })

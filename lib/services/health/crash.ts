@@ -2,6 +2,7 @@ import { SUSPECT } from '../../errors/line-kinds.ts'
 import type { Line } from '../../errors/transcript.ts'
 import type { Member } from '../../ownership/find.ts'
 import { isBusy } from '../../process/busy.ts'
+import { system } from '../../process/system/system.ts'
 import { commandsOf } from '../ready/listener.ts'
 
 /** A service that may run under a watcher, which outlives the app. */
@@ -42,6 +43,10 @@ const RUNTIME_SAYS = /(?:^|[\]|] )(?:Node\.js v\d+\.\d+\.\d+$|Bun v\d+\.\d+\.\d+
 const SILENT_WATCHER = /\b(?:tsx(?:\/dist\/cli\.mjs)? watch|nest(?:\.js)? start|watchmedo auto-restart|entr -\w*r)\b/
 /** These have one too, but say nothing, or nothing of a failure, when the app ends in some ways. */
 const OTHER_WATCHER = /\/nodemon(?:\.js)?(?: |$)|^\S*node --watch |^(?:\S*\/bin\/)?air(?: |$)/
+/** These build the app as its sources change, and never serve it. */
+const COMPILER = /\/(?:tsc|tsup|tsup-node|esbuild)(?:\.js)? (?:.* )?(?:-w|--watch)\b/
+/** A helper that esbuild's library keeps for whichever program uses it. */
+const HELPER = /\/esbuild --service=/
 /** Of a core. With no error to go by, even a compiler that gets hardly any time must count as busy. */
 const STIRRING_SHARE = 0.02
 /** What a watcher prints when it can't load a change and keeps the old code running. `tsc --watch` alone runs none. */
@@ -54,6 +59,8 @@ const FAILED_BUILDS: { says: RegExp; under?: RegExp }[] = [
 /** A watcher's word that it is trying again, which outdates all before it. */
 const TRIES_AGAIN =
   /\b(?:restarting|reloading|rerunning|starting|building|change detected|file changed|performing system checks)\b|^\[Running\b/i
+/** A compiler's place in a source: `a.ts:4:6`, `a.ts(4,6)` or webpack's `a.js 4:6`. */
+const PLACE = /([\w./@-]{1,200}\.[a-z]{1,6})(?::\d+:\d+|\(\d+,\d+\)| \d+:\d+(?![\d:]))/
 const MISSING_FILE = /Cannot find module|ENOENT|No such file/
 
 /** Whether the app has died under its watcher: the output says so, and for `seconds` nothing happens to change that. */
@@ -77,7 +84,8 @@ export async function hasOnlyWatchers(subject: CrashSubject, seconds: number): P
   const isAppGone = async (): Promise<boolean> => {
     const commands = await childlessCommands(subject)
     return (
-      commands.length > 0 && commands.every((command) => SILENT_WATCHER.test(command) || OTHER_WATCHER.test(command))
+      commands.length > 0 &&
+      commands.every((command) => [SILENT_WATCHER, OTHER_WATCHER, COMPILER].some((kind) => kind.test(command)))
     )
   }
   const lines = subject.lines()
@@ -96,6 +104,12 @@ export async function runsOldCode(subject: CrashSubject): Promise<boolean> {
   })
   if (!build?.under) return Boolean(build)
   return (await commandsOf(await ownProcesses(subject))).some((command) => build.under?.test(command))
+}
+
+/** The last line that names a place in a source as a compiler does. The trace of a request's error says `at` first. */
+export function lastComplaint(lines: Line[]): (Line & { file: string }) | undefined {
+  const line = lines.findLast(({ text }) => /\d[:,]\d/.test(text) && PLACE.test(text) && !/\bat .*:\d+:\d/.test(text))
+  return line && { ...line, file: PLACE.exec(line.text)?.[1] ?? '' }
 }
 
 /** The best sign of a crash since the last try. */
@@ -123,6 +137,8 @@ export async function ownProcesses(subject: CrashSubject): Promise<Member[]> {
 }
 
 async function childlessCommands(subject: CrashSubject): Promise<string[]> {
-  const own = await ownProcesses(subject)
-  return commandsOf(own.filter(({ pid }) => !own.some(({ parent }) => parent === pid)))
+  const all = await ownProcesses(subject)
+  const commands = await system.commands(all.map(({ pid }) => pid))
+  const own = all.filter(({ pid }) => !HELPER.test(commands?.get(pid) ?? ''))
+  return own.flatMap(({ pid }) => (own.some(({ parent }) => parent === pid) ? [] : (commands?.get(pid) ?? [])))
 }

@@ -1,16 +1,21 @@
 import { lstatSync } from 'node:fs'
-import { dirname, join } from 'node:path'
+import { dirname, resolve } from 'node:path'
 import { MISSING, unless } from '../../errors/expected.ts'
 import { git } from '../../worktree/git.ts'
 import type { Worktree } from '../../worktree/worktree.ts'
 
 /** When a tracked file last changed, in epoch milliseconds. Files that left git before `since` aren't looked for. */
 export async function lastEdit(worktree: Worktree, since: number): Promise<number> {
+  return lastChange(worktree.root, await trackedFiles(worktree, since))
+}
+
+/** When any of these paths from `root` last changed. */
+export function lastChange(root: string, paths: string[]): number {
   const changedAt = (path: string): number =>
     // A deleted file shows in its folder's time.
-    unless(MISSING, () => lstatSync(join(worktree.root, path), { throwIfNoEntry: false }))?.ctimeMs ??
+    unless(MISSING, () => lstatSync(resolve(root, path), { throwIfNoEntry: false }))?.ctimeMs ??
     changedAt(dirname(path))
-  return (await trackedFiles(worktree, since)).reduce((latest, file) => Math.max(latest, changedAt(file)), 0)
+  return paths.reduce((latest, file) => Math.max(latest, changedAt(file)), 0)
 }
 
 async function trackedFiles({ root, git: isRepository }: Worktree, since: number): Promise<string[]> {

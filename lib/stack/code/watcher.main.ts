@@ -1,5 +1,5 @@
-import { existsSync, statSync, watch, type FSWatcher } from 'node:fs'
-import { basename, dirname, join, resolve } from 'node:path'
+import { statSync, watch, type FSWatcher } from 'node:fs'
+import { dirname, resolve } from 'node:path'
 import { setTimeout } from 'node:timers/promises'
 import { factsOf } from '../../errors/error.ts'
 import { MISSING, unless } from '../../errors/expected.ts'
@@ -8,7 +8,7 @@ import { changeStack } from '../../ownership/stack-lock.ts'
 import { surveyInputs } from '../../setup/inputs.ts'
 import { Link } from '../link.ts'
 import { stackIn } from '../status.ts'
-import type { Watched } from './watcher.ts'
+import { meaningOf, type Watched } from './watcher.ts'
 
 // Starts the services that have `watch` anew as their inputs change. It is a client like any other, and so keeps globs
 // and file watches out of the supervisor.
@@ -48,10 +48,9 @@ function watchFolders(): void {
   const earlier = watchers
   watchers = [...new Set([...paths].map(folderOf))].flatMap((folder) => {
     const onEvent = (event: string, name: string | null): void => {
-      // An event about the folder itself has the folder's name. `rename` is also how a new file shows.
-      const path = name && name !== basename(folder) ? join(folder, name) : undefined
-      if (!path || paths.has(path)) hasChanged()
-      else if (event === 'rename' && existsSync(path)) later ??= setTimeout(pause).then(wake)
+      const meaning = meaningOf(event, name, folder, paths)
+      if (meaning === 'change') hasChanged()
+      else if (meaning === 'new file') later ??= setTimeout(pause).then(wake)
     }
     return unless(MISSING, () => watch(folder, onEvent)) ?? []
   })

@@ -1,3 +1,5 @@
+import { existsSync } from 'node:fs'
+import { basename, join } from 'node:path'
 import { programArguments } from '../../installation.ts'
 import type { InternalService } from '../../services/service.ts'
 import type { Plan } from '../../supervisor/plan.ts'
@@ -29,4 +31,17 @@ export function watcherFor({ dir, project, inherited }: Plan): InternalService[]
       restart: 'on-failure',
     },
   ]
+}
+
+/** What an event in a watched folder means for the inputs, which are `paths`. A new file may be one of them. */
+export function meaningOf(
+  event: string,
+  name: string | null,
+  folder: string,
+  paths: Set<string>,
+): 'change' | 'new file' | 'nothing' {
+  // An event about the folder itself has the folder's name. `rename` is also how a new file shows.
+  const path = name && name !== basename(folder) ? join(folder, name) : undefined
+  if (!path || paths.has(path)) return 'change'
+  return event === 'rename' && existsSync(path) ? 'new file' : 'nothing'
 }

@@ -1,6 +1,9 @@
 import { spawn } from 'node:child_process'
 import { expect, onTestFinished, test } from 'vitest'
-import { crashSignIn, runsOldCode } from '../../../lib/services/health/crash.ts'
+import { isBusy } from '../../../lib/process/busy.ts'
+import { hasProc } from '../../../lib/process/system/system.ts'
+import { crashSignIn, lastComplaint, runsOldCode } from '../../../lib/services/health/crash.ts'
+import { eventually } from '../../support/processes.ts'
 
 const NODE = 'Error: boom\n    at main (/shop/api.js:1:7)\nNode.js v20.20.2'
 const PYTHON = 'Traceback (most recent call last):\n  File "/lib/django/utils/autoreload.py", line 64\nKeyError: 1'
@@ -48,4 +51,27 @@ test.each([
   onTestFinished(() => void nest.kill())
   const processes = async () => [{ name: 'api', pid: nest.pid }]
   expect(await runsOldCode({ name: 'api', lines: () => [{ text, number: 0 }], processes })).toBe(isOld)
+})
+
+test.each([
+  ['src/app.ts', '[0] src/app.ts(4,7): error TS1134: Variable declaration expected.'],
+  ['src/app.ts', '    src/app.ts:4:6:'],
+  ['./src/page.js', 'ERROR in ./src/page.js 2:6'],
+  ['./main.go', './main.go:4:7: syntax error: unexpected ='],
+  ['src/main.rs', ' --> src/main.rs:2:11'],
+  [undefined, '[0]     at total (/shop/src/cart.ts:3:14)'],
+  [undefined, "thread 'main' panicked at src/main.rs:2:11:"],
+  [undefined, '2027/01/04 09:30:00 main.go:23: no such cart'],
+  [undefined, 'GET /src/app.ts 12:30:00'],
+])('a compiler complains of %s in: %s', (file, text) => {
+  expect(lastComplaint([{ text, number: 0 }])?.file).toBe(file)
+})
+
+test.runIf(hasProc)('a process that waits for a core is busy, however little time it gets', async () => {
+  const [working, idle] = ['while :; do :; done', 'read line'].map((script) => spawn('sh', ['-c', script]))
+  onTestFinished(() => [working, idle].forEach((child) => child.kill()))
+  // No process can use this share, so only the run queue can tell.
+  const wantsCore = ({ pid }) => isBusy(async () => [{ pid }], 0.01, Infinity)
+  expect(await wantsCore(working)).toBe(true)
+  await eventually(async () => expect(await wantsCore(idle)).toBe(false))
 })
