@@ -1,3 +1,4 @@
+import * as ENGINES from '../stores/engines.ts'
 import { withoutUsesOf } from './expand.ts'
 import { portKeys, variablePrefix } from './names.ts'
 import type { EnvTemplate, Project, Service } from './project.ts'
@@ -7,7 +8,7 @@ import type { Reject } from './validate.ts'
 /** A guard against runaway configs, far above any real stack's number of ports. */
 const MAX_PORTS = 900
 
-const PER_STACK = /^(DATABASE_(URL|PATH|SCHEMA)|PG(PORT|DATABASE)|HARNESS_(STACK|WORKTREE|HOST|\w+_DIR))$/
+const PER_STACK = /^HARNESS_(STACK|WORKTREE|HOST|\w+_DIR)$/
 
 /** The checks that span several keys. */
 export function checkRelations(project: Project, reject: Reject): void {
@@ -95,13 +96,18 @@ function checkClashes({ services, database }: Project, reject: Reject): void {
 function checkDatabaseUrl(project: Project, key: string, env: EnvTemplate, reject: Reject): void {
   if (!env.DATABASE_URL) return
   const prefixes = project.services.flatMap(portKeys).map((port) => variablePrefix(port))
+  const { variables = [], signs } = ENGINES[project.database?.engine as keyof typeof ENGINES] ?? {}
+  const ofData = variables.filter((name) => /(URL|PATH|SCHEMA|PORT|DATABASE)$/.test(name))
   // If harness manages no database, a URL built from any variable may differ between worktrees.
   const differs = (name: string): boolean =>
-    !project.database || PER_STACK.test(name) || prefixes.includes(name.replace(/_(PORT|URL)$/, ''))
+    !project.database ||
+    PER_STACK.test(name) ||
+    ofData.includes(name) ||
+    prefixes.includes(name.replace(/_(PORT|URL)$/, ''))
   if (!withoutUsesOf({ ...project.env, ...env }, differs).DATABASE_URL) return
   reject(
     `${key}.DATABASE_URL`,
     'is fixed, so every worktree would share one database',
-    'Build it from computed values such as ${PGPORT}, or name an existing server in database.url',
+    `Build it from computed values such as \${${signs?.parts?.port ?? ofData.at(-1) ?? 'DB_PORT'}}, or name an existing server in database.url`,
   )
 }

@@ -1,17 +1,17 @@
 import { variablePrefix } from '../config/names.ts'
 import type { Project } from '../config/project.ts'
 import { frontOf } from '../stack/view.ts'
-import { databaseVariablesOf } from '../stores/choose.ts'
+import { engineOf } from '../stores/choose.ts'
 
 /** Variables that hold the address of the app's own pages. Whole words only: DATABASE_URL is not a BASE_URL. */
 const OWN_PAGES = /ORIGIN|CORS|CALLBACK|REDIRECT|(^|_)(APP|SITE|AUTH|NEXTAUTH|FRONTEND)_(BASE_)?URL|(^|PUBLIC_)BASE_URL/
 
 /** The stack's variable that should most likely replace the fixed address in the variable `name`. */
 export function replacementFor(project: Project, name: string): string {
-  const { services } = project
+  const { services, database } = project
   const isPort = name.endsWith('PORT')
-  const portVariable = databaseVariablesOf(project).find((variable) => variable.endsWith('PORT'))
-  if (portVariable && /(^|_)(DB|DATABASE|POSTGRES)_/.test(name))
+  const portVariable = database && engineOf(database).signs.parts?.port
+  if (portVariable && new RegExp(`(^|_)(DB|DATABASE|${database.engine.toUpperCase()})_`).test(name))
     return isPort ? `\${${portVariable}}` : '${DATABASE_URL}'
   const listening = services.filter(({ port }) => port !== 'none')
   const prefixes = listening.map((service) => variablePrefix(service.name))

@@ -4,6 +4,7 @@ import { scriptsBehind } from '../config/package-scripts.ts'
 import type { EnvTemplate, Project, Seed, Service } from '../config/project.ts'
 import { HarnessError, type ErrorFacts } from '../errors/error.ts'
 import { quote } from '../process/shell.ts'
+import { engineOf } from '../stores/choose.ts'
 import type { Worktree } from '../worktree/worktree.ts'
 import { scriptCommand } from './called.ts'
 import { foreignPackages } from './foreign-packages.ts'
@@ -20,9 +21,6 @@ export interface Command {
   env: EnvTemplate
   service?: Service
 }
-
-/** A step that harness applies by itself. */
-const DATA_FILE = /^\S+\.(sql|sqlite3?|db3?)$/
 
 /** Refuses commands that would reach past the stack, or run another checkout's code. */
 export function checkCommands(project: Project, commands: Command[]): void {
@@ -68,11 +66,12 @@ export function serviceCommands(project: Project, names?: string[]): Command[] {
 
 /** The commands and scripts that build a seed. */
 export function stepCommands(project: Project, seed: Seed | undefined): Command[] {
+  const fixture = project.database && engineOf(project.database).files.fixture
   const migrations = seed?.migrate === false ? [] : (project.database?.migrate ?? [])
   return [
     ...migrations.map((text) => commandOf(project, 'database.migrate', text)),
     ...(seed?.steps.map((text) => commandOf(project, `seeds.${seed.name}`, text)) ?? []),
-  ].filter(({ text }) => !DATA_FILE.test(text))
+  ].filter(({ text }) => /\s/.test(text) || !(text.endsWith('.sql') || fixture?.ending.test(text)))
 }
 
 /** A command, followed by the package scripts behind it. */

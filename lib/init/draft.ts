@@ -65,7 +65,7 @@ function dataOf(found: Found[]): { config: Config; first?: Found; others: Found[
   const [migrate, seed] = [first.database.migrate, first.database.seed].map(
     (step) => step && fromRoot(first.folder, step),
   )
-  const server = engine === 'postgres' ? found.find(({ database }) => database?.server)?.database?.server : undefined
+  const server = found.find(({ database }) => database?.engine === engine && database.server)?.database?.server
   const config: Config = {
     database: { engine, ...server, migrate: migrate?.run, inputs: migrate?.inputs },
     seeds: seed && { populated: { steps: seed.run, inputs: seed.inputs } },

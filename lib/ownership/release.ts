@@ -6,12 +6,15 @@ import type { Engine } from '../services/compose/docker.ts'
 import { labelled, releaseLabelled } from '../services/compose/release.ts'
 
 /** Each kind's way of release. It throws while the resource is out of reach, and may be run twice. */
-const RELEASES: Record<string, (resource: never) => Promise<void>> = {
-  folder: releaseFolder,
-  labelled: releaseLabelled,
-  'postgres-segment': async (segment) => (await import('../stores/postgres/segment.ts')).releaseSegment(segment),
-  'postgres-holding': async (holding) => (await import('../stores/postgres/resource.ts')).dropFromServer(holding),
+export type Releases = Record<string, (resource: never) => Promise<void>>
+
+/** What a database engine's release.ts exports. `harmless` are those that do no harm on a forged record. */
+interface EngineReleases {
+  releases?: Releases
+  harmless?: Releases
 }
+
+const RELEASES: Releases = { folder: releaseFolder, labelled: releaseLabelled }
 
 /** Releases the resources whose lifetime is over. Returns what must wait for a later sweep, with the reasons. */
 export async function releaseResources(dir: string, isOver: (lifetime: Lifetime) => boolean): Promise<string[]> {
@@ -28,13 +31,10 @@ export async function releaseResources(dir: string, isOver: (lifetime: Lifetime)
   return pending
 }
 
-/**
- * For a dead owner's folder that a sandbox could write. Only shared memory that nothing uses is released, since a
- * forged record of that leads to no harm.
- */
+/** For a dead owner's folder that a sandbox could write. */
 export async function releaseUntrusted(dir: string): Promise<void> {
   for (const [, resource] of recordedResources(dir)) {
-    if (resource.kind === 'postgres-segment') await release({ ...resource, check: undefined } as Resource)
+    await (await releasesOfEngine(resource)).harmless?.[resource.kind]?.(resource as never)
   }
 }
 
@@ -48,7 +48,17 @@ export async function releaseUnrecorded(engine: Engine, nonce: string): Promise<
 }
 
 async function release(resource: Resource): Promise<void> {
-  const handler = RELEASES[resource.kind]
+  const handler = RELEASES[resource.kind] ?? (await releasesOfEngine(resource)).releases?.[resource.kind]
   if (!handler) throw new Error('it was made by a newer harness')
   await handler(resource as never)
+}
+
+/** An engine's kinds start with its folder's name. Going by the list of engines would bundle them whole into the cleanup. */
+async function releasesOfEngine({ kind }: Resource): Promise<EngineReleases> {
+  try {
+    return await import(`../stores/${/^\w*/.exec(kind)?.[0]}/release.ts`)
+  } catch {
+    // This version has no such engine. A bundle's error for that has no code.
+    return {}
+  }
 }

@@ -8,8 +8,11 @@ import type { DigestedStep, Recipe } from './steps/recipe.ts'
 import type { Kept } from './steps/sql-file.ts'
 import type { Step, StepFiles } from './steps/step.ts'
 
-/** What can be said of an engine without loading its driver. Each folder exports one, and engines.ts lists them. */
-export interface Engine<S extends Store = DatabaseStore> {
+/**
+ * What can be said of an engine without loading its driver. Each folder exports one, and engines.ts lists them. An engine
+ * that records resources also has a release.ts, which ownership/release.ts finds by the folder's name.
+ */
+export interface Engine<S extends Store = Store> {
   /** The optional keys of `database` that it takes. */
   keys: readonly string[]
   /** The variables that lead a program to one of its databases. */
@@ -22,6 +25,29 @@ export interface Engine<S extends Store = DatabaseStore> {
   /** Where the data is kept, in words, such as `a SQLite file`. Data is never taken from one place to another. */
   placeOf(database: Database): string
   load(): Promise<S>
+}
+
+/** An engine that `database.engine` can name. */
+export interface DatabaseEngine extends Engine<DatabaseStore> {
+  signs: Signs
+}
+
+/** How `init` tells that a project uses an engine, and points the project's own settings at it. */
+export interface Signs {
+  /** What URLs, Prisma, Drizzle, Rails and Django call it. */
+  names: string[]
+  /** The variable for each part of a server's address. */
+  parts?: Record<'host' | 'port' | 'user' | 'password' | 'database', string>
+  /** Its container images, and the URL of one at `host`, from that container's settings. */
+  image?: { name: RegExp; port: number; url(host: string, setting: (name: string) => string | undefined): string }
+  /** `DATABASE_URL` for Rails, if not the usual one. */
+  railsUrl?: string
+  /** `DATABASE_URL` for the npm packages that don't take the usual one. */
+  nodeUrls?: Record<string, string>
+  /** `DATABASE_URL` for SQLAlchemy, by the package of its driver. */
+  pythonUrls?: Record<string, string>
+  /** The same, if Python has a driver built in. */
+  builtInPythonUrl?: string
 }
 
 /** Where one copy of a seed is. An engine adds what else it needs, as plain data that another process can use. */
@@ -60,8 +86,8 @@ export interface DatabaseStore<A extends Address = Address> extends Store<A> {
   resetterOf(request: CopyRequest, address: A): Promise<Resetter>
   /** Runs `work` with the driver's own client. */
   withClient<T>(address: A, work: (client: unknown) => Promise<T>): Promise<T>
-  /** For a database on a server: each table that has rows, and a value that changes when one is written. */
-  lastWrites?: (url: string) => Promise<Map<string, string>>
+  /** Watches those of a stopped stack's `files` that are this engine's, and its database if that is at `address`. */
+  watch(files: string[], address?: A): Promise<Watch[]>
   /** The programs that it would run, such as `Postgres 17.2 in /usr/bin`. It throws if they aren't installed. */
   findPrograms?(root: string, database: Database): string | undefined
 }
@@ -152,6 +178,12 @@ export interface SchemaPart {
   parent: string | null
   /** Equal wherever the part is the same. */
   definition: string
+}
+
+/** The tables or files that hold data now, and a way to ask later which of them have been filled again. */
+export interface Watch {
+  parts: string[]
+  rewritten(): string[] | Promise<string[]>
 }
 
 export interface Resetter {

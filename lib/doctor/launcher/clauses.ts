@@ -3,7 +3,7 @@ import { factsOf } from '../../errors/error.ts'
 import { checkEvent } from '../../services/ready/event.ts'
 import { ok, problem, warning, type Finding } from '../finding.ts'
 import { EXIT_TIMEOUT, type Trial } from './trial.ts'
-import type { Watch } from './watch.ts'
+import type { Watch } from '../../stores/store.ts'
 
 export interface ClauseFinding extends Finding {
   clause: 'ready' | 'token' | 'stdin' | 'seed-once'

@@ -1,5 +1,5 @@
 import { variablePrefix } from '../../config/names.ts'
-import type { Finding, FoundDatabase, FoundService } from './finding.ts'
+import { findEngine, type Finding, type FoundDatabase, type FoundEngine, type FoundService } from './finding.ts'
 import type { Folder } from './folder.ts'
 
 interface Container {
@@ -17,10 +17,8 @@ interface Image {
   more?: Record<string, number>
 }
 
-const POSTGRES: Image = { name: /^(postgres|postgresql|postgis|pgvector|timescaledb)$/, scheme: 'postgres', port: 5432 }
-
+/** Those that are no engine's. */
 const IMAGES: Image[] = [
-  POSTGRES,
   { name: /^(redis|redis-stack|valkey)$/, scheme: 'redis', port: 6379 },
   { name: /^(mysql|mariadb)$/, scheme: 'mysql', port: 3306 },
   { name: /^mongo$/, scheme: 'mongodb', port: 27_017 },
@@ -44,11 +42,10 @@ export function compose(folder: Folder, runsOnHost: boolean): Finding | undefine
     .map((name) => ({ ...base?.[name], ...override?.[name], name }))
     .filter(({ build, profiles }) => !profiles?.length && !(build && runsOnHost))
   if (containers.length === 0) return undefined
-  const postgres = runsOnHost ? containers.find((container) => imageOf(container) === POSTGRES) : undefined
   return {
     guess: `${containers.map(({ name }) => name).join(', ')}, from ${file}`,
     services: containers.map(serviceOf),
-    database: postgres && { engine: 'postgres', server: serverOf(postgres) },
+    database: runsOnHost ? containers.map(databaseOf).find(Boolean) : undefined,
   }
 }
 
@@ -75,9 +72,17 @@ function serviceName({ name }: { name: string }): string {
   return name === 'database' ? 'db' : name
 }
 
-function imageOf({ image }: Container): Image | undefined {
-  const name = /([^/:@]+)(?:[:@][^/]*)?$/.exec(withDefaults(image ?? ''))?.[1] ?? ''
-  return IMAGES.find((candidate) => candidate.name.test(name))
+function imageOf(container: Container): Image | undefined {
+  const { engine, image } = engineIn(container) ?? {}
+  return engine && image ? { ...image, scheme: engine } : IMAGES.find(({ name }) => name.test(imageName(container)))
+}
+
+function engineIn(container: Container): FoundEngine | undefined {
+  return findEngine(({ image }) => image?.name.test(imageName(container)))
+}
+
+function imageName({ image }: Container): string {
+  return /([^/:@]+)(?:[:@][^/]*)?$/.exec(withDefaults(image ?? ''))?.[1] ?? ''
 }
 
 /** Each port inside the container, with the host's where that is fixed. */
@@ -89,7 +94,9 @@ function publishedPorts({ ports = [] }: Container): Map<number, number | undefin
   return new Map(numbers.flatMap(([inside, outside]) => (inside ? [[inside, outside]] : [])))
 }
 
-function serverOf(container: Container & { name: string }): FoundDatabase['server'] {
+function databaseOf(container: Container & { name: string }): FoundDatabase | undefined {
+  const { engine, image } = engineIn(container) ?? {}
+  if (!engine || !image) return undefined
   const { environment = {} } = container
   const lines = Array.isArray(environment) ? environment : Object.entries(environment).map((entry) => entry.join('='))
   const setting = (key: string): string | undefined => {
@@ -99,9 +106,8 @@ function serverOf(container: Container & { name: string }): FoundDatabase['serve
       ? text.replace(/\$\{?(\w+)(?::?\?[^}]*)?\}?/g, '$${$1}')
       : text && encodeURIComponent(text)
   }
-  const login = [setting('POSTGRES_USER') || 'postgres', setting('POSTGRES_PASSWORD')].filter(Boolean).join(':')
   const name = serviceName(container)
-  return { url: `postgres://${login}@127.0.0.1:\${${variablePrefix(name)}_PORT}/postgres`, needs: [name] }
+  return { engine, server: { url: image.url(`127.0.0.1:\${${variablePrefix(name)}_PORT}`, setting), needs: [name] } }
 }
 
 /** `${TAG:-16}` is `16`. */

@@ -1,32 +1,34 @@
 import { parse } from 'dotenv'
 import { variablePrefix } from '../../config/names.ts'
 import type { Config } from '../../config/schema.ts'
-import type { Finding, FoundDatabase } from './finding.ts'
+import { engineOf } from '../../stores/choose.ts'
+import { engineCalled, type Finding, type FoundDatabase } from './finding.ts'
 import type { Folder } from './folder.ts'
 
 const EXAMPLES = ['.env.example', '.env.sample', '.env.template']
 const LOOPBACK = String.raw`(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\])`
 const ADDRESS = new RegExp(String.raw`^(\w+):\/\/${LOOPBACK}:(\d+)([\w/-]*)$`)
 const ANY_ADDRESS = new RegExp(String.raw`${LOOPBACK}:\d`)
-const POSTGRES_URL = new RegExp(String.raw`^postgres(?:ql)?(?:\+\w+)?:\/\/(?:.*@)?${LOOPBACK}\b`)
+const LOCAL_SCHEME = new RegExp(String.raw`^(\w+)(?:\+\w+)?:\/\/(?:.*@)?${LOOPBACK}\b`)
 /** Variables that end up in a browser, or are compared with its origin. */
 const FOR_BROWSERS = /PUBLIC|^VITE_|^REACT_APP_|ORIGIN|CORS|CALLBACK|REDIRECT|AUTH|^(APP|SITE|BASE|FRONTEND|CLIENT)_/
 
-const POSTGRES_PARTS: [RegExp, string][] = [
-  [/^(POSTGRES|DB|DATABASE)_(HOST|SERVER)$/, '${PGHOST}'],
-  [/^(POSTGRES|DB|DATABASE)_PORT$/, '${PGPORT}'],
-  [/^(POSTGRES|DB|DATABASE)_USER(NAME)?$/, '${PGUSER}'],
-  [/^(POSTGRES|DB|DATABASE)_PASS(WORD)?$/, '${PGPASSWORD}'],
-  [/^(POSTGRES|DB|DATABASE)_(DB|NAME|DATABASE)$/, '${PGDATABASE}'],
-]
+/** How a variable's name ends, after a prefix such as `DB_`, for each part of a server's address. */
+const PARTS = {
+  host: 'HOST|SERVER',
+  port: 'PORT',
+  user: 'USER(NAME)?',
+  password: 'PASS(WORD)?',
+  database: 'DB|NAME|DATABASE',
+}
 
 /** A port that used to be fixed, and the service and name in `ports` that it belongs to now. */
 export type UsualPorts = Map<number, [service: string, port: string]>
 
 export function envExample(folder: Folder): Finding | undefined {
   const example = folder.find(...EXAMPLES)
-  const postgres = POSTGRES_URL.test(variablesOf(folder).DATABASE_URL ?? '')
-  const database = postgres ? ({ engine: 'postgres' } as const) : undefined
+  const engine = localEngineOf(variablesOf(folder).DATABASE_URL ?? '')
+  const database = engine && { engine }
   if (!example || folder.find('.env.local')) return { database }
   return {
     guess: `A missing .env starts as a copy of ${example}`,
@@ -54,7 +56,7 @@ export function traceAddresses(folder: Folder, ports: UsualPorts, database: Foun
   const env: Record<string, string> = {}
   const untraced: string[] = []
   for (const [name, value] of Object.entries(variablesOf(folder))) {
-    const traced = (database?.engine === 'postgres' && inPostgres(name, value)) || inService(name, value, ports)
+    const traced = (database && inDatabase(name, value, database)) || inService(name, value, ports)
     if (name === 'PORT' || traced === `\${${name}}` || (database && name === 'DATABASE_URL')) continue
     if (traced) env[name] = traced
     else if (ANY_ADDRESS.test(value)) untraced.push(name)
@@ -63,8 +65,18 @@ export function traceAddresses(folder: Folder, ports: UsualPorts, database: Foun
   return { env, todo: untraced.length > 0 ? [todo] : [] }
 }
 
-function inPostgres(name: string, value: string): string | undefined {
-  return POSTGRES_URL.test(value) ? '${DATABASE_URL}' : POSTGRES_PARTS.find(([pattern]) => pattern.test(name))?.[1]
+/** The engine of the server on this machine that a URL leads to. */
+function localEngineOf(url: string): FoundDatabase['engine'] | undefined {
+  const { engine, parts } = engineCalled(LOCAL_SCHEME.exec(url)?.[1]) ?? {}
+  return parts && engine
+}
+
+function inDatabase(name: string, value: string, { engine }: FoundDatabase): string | undefined {
+  if (localEngineOf(value) === engine) return '${DATABASE_URL}'
+  const isFor = (part: string): boolean =>
+    new RegExp(`^(${engine.toUpperCase()}|DB|DATABASE)_(${PARTS[part as keyof typeof PARTS]})$`).test(name)
+  const variable = Object.entries(engineOf({ engine }).signs.parts ?? {}).find(([part]) => isFor(part))?.[1]
+  return variable && `\${${variable}}`
 }
 
 /** An address with a login or a query is never traced, since the config is committed and the env file is not. */

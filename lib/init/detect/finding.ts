@@ -1,4 +1,6 @@
 import type { ServiceConfig, SuiteConfig } from '../../config/schema.ts'
+import { ENGINES, type EngineName } from '../../stores/choose.ts'
+import type { Signs } from '../../stores/store.ts'
 import type { Folder } from './folder.ts'
 
 /** What one detector learnt about one folder. Commands and globs are relative to that folder. */
@@ -33,7 +35,7 @@ export interface FoundService {
 }
 
 export interface FoundDatabase {
-  engine: 'postgres' | 'sqlite'
+  engine: EngineName
   migrate?: Step
   seed?: Step
   /** Set when one of the services is the database's server. */
@@ -43,6 +45,18 @@ export interface FoundDatabase {
 export type Detector = (folder: Folder) => Finding | undefined
 
 export const SHARED_DATABASE = 'every worktree shares one database'
+
+export type FoundEngine = Signs & { engine: EngineName }
+
+export function findEngine(test: (signs: Signs) => unknown): FoundEngine | undefined {
+  return Object.entries(ENGINES)
+    .map(([engine, { signs }]) => ({ ...signs, engine: engine as EngineName }))
+    .find(test)
+}
+
+export function engineCalled(name: string = ''): FoundEngine | undefined {
+  return findEngine(({ names }) => names.includes(name))
+}
 
 export function noTestsYet(run: string): Pick<Finding, 'test' | 'todo'> {
   return { test: { run, allowEmpty: true }, todo: ['There are no tests yet: with the first one, remove allowEmpty'] }

@@ -1,14 +1,7 @@
 import { dirname, join } from 'node:path'
-import { SHARED_DATABASE, type Finding, type FoundDatabase } from './finding.ts'
+import { engineCalled, SHARED_DATABASE, type Finding, type FoundDatabase } from './finding.ts'
 import type { Folder } from './folder.ts'
 import { afterInstall, installed } from './node-packages.ts'
-
-const ENGINES: Record<string, FoundDatabase['engine']> = {
-  postgresql: 'postgres',
-  postgres: 'postgres',
-  sqlite: 'sqlite',
-  turso: 'sqlite',
-}
 
 export function prisma(folder: Folder): Finding | undefined {
   const file = folder
@@ -39,8 +32,8 @@ export function drizzle(folder: Folder): Finding | undefined {
   const migrate = out
     ? { run: installed(folder, 'drizzle-kit migrate'), inputs: [join(out, '**')] }
     : { run: installed(folder, 'drizzle-kit push'), inputs: [setting('schema') ?? []].flat() }
-  // libSQL takes a file: URL, and better-sqlite3 a path.
-  const url = folder.dependsOn('better-sqlite3') ? '${DATABASE_PATH}' : undefined
+  const urls = Object.entries(engineCalled(setting('dialect'))?.nodeUrls ?? {})
+  const url = urls.find(([driver]) => folder.dependsOn(driver))?.[1]
   return ormFinding('Drizzle', setting('dialect'), config, { migrate }, url)
 }
 
@@ -52,7 +45,7 @@ function ormFinding(
   steps: Omit<FoundDatabase, 'engine'>,
   url = '${DATABASE_URL}',
 ): Finding {
-  const engine = ENGINES[dialect ?? '']
+  const engine = engineCalled(dialect)?.engine
   if (!engine)
     return { todo: [`${orm} uses ${dialect ?? 'another engine'}: unless it is a service, ${SHARED_DATABASE}`] }
   const reads = config.matchAll(/\b(?:url|directUrl|connectionString)\s*[=:][^\n,]*?\benv(?:\.|[([]["'])(\w+)/g)

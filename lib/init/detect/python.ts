@@ -1,21 +1,12 @@
 import { dirname } from 'node:path'
-import { noTestsYet, SHARED_DATABASE, type Finding } from './finding.ts'
+import type { Signs } from '../../stores/store.ts'
+import { findEngine, noTestsYet, SHARED_DATABASE, type Finding, type FoundEngine } from './finding.ts'
 import type { Folder } from './folder.ts'
 import { pythonOf, requires } from './python-packages.ts'
 import { onStackPort } from './servers.ts'
 
-const SQLITE_URL = 'sqlite:///${DATABASE_PATH}'
-const POSTGRES_ADDRESS = '${PGUSER}:${PGPASSWORD}@${PGHOST}:${PGPORT}/${PGDATABASE}'
 /** Python holds back its output when that isn't a terminal. */
 const UNBUFFERED = { PYTHONUNBUFFERED: '1' }
-
-/** SQLAlchemy refuses `postgres://`, and wants the driver's name in the scheme. */
-const DRIVERS = [
-  { name: 'asyncpg', engine: 'postgres', url: `postgresql+asyncpg://${POSTGRES_ADDRESS}` },
-  { name: 'psycopg2', engine: 'postgres', url: `postgresql+psycopg2://${POSTGRES_ADDRESS}` },
-  { name: 'psycopg', engine: 'postgres', url: `postgresql+psycopg://${POSTGRES_ADDRESS}` },
-  { name: 'aiosqlite', engine: 'sqlite', url: 'sqlite+aiosqlite:///${DATABASE_PATH}' },
-] as const
 
 export function django(folder: Folder): Finding | undefined {
   if (!folder.find('manage.py')) return undefined
@@ -24,7 +15,9 @@ export function django(folder: Folder): Finding | undefined {
   const migrate = `${python} manage.py migrate --noinput`
   const readsUrl = /DATABASE_URL|dj_database_url\.config|\.db(_url)?\(/.test(settings)
   const ownFile = !readsUrl && /backends\.sqlite3/.test(settings) && !/backends\.(postg|mysql|oracle)/.test(settings)
-  const engine = requires(folder, 'psycopg') || /postgres/.test(settings) ? 'postgres' : 'sqlite'
+  const isNamed = (signs: Signs): boolean => signs.names.some((name) => settings.includes(name))
+  const { engine, builtInPythonUrl: url } =
+    findEngine((signs) => !signs.builtInPythonUrl && (driverUrl(folder, signs) ?? isNamed(signs))) ?? builtInEngine()
   const config = { run: onStackPort(`${python} manage.py runserver`).run }
   const test = pythonTest(folder, python, `${python} manage.py test --noinput`)
   const todo = [
@@ -46,7 +39,7 @@ export function django(folder: Folder): Finding | undefined {
           migrate: { run: migrate, inputs: ['**/migrations/*.py', '!.venv/**', ...(setup?.[0]?.inputs ?? [])] },
         }
       : undefined,
-    env: { ...UNBUFFERED, ...(readsUrl && engine === 'sqlite' && { DATABASE_URL: SQLITE_URL }) },
+    env: { ...UNBUFFERED, ...(readsUrl && url && { DATABASE_URL: url }) },
     test: test.test,
     include: ['local_settings.py'],
     makes: [...makes, ...(ownFile ? ['db.sqlite3'] : [])],
@@ -80,13 +73,14 @@ export function alembic(folder: Folder): Finding | undefined {
     return { todo: [`Make Alembic's env.py read DATABASE_URL, and add database: until then, ${SHARED_DATABASE}`] }
   }
   const { python, ...tools } = pythonOf(folder, 'alembic')
-  const { engine, url } =
-    DRIVERS.find(({ name }) => requires(folder, name)) ?? ({ engine: 'sqlite', url: SQLITE_URL } as const)
+  const found = findEngine((signs) => driverUrl(folder, signs)) ?? builtInEngine()
+  const { engine } = found
+  const url = driverUrl(folder, found) ?? found.builtInPythonUrl
   return {
     guess: `Alembic on ${engine}, reading DATABASE_URL`,
     ...tools,
     database: { engine, migrate: { run: `${python} -m alembic upgrade head`, inputs: [`${dirname(script)}/**/*.py`] } },
-    env: { DATABASE_URL: url },
+    env: url ? { DATABASE_URL: url } : {},
   }
 }
 
@@ -96,6 +90,15 @@ export function pytest(folder: Folder): Finding | undefined {
   // The tests import the app, so they need the interpreter that has its packages.
   const { python, ...tools } = pythonOf(folder, requires(folder, 'fastapi') ? 'fastapi' : 'pytest')
   return { ...tools, test: { run: `${python} -m pytest` } }
+}
+
+function driverUrl(folder: Folder, { pythonUrls = {} }: Signs): string | undefined {
+  return Object.entries(pythonUrls).find(([driver]) => requires(folder, driver))?.[1]
+}
+
+/** What a project uses if it has installed no driver. */
+function builtInEngine(): FoundEngine {
+  return findEngine(({ builtInPythonUrl }) => builtInPythonUrl) as FoundEngine
 }
 
 function pythonTest(folder: Folder, python: string, otherwise: string): Pick<Finding, 'test' | 'todo'> {

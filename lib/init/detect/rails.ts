@@ -1,17 +1,12 @@
 import { basename } from 'node:path'
-import { noTestsYet, SHARED_DATABASE, type Finding, type FoundDatabase } from './finding.ts'
+import { engineCalled, noTestsYet, SHARED_DATABASE, type Finding } from './finding.ts'
 import type { Folder } from './folder.ts'
 import { onStackPort } from './servers.ts'
-
-const ADAPTERS: Record<string, { engine: FoundDatabase['engine']; env?: Record<string, string> }> = {
-  postgresql: { engine: 'postgres' },
-  sqlite3: { engine: 'sqlite', env: { DATABASE_URL: 'sqlite3:${DATABASE_PATH}' } },
-}
 
 export function rails(folder: Folder): Finding | undefined {
   if (!folder.find('bin/rails')) return undefined
   const adapter = /^\s*adapter: *["']?(\w+)/m.exec(folder.text('config/database.yml'))?.[1]
-  const { engine, env } = ADAPTERS[adapter ?? ''] ?? {}
+  const { engine, railsUrl } = engineCalled(adapter) ?? {}
   const migrate = { run: prepareCommand(folder), inputs: ['db/migrate/**', 'db/*.{rb,sql}'] }
   const { test, todo = [] } = railsTest(folder)
   return {
@@ -22,7 +17,7 @@ export function rails(folder: Folder): Finding | undefined {
     ],
     database: engine && { engine, migrate },
     // Spring would answer from a process that still has another stack's variables.
-    env: { ...env, ...(folder.find('bin/spring') && { DISABLE_SPRING: '1' }) },
+    env: { ...(railsUrl && { DATABASE_URL: railsUrl }), ...(folder.find('bin/spring') && { DISABLE_SPRING: '1' }) },
     test,
     include: ['master.key', 'development.key', 'test.key', 'database.yml'].flatMap((name) =>
       folder.glob(`config/{,credentials/}${name}`).map((file) => `/${folder.path(file)}`),

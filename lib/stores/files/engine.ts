@@ -1,8 +1,8 @@
 import { DEFAULT_STEP_TIMEOUT, type Database } from '../../config/project.ts'
-import type { Engine, Store } from '../store.ts'
+import type { Engine } from '../store.ts'
 
 /** The store of a project without a database. It holds only what the seed's steps write to `HARNESS_DATA_DIR`. */
-export const files: Engine<Store> = {
+export const files: Engine = {
   keys: [],
   variables: [],
   nowhere: '',

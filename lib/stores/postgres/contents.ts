@@ -1,4 +1,4 @@
-import type { SchemaPart } from '../store.ts'
+import type { SchemaPart, Watch } from '../store.ts'
 import type { PostgresAddress } from './address.ts'
 import { administer } from './connect.ts'
 
@@ -94,8 +94,17 @@ export function dump({ url, schema }: PostgresAddress, read: (text: string) => v
   })
 }
 
+export async function watch({ url }: PostgresAddress): Promise<Watch> {
+  const before = await lastWrites(url)
+  const parts = [...before.keys()]
+  return {
+    parts,
+    rewritten: () => lastWrites(url).then((after) => parts.filter((name) => after.get(name) !== before.get(name))),
+  }
+}
+
 /** Every row names the transaction that wrote it, so a table's newest one tells whether it was written again. */
-export function lastWrites(url: string): Promise<Map<string, string>> {
+function lastWrites(url: string): Promise<Map<string, string>> {
   return administer(url, async (client) => {
     const { rows } = await client.query<{ name: string }>(`
       SELECT oid::regclass::text AS name FROM pg_class

@@ -15,7 +15,7 @@ export const store: DatabaseStore<ServerCopy> = {
   endStatements: async (address) => (await import('./program.ts')).endStatements(address),
   schemaOf: async (address) => (await import('./contents.ts')).schemaOf(address),
   dump: async (...args) => (await import('./contents.ts')).dump(...args),
-  lastWrites: async (url) => (await import('./contents.ts')).lastWrites(url),
+  watch: async (_files, address) => (address ? [await (await import('./contents.ts')).watch(address)] : []),
   withClient: async ({ url }, work) => (await import('./connect.ts')).withClient(url, work),
   resetterOf: async ({ owner }, address) => new (await import('./reset/reset.ts')).PostgresReset(address, owner.dir),
 

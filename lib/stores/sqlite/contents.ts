@@ -5,7 +5,7 @@ import { removeTree } from '../../home/paths.ts'
 import { until } from '../../process/until.ts'
 import { nextToken } from '../steps/statements.ts'
 import type { SchemaPart } from '../store.ts'
-import { copyDatabase, DIALECT, withFile } from './file.ts'
+import { copyDatabase, DIALECT, quoted, withFile } from './file.ts'
 
 /** Virtual tables and their shadows are left out, since reading one needs a module that this build may lack. */
 const TABLES = `
@@ -63,7 +63,7 @@ export async function dump(file: string, read: (text: string) => void, limit: nu
   const textOf = (value: unknown): string => String(value instanceof Uint8Array ? Buffer.from(value) : value)
   await readCopy(file, (database) =>
     database.all(TABLES).map(({ name }) => {
-      const rows = database.prepare(`SELECT * FROM "${(name as string).replaceAll('"', '""')}" LIMIT ${limit}`)
+      const rows = database.prepare(`SELECT * FROM ${quoted(name as string)} LIMIT ${limit}`)
       for (const row of rows.iterate()) read(`${Object.values(row).map(textOf).join('\t')}\n`)
       return rows.finalize()
     }),

@@ -1,6 +1,6 @@
-import type { Engine } from '../store.ts'
+import type { DatabaseEngine } from '../store.ts'
 
-export const sqlite: Engine = {
+export const sqlite: DatabaseEngine = {
   keys: [],
   variables: ['DATABASE_URL', 'DATABASE_PATH'],
   nowhere: 'file:/dev/null/no-database-here',
@@ -8,4 +8,12 @@ export const sqlite: Engine = {
   hasOwnServer: () => false,
   placeOf: () => 'a SQLite file',
   load: async () => (await import('./store.ts')).store,
+
+  signs: {
+    names: ['sqlite', 'sqlite3', 'turso'],
+    railsUrl: 'sqlite3:${DATABASE_PATH}',
+    nodeUrls: { 'better-sqlite3': '${DATABASE_PATH}' },
+    pythonUrls: { aiosqlite: 'sqlite+aiosqlite:///${DATABASE_PATH}' },
+    builtInPythonUrl: 'sqlite:///${DATABASE_PATH}',
+  },
 }

@@ -89,6 +89,10 @@ export function inodeOf(file: string): string {
   return String(statSync(file, { bigint: true }).ino)
 }
 
+export function quoted(name: string): string {
+  return `"${name.replaceAll('"', '""')}"`
+}
+
 function runFile(file: string, sql: SqlFile, options: RunOptions): void {
   const module = withFile(file, (database) => {
     const missing = missingModule(database, sql)

@@ -28,6 +28,7 @@ export const store: DatabaseStore<SqliteAddress> = {
   hasCommitted: async ({ file }, transaction) => (await import('./file.ts')).inodeOf(file) === transaction,
   schemaOf: async ({ file }) => (await import('./contents.ts')).schemaOf(file),
   dump: async ({ file }, ...args) => (await import('./contents.ts')).dump(file, ...args),
+  watch: async (files) => (await import('./watch.ts')).watchFiles(files),
 
   async *order(request, recipe, { file }) {
     yield* (await import('./steps.ts')).inOrder(request, recipe, file)
