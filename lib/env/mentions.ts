@@ -1,7 +1,7 @@
 import { join, resolve } from 'node:path'
 import { portKeys, variablePrefix } from '../config/names.ts'
 import type { Project } from '../config/project.ts'
-import { MISSING, unless } from '../errors/expected.ts'
+import { unless, UNWRITABLE } from '../errors/expected.ts'
 import { silent, type Progress } from '../errors/progress.ts'
 import { readRecord, UNREADABLE, writeRecord } from '../home/records.ts'
 import { worktreeDir } from '../ownership/folders.ts'
@@ -18,8 +18,6 @@ interface Topic {
 }
 
 const LISTED = 3
-/** In a sandbox, the record may be read-only. */
-const NOT_WRITABLE = [...MISSING, 'EROFS', 'EACCES', 'EPERM']
 
 /** Says once for each worktree what may surprise its user about the variables. */
 export function mentionVariables(project: Project, progress: Progress): void {
@@ -36,7 +34,7 @@ export function mentionVariables(project: Project, progress: Progress): void {
   const topics = topicsOf(project, paths)
   const ids = topics.flatMap(({ items }) => items.map(({ id }) => id))
   // The folder is there from the first `up`. Making it for a test run would leave something that nothing sweeps.
-  unless(NOT_WRITABLE, () => {
+  unless(UNWRITABLE, () => {
     writeRecord(file, { names: [...new Set([...known, ...ids])], key })
     for (const { items, sentence } of topics) {
       const fresh = items.filter(({ id }) => !known.includes(id)).map(({ text }) => text)

@@ -18,3 +18,9 @@ export function expecting(codes: readonly string[]): (error: unknown) => undefin
 }
 
 export const MISSING: readonly string[] = ['ENOENT', 'ENOTDIR']
+
+/** This user, or this sandbox, may not write there. */
+export const REFUSED: readonly string[] = ['EROFS', 'EACCES', 'EPERM']
+
+/** Every reason why a file that harness can do without isn't written. */
+export const UNWRITABLE: readonly string[] = [...MISSING, ...REFUSED, 'ENOSPC', 'EDQUOT']

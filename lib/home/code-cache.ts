@@ -2,14 +2,14 @@ import { existsSync, readFileSync, renameSync, statSync, writeFileSync } from 'n
 import { createRequire } from 'node:module'
 import { basename, dirname, join } from 'node:path'
 import { Script } from 'node:vm'
-import { unless } from '../errors/expected.ts'
+import { unless, UNWRITABLE } from '../errors/expected.ts'
 import { newNonce } from './nonce.ts'
 import { entriesOf, mainHomePath, privateDir, removeTree } from './paths.ts'
 
 /** Set by the build. V8 itself checks only a source's length before it trusts a cache. */
 declare const BUILD_ID: string
 
-const UNUSABLE = ['usage', 'ENOENT', 'ENOTDIR', 'EACCES', 'EPERM', 'EROFS', 'ENOSPC', 'EDQUOT']
+const UNUSABLE = ['usage', ...UNWRITABLE]
 const WEEK = 7 * 24 * 3600 * 1000
 
 const loaded = new Map<string, { exports: unknown }>()

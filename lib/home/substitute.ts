@@ -2,7 +2,7 @@ import { closeSync, existsSync, lstatSync, mkdirSync, openSync, unlinkSync } fro
 import { tmpdir } from 'node:os'
 import { dirname, join } from 'node:path'
 import { codeOf } from '../errors/error.ts'
-import { unless } from '../errors/expected.ts'
+import { REFUSED, unless } from '../errors/expected.ts'
 import { newNonce } from './nonce.ts'
 
 // An agent's sandbox mounts HARNESS_HOME read-only. Test runs then keep their state in a substitute: a private folder
@@ -13,8 +13,6 @@ interface WritableHome {
   /** Why `HARNESS_HOME` itself can't be written. */
   refusal?: Error
 }
-
-const REFUSALS = ['EROFS', 'EACCES', 'EPERM']
 
 const known = new Map<string, WritableHome>()
 
@@ -33,7 +31,7 @@ function findWritable(home: string): WritableHome {
   const refusal = refusalToWrite(home)
   if (!refusal) return { dir: home }
   const substitute = candidatesFor(home).find((dir) => {
-    unless([...REFUSALS, 'EEXIST', 'ENOENT'], () => mkdirSync(dir, 0o700))
+    unless([...REFUSED, 'EEXIST', 'ENOENT'], () => mkdirSync(dir, 0o700))
     return isPrivateFolder(dir) && !refusalToWrite(dir)
   })
   return { dir: substitute ?? home, refusal }
@@ -48,7 +46,7 @@ function candidatesFor(home: string): string[] {
 
 /** Anyone can make a name in /tmp, so one that is a link or another user's is not used. */
 function isPrivateFolder(dir: string): boolean {
-  const stats = unless([...REFUSALS, 'ENOTDIR'], () => lstatSync(dir, { throwIfNoEntry: false }))
+  const stats = unless([...REFUSED, 'ENOTDIR'], () => lstatSync(dir, { throwIfNoEntry: false }))
   return stats !== undefined && stats.isDirectory() && stats.uid === process.getuid?.() && (stats.mode & 0o077) === 0
 }
 
@@ -61,6 +59,6 @@ function refusalToWrite(dir: string): Error | undefined {
     unlinkSync(trial)
     return undefined
   } catch (error) {
-    return REFUSALS.includes(codeOf(error) ?? '') ? (error as Error) : undefined
+    return REFUSED.includes(codeOf(error) ?? '') ? (error as Error) : undefined
   }
 }

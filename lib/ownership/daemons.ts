@@ -1,6 +1,6 @@
 import { rmSync } from 'node:fs'
 import { join } from 'node:path'
-import { MISSING, unless } from '../errors/expected.ts'
+import { unless, UNWRITABLE } from '../errors/expected.ts'
 import { readRecord, UNREADABLE, writeRecord } from '../home/records.ts'
 import type { Variables } from '../process/shell.ts'
 import { system } from '../process/system/system.ts'
@@ -112,7 +112,7 @@ export function servedBy(daemons: SparedDaemon[], entries: ProcessEntry[], nonce
 
 /** Leaves word of what a supervisor's cleanup spared, for the command that asked it to stop. */
 export function recordSpared(dir: string, daemons: SparedDaemon[]): void {
-  if (daemons.length > 0) unless([...MISSING, 'ENOSPC', 'EDQUOT'], () => writeRecord(sparedPath(dir), { daemons }))
+  if (daemons.length > 0) unless(UNWRITABLE, () => writeRecord(sparedPath(dir), { daemons }))
 }
 
 export function takeSpared(dir: string): SparedDaemon[] {

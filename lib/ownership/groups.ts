@@ -1,6 +1,6 @@
 import { rmSync } from 'node:fs'
 import { basename, join } from 'node:path'
-import { MISSING, unless } from '../errors/expected.ts'
+import { unless, UNWRITABLE } from '../errors/expected.ts'
 import { entriesOf } from '../home/paths.ts'
 import { readRecord, UNREADABLE, writeRecord } from '../home/records.ts'
 import { MARK_FOLDER } from './marks.ts'
@@ -33,7 +33,7 @@ export function markPath(dir: string, nonce: string, name: string): string {
 
 export function recordGroup(dir: string, nonce: string, group: Group): void {
   // With its folder deleted or its disk full, the marks are still enough for a cleanup.
-  unless([...MISSING, 'ENOSPC', 'EDQUOT'], () => writeRecord(`${markPath(dir, nonce, group.name)}.json`, group))
+  unless(UNWRITABLE, () => writeRecord(`${markPath(dir, nonce, group.name)}.json`, group))
 }
 
 /** Only a reader that knows the supervisor to have been `watching` a moment ago can trust a group to be live. */

@@ -1,5 +1,5 @@
 import { chmodSync, statfsSync, statSync } from 'node:fs'
-import { MISSING, unless } from '../errors/expected.ts'
+import { MISSING, REFUSED, unless } from '../errors/expected.ts'
 
 const OVERLAYFS = 0x79_4c_76_30
 
@@ -23,7 +23,7 @@ export function isSameStamp(recorded: string, now: string | undefined): boolean 
 /** A folder from a container's image is born again at its first change. Setting its own mode gets that over with. */
 export function settledFolderStamp(dir: string): string {
   if (statfsSync(dir).type === OVERLAYFS) {
-    unless(['EPERM', 'EACCES', 'EROFS'], () => chmodSync(dir, statSync(dir).mode))
+    unless(REFUSED, () => chmodSync(dir, statSync(dir).mode))
   }
   return folderStamp(dir) ?? ''
 }

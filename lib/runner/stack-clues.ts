@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs'
 import { basename } from 'node:path'
 import { variablePrefix, withNeeds } from '../config/names.ts'
-import { unless } from '../errors/expected.ts'
+import { REFUSED, unless, UNWRITABLE } from '../errors/expected.ts'
 import { quoteErrors } from '../errors/quote.ts'
 import type { Transcript } from '../errors/transcript.ts'
 import type { SocketFinding } from '../isolation/finding.ts'
@@ -26,7 +26,7 @@ export function serviceClues(run: TestRun, file: string): Partial<Verdict> {
   const lines = dir ? new LogReader(dir).read(MAX_LINES).filter(({ time }) => Date.parse(time) >= since) : []
   if (lines.length === 0) return {}
   const saved = lines.map(({ time, service, text }) => `${time} ${service} | ${text}\n`).join('')
-  unless(['ENOENT', 'ENOSPC'], () => writeFileSync(file, saved, { mode: 0o600 }))
+  unless(UNWRITABLE, () => writeFileSync(file, saved, { mode: 0o600 }))
 
   const logs = [...new Set(lines.map(({ service }) => service))].map((service) => {
     const own = lines.filter((line) => line.service === service)

@@ -1,15 +1,12 @@
 import { closeSync, fstatSync, openSync, renameSync, writeSync } from 'node:fs'
 import { join } from 'node:path'
-import { unless } from '../errors/expected.ts'
+import { unless, UNWRITABLE } from '../errors/expected.ts'
 
 /** A service keeps its current log and the one before, each up to this size. */
 export const MAX_LOG_BYTES = 4 * 1024 * 1024
 
 /** What follows the time on each line: the service's own output, or an event in its life. */
 export const SEPARATOR = { output: '|', event: '*' } as const
-
-/** A full disk or a deleted folder costs the log its lines, not the service its life. */
-const LOST = ['ENOSPC', 'EDQUOT', 'ENOENT', 'EROFS']
 
 export function logPath(dir: string, service: string): string {
   return join(dir, 'logs', `${service}.log`)
@@ -30,7 +27,8 @@ export class LogFile {
   /** `lines` has no final newline. */
   write(kind: keyof typeof SEPARATOR, lines: string): void {
     const prefix = `${new Date().toISOString()} ${SEPARATOR[kind]} `
-    unless(LOST, () => {
+    // A full disk or a deleted folder costs the log its lines, not the service its life.
+    unless(UNWRITABLE, () => {
       if (this.#size > MAX_LOG_BYTES) this.#rotate()
       this.#size += writeSync(this.#file, `${prefix}${lines.replaceAll('\n', `\n${prefix}`)}\n`)
     })

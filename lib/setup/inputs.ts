@@ -1,7 +1,7 @@
-import { readdirSync, statSync } from 'node:fs'
+import { readdirSync, type Stats } from 'node:fs'
 import { resolve } from 'node:path'
 import { globSync, isDynamicPattern } from 'tinyglobby'
-import { digestFiles, stampOf } from '../worktree/digests.ts'
+import { digestFiles, stampOf, statsOf } from '../worktree/digests.ts'
 import type { DoneStep } from './record.ts'
 
 /** What a step installs is not its input, whatever `**` matches. */
@@ -9,11 +9,10 @@ const NOT_INSTALLED = ['!**/node_modules/**', '!**/.venv/**', '!.git/**']
 
 /** The inputs' digest, and the stamps of every path whose change could alter it. */
 export function surveyInputs(root: string, inputs: string[]): Pick<DoneStep, 'digest' | 'stamps'> {
-  const stamps: Record<string, string> = {}
-  const watch = (path: string): void => void (stamps[path] = stampOf(resolve(root, path)))
-  const isFolder = (path: string): boolean =>
-    Boolean(statSync(resolve(root, path), { throwIfNoEntry: false })?.isDirectory())
-  const searched = inputs.filter((input) => isDynamicPattern(input) || isFolder(input))
+  const stats = new Map<string, Stats | undefined>()
+  const watch = (path: string): Stats | undefined =>
+    (stats.has(path) ? stats : stats.set(path, statsOf(resolve(root, path)))).get(path)
+  const searched = inputs.filter((input) => isDynamicPattern(input) || watch(input)?.isDirectory())
   const named = inputs.filter((input) => !searched.includes(input))
   // A new match shows as a change to one of the folders that the search reads.
   const watchingReaddir = (dir: string, options: { withFileTypes: true }): unknown => {
@@ -23,5 +22,6 @@ export function surveyInputs(root: string, inputs: string[]): Pick<DoneStep, 'di
   const fs = { readdirSync: watchingReaddir as typeof readdirSync }
   const files = [...named, ...globSync([...searched, ...NOT_INSTALLED], { cwd: root, dot: true, fs })]
   files.forEach(watch)
-  return { stamps, digest: digestFiles(root, files) }
+  const stamps = Object.fromEntries([...stats].map(([path, found]) => [path, stampOf(resolve(root, path), found)]))
+  return { stamps, digest: digestFiles(root, files, stats) }
 }

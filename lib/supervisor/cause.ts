@@ -1,11 +1,9 @@
 import { readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { MISSING, unless } from '../errors/expected.ts'
+import { MISSING, unless, UNWRITABLE } from '../errors/expected.ts'
 
 /** A supervisor that is killed can write nothing, so it leaves this at its start, and takes it back at its end. */
 export const KILLED = 'its supervisor was killed, or the machine restarted'
-
-export const UNWRITABLE: string[] = ['ENOSPC', 'EDQUOT', 'ENOENT', 'EROFS', 'EACCES']
 
 /** Why a stack that isn't running stopped, if nothing told it to. It completes "stopped since". */
 export function readCause(dir: string): string | undefined {

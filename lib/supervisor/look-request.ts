@@ -1,7 +1,7 @@
 import { existsSync, rmSync, writeFileSync } from 'node:fs'
 import { basename, join } from 'node:path'
 import { version } from '../../package.json'
-import { unless } from '../errors/expected.ts'
+import { unless, UNWRITABLE } from '../errors/expected.ts'
 import { newNonce } from '../home/nonce.ts'
 import { entriesOf } from '../home/paths.ts'
 import type { SocketFinding } from '../isolation/finding.ts'
@@ -10,7 +10,6 @@ import { isWithinReach } from '../ownership/holder.ts'
 import type { Owner } from '../ownership/owner.ts'
 import { signalAll } from '../process/signal.ts'
 import { until } from '../process/until.ts'
-import { UNWRITABLE } from './cause.ts'
 import { readLive, type LiveRecord } from './record.ts'
 import { WAKE } from './request.ts'
 
@@ -25,7 +24,7 @@ const TIMEOUT = 5
 export async function findingsNow(dir: string, owner: Owner, live: LiveRecord): Promise<SocketFinding[]> {
   if (live.phase !== 'settled' || live.version !== version || !isWithinReach(owner)) return live.sockets ?? []
   const file = join(startDir(dir, owner.nonce), PREFIX + newNonce())
-  unless([...UNWRITABLE, 'EPERM'], () => {
+  unless(UNWRITABLE, () => {
     writeFileSync(file, '')
     signalAll([owner.supervisor], WAKE)
   })

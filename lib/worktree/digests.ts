@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto'
-import { readFileSync, statSync } from 'node:fs'
+import { readFileSync, statSync, type Stats } from 'node:fs'
 import { resolve } from 'node:path'
 import { MISSING, unless } from '../errors/expected.ts'
 
@@ -10,18 +10,20 @@ const SETTLED_MS = 50
 const KEEPS_FILES = /\tcommit(?: \((?:initial|amend)\))?: |^(\w+) \1 .*\tcheckout: /
 
 /** Changes whenever a file's content or a folder's list of entries does. */
-export function stampOf(path: string): string {
-  const stats = unless(MISSING, () => statSync(path, { throwIfNoEntry: false }))
+export function stampOf(path: string, stats: Stats | undefined = statsOf(path)): string {
   return stats ? `${stats.ino} ${stats.size} ${stats.ctimeMs}` : 'missing'
 }
 
+export function statsOf(path: string): Stats | undefined {
+  return unless(MISSING, () => statSync(path, { throwIfNoEntry: false }))
+}
+
 /** Wraps a function of a file's content so that it runs again only once the file has changed. */
-export function untilChanged<T>(read: (file: string) => T): (file: string) => T | undefined {
+export function untilChanged<T>(read: (file: string) => T): (file: string, stats?: Stats) => T | undefined {
   const answers = new Map<string, { stamp: string; answer: T }>()
-  return (file) => {
-    const stats = statSync(file, { throwIfNoEntry: false })
+  return (file, stats = statSync(file, { throwIfNoEntry: false })) => {
     if (!stats?.size) return undefined
-    const stamp = [stats.ino, stats.size, stats.ctimeMs].join()
+    const stamp = stampOf(file, stats)
     const earlier = answers.get(file)
     if (earlier?.stamp === stamp) return earlier.answer
     const isSettled = Date.now() - stats.ctimeMs > SETTLED_MS
@@ -32,11 +34,13 @@ export function untilChanged<T>(read: (file: string) => T): (file: string) => T 
 }
 
 /** A digest of a file's content. A missing or empty file has none. */
-export const digestOf: (file: string) => string | undefined = untilChanged((file) => sha(readFileSync(file)))
+export const digestOf: (file: string, stats?: Stats) => string | undefined = untilChanged((file) =>
+  sha(readFileSync(file)),
+)
 
 /** A digest of the names and contents of files under `root`. It is equal across worktrees. */
-export function digestFiles(root: string, names: string[]): string {
-  return keyOf(names.toSorted().map((name) => [name, digestOf(resolve(root, name))]))
+export function digestFiles(root: string, names: string[], stats?: Map<string, Stats | undefined>): string {
+  return keyOf(names.toSorted().map((name) => [name, digestOf(resolve(root, name), stats?.get(name))]))
 }
 
 /** A digest of any values that JSON can hold. */

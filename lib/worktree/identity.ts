@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs'
 import { basename, join } from 'node:path'
 import { md5 } from '@noble/hashes/legacy.js'
-import { unless } from '../errors/expected.ts'
+import { REFUSED, unless } from '../errors/expected.ts'
 import { newNonce } from '../home/nonce.ts'
 import { entriesOf, mainHomePath } from '../home/paths.ts'
 import { createRecord, readRecord, UNREADABLE } from '../home/records.ts'
@@ -57,6 +57,6 @@ export function digest(text: string, digits: number): string {
 /** Inodes are reused, so without birth times a random id stands in, kept where git removes it with the worktree. */
 function storedId(gitDir: string): string | undefined {
   const file = join(gitDir, 'harness-id.json')
-  if (!readRecord(file)) unless(['EROFS', 'EACCES', 'EPERM'], () => createRecord(file, { id: newNonce() }))
+  if (!readRecord(file)) unless(REFUSED, () => createRecord(file, { id: newNonce() }))
   return readRecord<{ id: string }>(file, ['id'])?.id
 }

@@ -4,7 +4,7 @@ import { closeSync, existsSync, openSync, readFileSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { inheritedVariables } from '../../env/inherited.ts'
-import { expecting, unless } from '../../errors/expected.ts'
+import { expecting, unless, UNWRITABLE } from '../../errors/expected.ts'
 import { newNonce } from '../../home/nonce.ts'
 import { homePath, isHomeWritable } from '../../home/paths.ts'
 
@@ -15,7 +15,7 @@ import { homePath, isHomeWritable } from '../../home/paths.ts'
 export async function askGit(dir: string, args: string[], signal?: AbortSignal): Promise<string | undefined> {
   // A sandbox's TMPDIR may be missing or read-only.
   const path = join(isHomeWritable() && existsSync(tmpdir()) ? tmpdir() : homePath(), `harness-git-${newNonce()}`)
-  const writer = unless(['ENOENT', 'EACCES', 'EROFS'], () => openSync(path, 'wx', 0o600))
+  const writer = unless(UNWRITABLE, () => openSync(path, 'wx', 0o600))
   if (writer === undefined) return undefined
   const reader = openSync(path, 'r')
   rmSync(path)

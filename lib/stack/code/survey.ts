@@ -1,10 +1,9 @@
 import { join, resolve } from 'node:path'
-import { unless } from '../../errors/expected.ts'
+import { unless, UNWRITABLE } from '../../errors/expected.ts'
 import { privateDir } from '../../home/paths.ts'
 import { readRecord, UNREADABLE, writeRecord } from '../../home/records.ts'
 import { worktreeDir } from '../../ownership/folders.ts'
 import type { DoneStep } from '../../setup/record.ts'
-import { UNWRITABLE } from '../../supervisor/cause.ts'
 import { keyOf, stampOf } from '../../worktree/digests.ts'
 import type { Worktree } from '../../worktree/worktree.ts'
 
@@ -17,6 +16,6 @@ export async function digestOfInputs(worktree: Worktree, inputs: string[]): Prom
   const isSame = ([path, stamp]: [string, string]): boolean => stampOf(resolve(worktree.root, path)) === stamp
   if (last && Object.entries(last.stamps).every(isSame)) return last.digest
   const survey = (await import('../../setup/inputs.ts')).surveyInputs(worktree.root, inputs)
-  unless([...UNWRITABLE, 'EPERM'], () => writeRecord(join(privateDir(dir, 'inputs'), name), survey))
+  unless(UNWRITABLE, () => writeRecord(join(privateDir(dir, 'inputs'), name), survey))
   return survey.digest
 }
