@@ -96,8 +96,8 @@ function checkClashes({ services, database }: Project, reject: Reject): void {
 function checkDatabaseUrl(project: Project, key: string, env: EnvTemplate, reject: Reject): void {
   if (!env.DATABASE_URL) return
   const prefixes = project.services.flatMap(portKeys).map((port) => variablePrefix(port))
-  const { variables = [], signs } = ENGINES[project.database?.engine as keyof typeof ENGINES] ?? {}
-  const ofData = variables.filter((name) => /(URL|PATH|SCHEMA|PORT|DATABASE)$/.test(name))
+  const engine = Object.entries(ENGINES).find(([name]) => name === project.database?.engine)?.[1]
+  const ofData = engine?.variables.filter((name) => /(URL|PATH|SCHEMA|PORT|DATABASE)$/.test(name)) ?? []
   // If harness manages no database, a URL built from any variable may differ between worktrees.
   const differs = (name: string): boolean =>
     !project.database ||
@@ -108,6 +108,6 @@ function checkDatabaseUrl(project: Project, key: string, env: EnvTemplate, rejec
   reject(
     `${key}.DATABASE_URL`,
     'is fixed, so every worktree would share one database',
-    `Build it from computed values such as \${${signs?.parts?.port ?? ofData.at(-1) ?? 'DB_PORT'}}, or name an existing server in database.url`,
+    `Build it from computed values such as \${${engine?.signs.parts?.port ?? ofData.at(-1) ?? 'DB_PORT'}}, or name an existing server in database.url`,
   )
 }

@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs'
 import { basename } from 'node:path'
 import { variablePrefix, withNeeds } from '../config/names.ts'
-import { REFUSED, unless, UNWRITABLE } from '../errors/expected.ts'
+import { unless, UNWRITABLE } from '../errors/expected.ts'
 import { quoteErrors } from '../errors/quote.ts'
 import type { Transcript } from '../errors/transcript.ts'
 import type { SocketFinding } from '../isolation/finding.ts'
