@@ -11,8 +11,10 @@ import { OutputReader, type Output } from './output/read.ts'
 const RESTORE_INTERVAL = 20
 /** Bytes of output. */
 const FLOOD = 2e6
-/** Bytes that a pipe holds. A full one may be a page short of that. */
-const [PIPE_SIZE, FULL] = [64 * 1024, 60 * 1024]
+/** Bytes that a pipe holds. One long write may fill it to a page short of that, and short ones to only half. */
+const [PIPE_SIZE, FULL, HALF] = [64 * 1024, 60 * 1024, 32 * 1024]
+/** Intervals of silence that show that no writer was waiting for room. */
+const PAUSE = 2
 
 /** Reads a command's output as it comes, and copies it to its log, and to `echo` if there is one. */
 export class Capture {
@@ -28,8 +30,11 @@ export class Capture {
   /** One buffer for every read, or a flood of output would be a flood of garbage. */
   readonly #buffer = Buffer.allocUnsafe(PIPE_SIZE)
   #latest: Buffer = Buffer.alloc(0)
-  /** Whether the pipe was ever full while it didn't block, so that a program had to queue its output. */
+  /** Whether the latest reads found the pipe full while it didn't block, so that a program had to queue its output. */
   #overran = false
+  /** Intervals since the latest read. */
+  #silence = 0
+  #endsInLine = false
   #draining = false
   #fault: unknown
 
@@ -38,7 +43,8 @@ export class Capture {
     this.writer = writer
     this.#held = new Socket({ fd: writer, readable: false })
     this.#restoreBlocking()
-    this.#restorer = setInterval(() => this.#restoreBlocking(), RESTORE_INTERVAL)
+    // An immediate comes after the read of what is waiting, which must see the pipe as its writer did.
+    this.#restorer = setInterval(() => setImmediate(() => this.#tick()), RESTORE_INTERVAL)
     this.#reader = reader.on('error', (error) => (this.#fault = error)).resume()
     this.#log = new CappedLog(log)
     this.#echo = echo
@@ -46,12 +52,6 @@ export class Capture {
 
   get bytes(): number {
     return this.#log.bytes
-  }
-
-  /** If the program exited before any read, the only sign is output that stops at the pipe's end, or inside a line. */
-  get mayBeCut(): boolean {
-    const { length } = this.#latest
-    return this.#overran || length === PIPE_SIZE || (length > FULL && this.#latest.at(-1) !== 0x0a)
   }
 
   get latestLine(): string {
@@ -67,6 +67,7 @@ export class Capture {
     // Output with a hole in it, as after a full disk, must not be judged.
     if (this.#fault) throw this.#fault
     this.#log.close()
+    this.#noteOverflow(true)
     return this.#output.end()
   }
 
@@ -84,9 +85,25 @@ export class Capture {
     this.#held._handle?.setBlocking(true)
   }
 
+  #tick(): void {
+    if (!this.#echo?.writableNeedDrain) this.#silence++
+    this.#restoreBlocking()
+  }
+
+  /** Node makes the pipe block again as it exits. Then the only sign is output that stops dead where the pipe was full. */
+  #noteOverflow(hasPaused: boolean): void {
+    const { length } = this.#latest
+    if (this.#overran || (hasPaused && (length === PIPE_SIZE || (length > FULL && this.#endsInLine))))
+      this.#output.noteOverflow()
+    this.#overran = false
+  }
+
   /** Returns whether to go on reading, which waits while the echo is behind. */
   #take(size: number): boolean {
-    this.#overran ||= size > FULL && isNonBlocking(this.writer)
+    if (size <= HALF) this.#noteOverflow(this.#silence >= PAUSE)
+    else this.#overran ||= isNonBlocking(this.writer)
+    this.#silence = 0
+    this.#endsInLine = this.#buffer[size - 1] !== 0x0a
     this.#restoreBlocking()
     if (this.bytes < FLOOD && this.bytes + size >= FLOOD) void keepHeapSmall()
     this.#latest = this.#buffer.subarray(0, size)

@@ -47,8 +47,6 @@ export interface Outcome {
   seconds: number
   /** A failure whose exit code a pipe hid, such as `uvu exited 1`. */
   pipedFailure?: string
-  /** Whether a program may have dropped the end of its output. */
-  mayBeCut?: boolean
 }
 
 export type Executed = { outcome: Outcome; output: Output }
@@ -104,8 +102,8 @@ export async function execute(scope: Scope, execution: Execution): Promise<Execu
     const output = await capture.finish()
     setDeadline(scope, undefined)
     await endInnerOwners(scope)
-    const doubts = { pipedFailure: pipedFailureIn(pipedCodes), mayBeCut: capture.mayBeCut }
-    return { outcome: { ending: result, answered: capture.bytes > bytes, leaks, seconds, ...doubts }, output }
+    const pipedFailure = pipedFailureIn(pipedCodes)
+    return { outcome: { ending: result, answered: capture.bytes > bytes, leaks, seconds, pipedFailure }, output }
   } catch (error) {
     throw codeOf(error) === 'E2BIG' ? tooLarge(execution) : error
   } finally {

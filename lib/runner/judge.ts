@@ -1,15 +1,14 @@
-import { scriptsBehind } from '../config/package-scripts.ts'
 import { shapeOf } from '../errors/line-kinds.ts'
 import { linesOf } from '../errors/plain-text.ts'
 import { quoteFailure } from '../errors/quote.ts'
 import type { Outcome } from './execute.ts'
-import type { Format } from './formats/format.ts'
 import { runnersIn } from './formats/formats.ts'
 import { evidenceIn, type Evidence, type Reported } from './output/evidence.ts'
 import { failuresOf } from './output/failures.ts'
 import type { Output } from './output/read.ts'
 import { relative } from './output/tidy.ts'
 import { simpleCommandsOf } from './command.ts'
+import { stepsOf, type Steps } from './steps.ts'
 import { emptiness, isEmpty, unproven } from './unproven.ts'
 import { NO_COUNTS, NOTHING_TO_SHOW, type Failure, type Verdict } from './verdict.ts'
 
@@ -40,7 +39,9 @@ const SHORT_EXCERPT = 2500
 export function judge(trial: Trial, output: Output): Judgement {
   const { command, root, outcome, reported } = trial
   const { ending, leaks, seconds } = outcome
-  const sole = ending.code === 0 ? soleRunner(command, trial.cwd) : undefined
+  const steps: Steps =
+    ending.code === 0 && output.transcript.opening ? stepsOf(command, trial.cwd) : { isChained: false }
+  const sole = steps.isChained && steps.runners?.length === 1 ? steps.runners[0] : undefined
   const evidence = evidenceIn(output, sole, reported)
   const facts = { ...evidence.counts, ...NOTHING_TO_SHOW, leaked: leaks.length, leaks, seconds }
   const green: Judgement = { verdict: 'passed', exitCode: 0, ...facts }
@@ -49,8 +50,9 @@ export function judge(trial: Trial, output: Output): Judgement {
   if (looksGreen && isListing(command, output, evidence)) {
     return { ...green, ...NO_COUNTS, verdict: null, excerpt: output.transcript.opening }
   }
-  const objection = looksGreen && unproven(trial, output, evidence, sole)
-  if (looksGreen && !objection) return green
+  const objection = looksGreen && unproven(trial, output, evidence, steps)
+  // A known runner found no test, and an unknown one beside it did.
+  if (looksGreen && !objection) return isEmpty(evidence) && !trial.allowEmpty ? { ...green, ...NO_COUNTS } : green
 
   const { failures, omitted } = failuresOf(evidence.reports, root)
   const isExplained = ending.kind === 'exit' && explainsAll(evidence, failures)
@@ -67,15 +69,6 @@ export function judge(trial: Trial, output: Output): Judgement {
     omitted: omitted + output.dropped,
     excerpt,
   }
-}
-
-/** The runner that a command starts, itself or through package.json's scripts, if it does nothing else. */
-function soleRunner(command: string, cwd: string): Format | undefined {
-  const steps = [command, ...scriptsBehind(cwd, command).map(({ text }) => text)].map(simpleCommandsOf)
-  if (steps.some((commands) => commands.length !== 1)) return undefined
-  // Every step but the last must only call a script, which a `pre` or `post` script that does work doesn't.
-  const [last = '', ...callers] = steps.flat().toReversed()
-  return callers.every((simple) => /^(?:npm|pnpm|yarn|bun run)\s/.test(simple)) ? runnersIn([last])[0] : undefined
 }
 
 function isListing(command: string, { transcript: { opening } }: Output, { runs, breaks }: Evidence): boolean {

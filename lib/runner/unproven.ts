@@ -3,10 +3,13 @@ import { dots } from './formats/dots.ts'
 import type { Format } from './formats/format.ts'
 import { runnersIn } from './formats/formats.ts'
 import { filteredToNothing } from './formats/node-spec.ts'
+import { plain } from './formats/plain.ts'
 import type { Trial } from './judge.ts'
 import { CLOSING, CLOSING_LINES, readCommonWords } from './output/common-words.ts'
 import type { Evidence } from './output/evidence.ts'
 import type { Output } from './output/read.ts'
+import type { Stretch } from './output/unclaimed.ts'
+import type { Steps } from './steps.ts'
 
 /** Why a run is red, and the next step. */
 export interface Objection {
@@ -18,6 +21,7 @@ export interface Objection {
 
 interface Case extends Trial, Evidence {
   output: Output
+  steps: Steps
   lines: string[]
   /** How many tests an unknown runner says that it ran. */
   ran?: number
@@ -37,10 +41,16 @@ const OTHER_REPORTER =
   /\s(?:-qq+|(?:-[Rf]\s*|--(?:reporters?|format(?:ter)?)[= ])(?!(?:d|p|doc\w*|progress|spec|dot|list|line|min|verbose|default)\b)\w|--?json|--(?:test-reporter|out|teamcity|no-output|no-summary|logger|version|clearCache))|(?<!2)>/
 
 /** Why an exit code of 0, with no failure in a known runner's output, is still no proof that the tests passed. */
-export function unproven(trial: Trial, output: Output, evidence: Evidence, sole?: Format): Objection | undefined {
-  const isAllKnown = trial.reported || (sole && evidence.runs.length > 0)
-  const { failure, ran } = readCommonWords(isAllKnown ? '' : unknownText(output), evidence.runs.length > 0)
-  const given = { ...trial, ...evidence, output, ran, lines: output.transcript.lines().map(({ text }) => text) }
+export function unproven(trial: Trial, output: Output, evidence: Evidence, steps: Steps): Objection | undefined {
+  const hasKnownRun = evidence.runs.length > 0
+  const isAllKnown = trial.reported || (hasKnownRun && steps.runners?.every((format) => format !== plain))
+  const { failure, ran } = readCommonWords(isAllKnown ? [] : unknownText(output), {
+    hasKnownRun,
+    isOneRun: steps.isChained && steps.runners !== undefined,
+    ignoresCodes: !steps.isChained,
+  })
+  const lines = output.transcript.lines().map(({ text }) => text)
+  const given = { ...trial, ...evidence, output, steps, ran, lines }
   // Dots with a failure among them did reach their summary if an unknown runner states one.
   const broken = evidence.breaks.find(({ certain, format }) => certain && !(failure && format === dots))
   const objection = broken ? brokeOff(broken.format) : notFound(given)
@@ -49,7 +59,7 @@ export function unproven(trial: Trial, output: Output, evidence: Evidence, sole?
   // Python and Node exit 1 when `head` has seen enough, as in `./info | head && mocha`.
   const wasCutOff = (): boolean => evidence.runs.length > 0 && given.lines.some((line) => BROKEN_PIPE.test(line))
   if (trial.outcome.pipedFailure && !wasCutOff()) return despiteExit(trial.outcome.pipedFailure)
-  return trial.allowEmpty ? undefined : (mayHaveBrokenOff(given) ?? ranNone(given))
+  return lostOutput(given) ?? (trial.allowEmpty ? undefined : (mayHaveBrokenOff(given) ?? ranNone(given)))
 }
 
 export function isEmpty({ counts }: Evidence): boolean {
@@ -61,10 +71,10 @@ export function emptiness({ counts }: Evidence): string {
 }
 
 /** The output that no known runner accounts for. The unlabelled stream has every label's lines too. */
-function unknownText({ accounts }: Output): string {
-  const labelled = accounts.slice(1)
-  const own = labelled.some(({ runs }) => runs.length > 0) ? labelled : accounts
-  return own.map((account) => account.outsideRuns()).join('')
+function unknownText({ accounts: [whole, ...labelled] }: Output): Stretch[] {
+  const isOthers = (line: string): boolean => !labelled.some(({ label }) => line.startsWith(label))
+  const rest = (whole?.unclaimed() ?? []).map((stretch) => ({ ...stretch, lines: stretch.lines.filter(isOthers) }))
+  return [...rest, ...labelled.flatMap((account) => account.unclaimed())]
 }
 
 function despiteExit(fact: string, hint?: string): Objection {
@@ -86,9 +96,18 @@ function notFound({ runs, reported, lines }: Case): Objection | undefined {
   return program ? despiteExit(`${program} could not be run`, 'Install it, or correct the command') : undefined
 }
 
+/** What a Node dropped may have been its failures, so a later program's summary doesn't make up for it. */
+function lostOutput({ output, steps, runs, reported }: Case): Objection | undefined {
+  const isOwnSummary = steps.isChained && steps.runners?.length === 1 && runs.length > 0
+  const isEnded = (after: Stretch): boolean => Boolean(steps.isChained && readCommonWords([after]).ran)
+  if (reported || isOwnSummary || output.accounts[0]?.afterOverflows().every(isEnded)) return undefined
+  const hint = 'Start Node as `node`, not by its path, or set process.exitCode instead of calling process.exit'
+  return despiteExit('Some of the output may be lost', hint)
+}
+
 /** What looks like a runner's progress, or a command that names a runner, with no summary to follow. */
 function mayHaveBrokenOff(given: Case): Objection | undefined {
-  const { command, output, outcome, runs, breaks, reported, lines, ran } = given
+  const { command, output, runs, breaks, reported, lines } = given
   if (reported) return undefined
   // Package managers echo the script that they run.
   const echoed = lines.slice(0, 50).flatMap((line) => /^[>$] (.+)/.exec(line)?.[1] ?? [])
@@ -101,9 +120,6 @@ function mayHaveBrokenOff(given: Case): Objection | undefined {
   if (begun) return { ...brokeOff(begun), ...(isTrimmed && { hint: UNTRIMMED }) }
 
   const isClosed = (): boolean => lines.slice(-CLOSING_LINES).some(isClosing)
-  if (outcome.mayBeCut && !((ran || runs.length > 0) && isClosed())) {
-    return despiteExit('The end of the output may be lost', 'Set process.exitCode instead of calling process.exit')
-  }
   const [mute] = runs.length === 0 ? unheard : []
   if (mute && !isClosed()) return despiteExit(`${mute.name} printed no summary`, isTrimmed ? UNTRIMMED : IF_WHOLE)
   // A reporter that was asked for may print nothing but dots.
@@ -114,8 +130,10 @@ function mayHaveBrokenOff(given: Case): Objection | undefined {
 function ranNone(given: Case): Objection | undefined {
   const { command, runs, reported, lines } = given
   const isUncounted = runs.length === 0 && !reported
+  // The last lines of a known runner's summary may count the tests that it skipped.
+  const isAllEmpty = isEmpty(given) && (given.ran ?? 0) <= (given.counts.skipped ?? 0)
   const isSilent = lines.length === 0 && FILTER.test(command)
-  if ((isUncounted && (given.ran === 0 || isSilent)) || isEmpty(given) || filteredToNothing(command, lines)) {
+  if ((isUncounted && (given.ran === 0 || isSilent)) || isAllEmpty || filteredToNothing(command, lines)) {
     const hint = 'Check the filter and the paths. To accept an empty run, set allowEmpty: true'
     return { reason: emptiness(given), hint, passed: 0 }
   }

@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
-import { log, LOGS, prefixed, verdictOn } from './samples.ts'
+import { log, LOGS, prefixed, SAMPLES, verdictOn } from './samples.ts'
 
 const logsOf = (scenario) =>
   readdirSync(join(LOGS, 'common-words')).flatMap((file) =>
@@ -43,7 +43,7 @@ describe('a runner with no format of its own, whose exit code is 0', () => {
     expect(verdictOn('', 0, { command: 'ruby cart_test.rb' }).verdict).toBe('passed')
   })
 
-  // Swift, Dart, sbt and others, as their documentation shows them: a failing run, a passing one and an empty one.
+  // Swift, sbt and others, worded as in public logs or their documentation: a failing run, a passing one and an empty one.
   test.each([
     [
       'Executed 2 tests, with 1 failure (0 unexpected) in 0.1 (0.1) seconds',
@@ -54,6 +54,16 @@ describe('a runner with no format of its own, whose exit code is 0', () => {
       '✘ Test run with 2 tests failed after 0.001 seconds with 1 issue.',
       '✔ Test run with 2 tests passed after 0.001 seconds.',
       '✔ Test run with 0 tests passed after 0.001 seconds.',
+    ],
+    [
+      '✘ Test run with 1 test in 0 suites failed after 0.001 seconds with 1 issue.',
+      'Executed 9 tests, with 1 test skipped and 0 failures (0 unexpected) in 0.1 (0.1) seconds\n✔ Test run with 0 tests in 0 suites passed after 0.001 seconds.',
+      '✔ Test run with 0 tests in 1 suite passed after 0.001 seconds.',
+    ],
+    [
+      '[info] All tests passed.\n[error] (Test / test) sbt.TestsFailedException: Tests unsuccessful',
+      '[info] No tests were executed.\n[info] Passed: Total 9, Failed 0, Errors 0, Passed 8, Skipped 1',
+      '[info] No tests to run for Test / testQuick',
     ],
     ['00:01 +1 -1: Some tests failed.', '00:01 +2: All tests passed!', 'No tests ran.'],
     [
@@ -95,6 +105,9 @@ describe('a runner with no format of its own, whose exit code is 0', () => {
     '[worker] batch done: 10 succeeded, 3 failed',
     'INFO: 3 failed',
     '[WARN] health check 1 failed',
+    '2026-01-02 10:00:01 health checks: 3 passed, 1 failed',
+    'Validation failed: 2 errors',
+    'Failed: 404',
     'Connection test failed',
     'status: failed',
     'total=5 failed=2',
@@ -104,7 +117,7 @@ describe('a runner with no format of its own, whose exit code is 0', () => {
     for (const passing of [log('vitest/pass'), log('jest/pass'), log('pytest/pass')]) {
       expect(verdictOn(`${line}\n${passing}${line}\n`).verdict).toBe('passed')
     }
-    expect(verdictOn(`${line}\n12 tests passed\n`).verdict).toBe('passed')
+    expect(verdictOn(`${line}\n12 tests passed\n${line}\n`).verdict).toBe('passed')
   })
 
   test.each([
@@ -132,6 +145,53 @@ describe('a runner with no format of its own, whose exit code is 0', () => {
     expect(text).toContain('1 failure.')
     for (const label of ['', '[0] ']) expect(verdictOn(prefixed(label, text)).verdict).toBe('passed')
   })
+})
+
+describe('beside a known runner that passed', () => {
+  const verdictOf = (command, ...parts) => verdictOn(parts.join(''), 0, { command }).verdict
+  const CART = 'cart: 3 failed\n'
+
+  test.each(SAMPLES.filter(({ name }) => name.endsWith('/pass')))(
+    'a failure before or after $name is red',
+    ({ text }) => {
+      for (const failing of [CART, log('common-words/gtest-fail'), log('common-words/catch2-fail')]) {
+        expect([verdictOf('./check', failing, text), verdictOf('./check', text, failing)]).toEqual(['failed', 'failed'])
+      }
+    },
+  )
+
+  test('a failure is red however much output follows it, and outside labelled output', () => {
+    const noise = 'a line of output\n'.repeat(50_000)
+    const labelled = prefixed('web:test: ', log('vitest/pass'))
+    for (const failing of [CART, log('common-words/ava-fail'), log('common-words/uvu-fail')]) {
+      expect(verdictOf('./check', failing, noise, log('vitest/pass'))).toBe('failed')
+      expect(verdictOf('./check', labelled, failing)).toBe('failed')
+    }
+  })
+
+  test("a count is an application's where the command runs nothing but chores and runners", () => {
+    expect(verdictOf('tsc && node scripts/seed.js && vitest run', CART, log('vitest/pass'))).toBe('passed')
+    expect(verdictOf('node cart.js && vitest run', CART, log('vitest/pass'))).toBe('failed')
+    const [quiz, ava] = ['2 checks failed\n', log('common-words/ava-pass')]
+    expect(verdictOf('ava && vitest run', quiz, ava, log('vitest/pass'))).toBe('passed')
+    expect(verdictOf('ava || true; ava', quiz, ava)).toBe('failed')
+    expect(verdictOf('./cart; ava', CART, ava)).toBe('failed')
+  })
+
+  test("node:test's TAP doesn't hide another producer's", () => {
+    expect(verdictOn(log('node-test/pass') + log('bats/pass'))).toMatchObject({ verdict: 'passed', passed: 53 })
+    expect(verdictOf('./check', log('node-test/pass'), '1..3\nok 1 a\n')).toBe('failed')
+  })
+})
+
+test.each(['jest', 'vitest', 'go'])('an empty run of %s is green only beside a runner that ran tests', (runner) => {
+  const empty = prefixed('docs:test: ', log(`${runner}/zero`))
+  const tasks = ' Tasks:    2 successful, 2 total\n'
+  for (const other of ['ava', 'uvu']) {
+    const ran = prefixed('cart:test: ', log(`common-words/${other}-pass`))
+    expect(verdictOn(empty + ran + tasks).text).toBe('✓ Passed in 1.0s (the output states no counts)')
+  }
+  expect(verdictOn(empty + prefixed('cart:test: ', log('common-words/uvu-zero')) + tasks).reason).toBe('No tests ran')
 })
 
 test.each([

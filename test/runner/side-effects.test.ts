@@ -88,10 +88,15 @@ describe('no output is lost at process.exit', () => {
   )
 
   inRepository(
-    'without the run being red',
-    { 'run.js': BURST.replace('1 passing (1ms)', '1 test failed'), 'check.sh': `${process.execPath} run.js` },
+    'without the run being red, even if another runner then passes',
+    {
+      'run.js': BURST.replace('1 passing (1ms)', '1 test failed'),
+      'check.sh': `${process.execPath} run.js; [ -z "$1" ] || { sleep 0.3; cat "$1"; }`,
+    },
     async ({ expect, shop }) => {
-      expect((await shop.json('test', '--run', 'sh check.sh')).reason).toMatch(/output may be lost|shows failures/)
+      for (const command of ['sh check.sh', `sh check.sh ${join(LOGS, 'vitest/pass.log')}`]) {
+        expect((await shop.json('test', '--run', command)).reason).toMatch(/output may be lost|shows failures/)
+      }
     },
   )
 

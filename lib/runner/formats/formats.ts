@@ -2,9 +2,10 @@ import { starts } from '../command.ts'
 import { bun } from './bun.ts'
 import { cargo } from './cargo.ts'
 import { ctest } from './ctest.ts'
+import { dart } from './dart.ts'
 import { deno } from './deno.ts'
 import { dotnet } from './dotnet.ts'
-import { dots } from './dots.ts'
+import { dots, googleTest } from './dots.ts'
 import { exunit } from './exunit.ts'
 import type { Format } from './format.ts'
 import { go } from './go.ts'
@@ -48,8 +49,10 @@ export const FORMATS: Format[] = [
   gradle,
   dotnet,
   ctest,
+  dart,
   plain,
   dots,
+  googleTest,
 ]
 
 /** The known runners that these simple commands start. */

@@ -15,12 +15,13 @@ export const pest: Format = {
     '   FAIL  ',
     '   WARN  ',
     ' FAILED  ',
+    '⨯',
     'INFO  No tests found',
     '  No tests executed!',
   ],
   focusesAll: true,
   *read(text) {
-    yield* marks(text, /^ {3}(?:PASS|FAIL|WARN) {2}\w+\\\S+ *$/gm, 'progress')
+    yield* marks(text, /^ {3}(?:PASS|FAIL|WARN) {2}\w+\\\S+ *$|^ {2}[.s!]*⨯[.s!⨯]*$/gm, 'progress')
     for (const { at, end, groups, body } of blocks(text, FAILURE, /^ {2}(?:─{10}|Tests: )/m)) {
       const [name = '', exception] = groups
       const trace = body.replace(SOURCE, '').replace(/^ {2}\d+ +(\S+:\d+)(?:\n {6}\S+\(.*\))?$/gm, '  at $1')

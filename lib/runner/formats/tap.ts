@@ -4,7 +4,9 @@ import { nodeCounts } from './node-spec.ts'
 const SUMMARY =
   /^# tests +\d+\n(?=(?:# .*\n){0,4}# (?:fail|ok))(?:# (?:suites|pass|fail|cancelled|skip|skipped|todo) +\d+\n)+/gm
 const FAILURE_END = /^ *(?:ok \d|# Subtest: |1\.\.\d)|^# tests |^ +\.\.\.\n(?= *(?:ok|#|1\.))/m
-const RESULT = /^(not )?ok \d+\b(?:.*?(?<!\\)# *(skip|todo))?.*\n(?=(?: .*\n)*(# tests )?)/gim
+/** The last group matches if a summary will count this result, as node:test's does. */
+const RESULT =
+  /^(not )?ok \d+\b(?:.*?(?<!\\)# *(skip|todo))?.*\n(?=( {2}---\n {2}duration_ms: |(?: .*\n)*# tests )?)/gim
 
 /** The Test Anything Protocol, as bats and many others print it, and with node:test's details and summary. */
 export const tap: Format = {
@@ -25,8 +27,7 @@ export const tap: Format = {
     for (const { index: at, 0: lines } of text.matchAll(SUMMARY)) {
       yield { kind: 'summary', at, announced: true, counts: nodeCounts(lines) }
     }
-    // node:test's plan counts only its outermost suites, and its summary is still to come.
-    if (!text.includes('\n  duration_ms: ')) yield* plannedIn(text)
+    yield* plannedIn(text)
   },
 }
 
@@ -37,7 +38,9 @@ function* plannedIn(text: string): Generator<Finding> {
     yield { kind: 'possible-progress', at }
     yield { kind: 'tally', at, counts: { ...NO_TESTS, [directive ? 'skipped' : failed ? 'failed' : 'passed']: 1 } }
   }
-  for (const { index: at, 1: tests } of text.matchAll(/(?<!^# fail +\d+\n)^1\.\.(\d+)(?: *#.*)?\n(?!# tests )/gm)) {
+  for (const { index: at, 1: tests } of text.matchAll(
+    /^(?<!^# tests .*\n(?:# .*\n)*# fail +\d+\n)1\.\.(\d+)(?: *#.*)?\n(?!# tests )/gm,
+  )) {
     yield { kind: 'plan', at, tests: Number(tests) }
   }
 }

@@ -1,3 +1,5 @@
+import type { Stretch } from './unclaimed.ts'
+
 // The summaries of runners that harness has no format for, which nearly all use the same few words.
 
 /** What the words beside a number make it a count of. The first that matches decides. */
@@ -14,23 +16,27 @@ type Counted = Partial<Record<'skipped' | 'failed' | 'errors' | 'passed' | 'othe
 
 const COMMON_WORD =
   /^(?:skip|pending|ignored|todo|omission|disabled|undefined|(?:un)?expected|known|fail|error|pass|succe|suite|file|assert|step|feature|test|spec|check|case|scenario|example|total|warn|notif|exec|complete|contain|match|cancel|result|status|summary|issue|finish|time|duration|elapsed|defined|available|select|collect|discover|(?:ok|done|all|ran|run|running|found|with|in|of|from|to|and|after|is|was|were|there|number|s)$)/
-/** Times, dates, percentages, names, Dart's `+3 -1` and prove's timings. */
+/** Times, dates, percentages, names, signed numbers, prove's timings and Swift's suites. */
 const NO_COUNT =
-  /\d[\d.]* ?(?:%|(?:m?s|secs?|seconds?)\b)|\d+[-:.]\d[\d:.-]*|'[^']*'|"[^"]*"|[-+~]\d+|\d+ wallclock.*|\w*(?:_|[a-z]\d)\w*/g
-/** A test's name after its result, the heading of `ls -l`, a printed object, a request, and a retry. */
+  /\d[\d.]* ?(?:%|(?:m?s|secs?|seconds?)\b)|\d+[-:.]\d[\d:.-]*|'[^']*'|"[^"]*"|[-+~]\d+|\d+ wallclock.*| in \d+ suites?|\w*(?:_|[a-z]\d)\w*/g
+/** A test's name after its result, the heading of `ls -l`, a printed object, a request, its status, and a retry. */
 const NO_SUMMARY =
-  /^\s*[✓✔√] (?!Test run )|^\W*(?:pass(?:ed)?|ok|run)\b\W+[a-z][^,]*$|^ *ok \d|^total \d+$|^\s*\{|^ +\w+: \d+,$|\b(?:get|post|put|patch|delete) \/|\bretrying\b/i
+  /^\s*[✓✔√] (?!Test run )|^\W*(?:pass(?:ed)?|ok|run)\b\W+[a-z][^,]*$|^ *ok \d|^total \d+$|^\s*\{|^ +\w+: \d+,$|\b(?:get|post|put|patch|delete) \/|^\D*failed: [45]\d\d$|\bretrying\b/i
 /** Tells a runner's counts from an application's, such as `10 succeeded, 3 failed`. */
 const OF_TESTS =
   /\b(?:(?:test|spec|check|case|scenario|example|assertion)s|success(?:es)?|pass(?:e[ds]|ing)?)\b|\bok:|\d (?:failed )?(?:test|spec|check|case|scenario|example)\b/i
-/** A count and nothing else. */
-const BARE = /^\W*(?:\d+ \w+|\w+\W+\d+)\W*$/
+/** An application may count its checks, or what passed, but hardly these. */
+const ONLY_OF_TESTS = /\b(?:test|spec|scenario|example|assertion)s?\b|\btotal \d+, failed/i
+/** A time of day or a log level. */
+const LOGGED = /^.{0,30}?\b\d\d:\d\d:\d\d|^\W*(?:trace|debug|info|notice|warn(?:ing)?|error)\b(?! +\d|\W+\d+$| +\])/i
+/** A count of failures with nothing else on its line, but perhaps the name of what was tested. */
+const BARE = /^(?:[\w./@-]+: |\[[\w./@-]+\] )?\W*(?:\d+ \w+|\w+\W+\d+|Result: FAIL\w*)\W*$/
 /** As in `shop: …` or `[info] …`. */
 const LABEL = /^\W*([\w.-]+)[:\]]/
 /** Tells `Failures: 2` and `Passed 3 Failed 2 in 1s` from `Tests: 3 passed 2 failed`. */
 const WORD_FIRST = /\d\W*$|\d\D*[:=] *\d|^\W*(?:pass|fail)\w* +\d/
-/** uvu states no failures, and leaves its skipped tests out of its total. */
-const UVU_FAILED = /^ {2}Total: +(\d+)\n {2}Passed: +(?!\1$)\d+$/m
+/** uvu counts no failures, and leaves its skipped tests out of its total. sbt counts none when a suite crashes. */
+const UNCOUNTED_FAILURE = /^ {2}Total: +(\d+)\n {2}Passed: +(?!\1$)\d+$|^\[error\] .* Tests unsuccessful$/m
 /** How far from the end a summary with only one count may be. */
 export const CLOSING_LINES = 20
 
@@ -42,38 +48,110 @@ export const CLOSING: RegExp = new RegExp(
   'gim',
 )
 
-/** The line that states failures, if one does, and the most tests that any count says ran. */
-export function readCommonWords(text: string, hasKnownRun: boolean): { failure?: string; ran?: number } {
-  const lines = text.trimEnd().split('\n')
-  const summaries = lines.flatMap((line, index) => {
-    const counts = countsIn(line)
-    const size = Object.keys(counts).length
-    return size > (index < lines.length - CLOSING_LINES ? 1 : 0) ? { line, index, size, ...counts } : []
-  })
-  const last = summaries.at(-1)
-  const failing = summaries.findLast(({ line, index, size, failed, errors }) => {
-    // By itself, `Error: 404` is no count.
-    if (!failed) return errors && (size > 1 || /(?:^|[:\]]) *\d+ error/i.test(line)) && isAboutTests(lines, index)
-    return isAboutTests(lines, index) || (!hasKnownRun && (index === last?.index || BARE.test(line)))
-  })
-  // As in `3/5 tests passed`. Earlier lines of that kind are progress.
-  const isShort = last && /(\d+) ?(?:\/|(?:out )?of) ?(?!\1\b)\d+ (?:\w+ )?passed\W*$/.test(last.line)
-  const passes = summaries.flatMap(({ passed }) => passed ?? [])
-  const totals = summaries.flatMap(({ total, skipped = 0 }) => (total === undefined ? [] : total - skipped))
-  const ran = passes.length > 0 ? passes : totals
-  const failure = (failing?.line ?? (isShort ? last.line : UVU_FAILED.exec(text)?.[0]))?.trim().replace(/\s+/g, ' ')
-  return { failure, ran: ran.length > 0 ? ran.reduce((most, tests) => Math.max(most, tests)) : undefined }
+/** What is known of the run, apart from this text. */
+interface Setting {
+  hasKnownRun?: boolean
+  /** The command is a runner whose exit code counts, so what comes before its summary is its tests' output. */
+  isOneRun?: boolean
+  /** The command may ignore a program's exit code, so a later summary may be another program's. */
+  ignoresCodes?: boolean
 }
 
-/** Whether a line speaks of tests, or belongs with a nearby count of them that has the same label. */
-function isAboutTests(lines: string[], index: number): boolean {
+type Summary = Counted & { line: string; size: number; isOfTests: boolean }
+
+/** The line that states failures, if one does, and the most tests that any count says ran. */
+export function readCommonWords(stretches: Stretch[], setting: Setting = {}): { failure?: string; ran?: number } {
+  const read = stretches.map((stretch) => {
+    const summaries = summariesIn(stretch, setting)
+    const failure = failureIn(summaries, setting) ?? UNCOUNTED_FAILURE.exec(stretch.lines.join('\n'))?.[0]
+    // Beside a known runner, a count may be of tasks or packages.
+    return { failure, ran: testsRunIn(summaries.filter(({ isOfTests }) => isOfTests || !setting.hasKnownRun)) }
+  })
+  const ran = read.flatMap((one) => one.ran)
+  return {
+    failure: read
+      .findLast(({ failure }) => failure)
+      ?.failure?.trim()
+      .replace(/\s+/g, ' '),
+    ran: ran.length > 0 ? ran.reduce((most, tests) => Math.max(most, tests)) : undefined,
+  }
+}
+
+function summariesIn({ lines: all, mayBeLate }: Stretch, { hasKnownRun, ignoresCodes }: Setting): Summary[] {
+  const lines = all.filter(Boolean).map((line, index, rest) => asCounts(rest[index - 1] ?? '', line))
+  return lines.flatMap((line, index) => {
+    const counts = countsIn(line)
+    const size = Object.keys(counts).length
+    if (size === 0) return []
+    const isNamed = labelOf(line) !== ''
+    const mayBeLogged = LOGGED.test(line) || (mayBeLate && !ignoresCodes && isNamed && !BARE.test(line))
+    if (mayBeLogged && !isAboutTests(lines, index, ONLY_OF_TESTS)) return []
+    const isOfTests = isAboutTests(lines, index, OF_TESTS)
+    const isNearEnd = index >= lines.length - CLOSING_LINES
+    const isWhole =
+      size > 1 ||
+      isNearEnd ||
+      ((counts.failed || counts.errors) && (isOfTests || ((isNamed || hasKnownRun) && BARE.test(line))))
+    return isWhole ? { line, size, isOfTests, ...counts } : []
+  })
+}
+
+/** Julia's summary is a table, which has a column only for what there is. */
+function asCounts(above: string, line: string): string {
+  const [, heading] = /^Test Summary: +\|(.*?)(?: +Time)?$/.exec(above) ?? []
+  const numbers = line.split('|').at(-1)?.match(/\d+/g) ?? []
+  const counts = heading?.match(/\w+/g)?.map((word, index) => `${word}: ${numbers[index] ?? 0}`)
+  return counts ? `Tests ${counts.join(', ')}` : line
+}
+
+function failureIn(summaries: Summary[], { hasKnownRun, isOneRun, ignoresCodes }: Setting): string | undefined {
+  const lastOfTests = summaries.findLastIndex(({ isOfTests }) => isOfTests)
+  const failing = summaries.findLast(({ line, size, failed, errors, isOfTests }, index) => {
+    const later = summaries.slice(index + 1, index + 50)
+    if (isOneRun && (!isOfTests || index < lastOfTests)) return false
+    // By itself, `Error: 404` is no count.
+    if (!failed) return errors && isOfTests && (size > 1 || /(?:^|[:\]]) *\d+ error/i.test(line))
+    if (isOfTests) return true
+    if (!BARE.test(line)) return !hasKnownRun && lastOfTests < 0 && later.length === 0
+    // `import: 3 failed` above `12 tests passed` is an application's. Above `shop: 12 passed`, it is one of a list.
+    return !labelOf(line) || ignoresCodes || later.every((one) => !one.isOfTests || labelOf(one.line))
+  })
+  const last = summaries.at(-1)?.line ?? ''
+  // As in `3/5 tests passed`. Earlier lines of that kind are progress.
+  const isShort = /(\d+) ?(?:\/|(?:out )?of) ?(?!\1\b)\d+ (?:\w+ )?passed\W*$/.test(last)
+  return failing?.line ?? (isShort ? last : undefined)
+}
+
+/** A total by itself may include skipped tests that another line counts. */
+function testsRunIn(summaries: Summary[]): number[] {
+  const ran = ({ passed, total, skipped = 0 }: Summary): number[] | number =>
+    passed ?? (total === undefined ? [] : total - skipped)
+  const sure = summaries.filter(({ passed, failed }) => passed !== undefined || failed !== undefined).flatMap(ran)
+  return sure.length > 0 ? sure : summaries.flatMap(ran)
+}
+
+/** Whether a line speaks of tests in these words, or only counts, and belongs with a nearby count of them that has the same label. */
+function isAboutTests(lines: string[], index: number, words: RegExp): boolean {
   const own = lines[index] ?? ''
+  if (words.test(own)) return true
+  const isBare = BARE.test(own)
+  if (
+    !isBare &&
+    !own
+      .toLowerCase()
+      .match(/[a-z]+/g)
+      ?.every((word) => COMMON_WORD.test(word))
+  )
+    return false
   const above = lines.slice(Math.max(0, index - 3), index)
-  const below = BARE.test(own.replace(labelOf(own), '')) ? lines.slice(index + 1, index + 3) : []
   // A summary ends with its duration.
-  const near = [...above.slice(above.findLastIndex((line) => /^\W*(?:duration|time)\b/i.test(line)) + 1), ...below]
-  const countsTests = (line: string): boolean => /\d/.test(line) && OF_TESTS.test(line)
-  return OF_TESTS.test(own) || near.some((line) => countsTests(line) && labelOf(line) === labelOf(own))
+  const since = above.findLastIndex((line) => /^\W*(?:duration|time)\b/i.test(line)) + 1
+  const isAlike = (line: string): boolean => labelOf(line) === labelOf(own) && LOGGED.test(line) === LOGGED.test(own)
+  // A line of several counts goes on from `Ran 2 tests`, and not from `2 tests passed`.
+  const near = isBare
+    ? [...above.slice(since), ...lines.slice(index + 1, index + 3)]
+    : above.slice(since).filter((line) => !/passed/i.test(line))
+  return near.some((line) => /\d/.test(line) && words.test(line) && isAlike(line))
 }
 
 /** The `Tests` of `Tests: 3` is no label. */

@@ -34,6 +34,11 @@ export class OutputReader {
     this.#add(this.#text.write(chunk))
   }
 
+  /** A program may have dropped output here. */
+  noteOverflow(): void {
+    this.#main.noteOverflow()
+  }
+
   end(): Output {
     this.#add(this.#text.end())
     const accounts = Array.from(this.#streams, ([label, stream]) => ({ label, ...stream.end() }))

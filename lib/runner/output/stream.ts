@@ -3,8 +3,8 @@ import type { Report } from '../formats/format.ts'
 import { FORMATS } from '../formats/formats.ts'
 import { CLOSING } from './common-words.ts'
 import { Ledger, type Account } from './ledger.ts'
-import type { Run } from './runs.ts'
 import { literal } from './text.ts'
+import { Unclaimed, type Stretch } from './unclaimed.ts'
 
 /** Characters of context on each side of the text that is being read. */
 const BEHIND = 32 * 1024
@@ -24,6 +24,7 @@ export interface Allowance {
 /** One command's share of a log. Formats read it in overlapping windows, so no log is ever in memory whole. */
 export class Stream {
   readonly #ledger = new Ledger()
+  readonly #unclaimed = new Unclaimed()
   readonly #allowance: Allowance
   /** The latest tests' output, by name. */
   readonly #outputs = new Map<string, string>()
@@ -52,27 +53,29 @@ export class Stream {
     const limit = Math.max(this.#done, lineStart(this.#text, this.#text.length - AHEAD))
     this.#readUpTo(limit)
     const kept = lineStart(this.#text, limit - BEHIND)
+    this.#unclaimed.skim(this.#offset, this.#text.slice(0, kept))
     this.#text = detached(this.#text.slice(kept))
     this.#gaps = this.#gaps.flatMap((gap) => (gap < kept ? [] : gap - kept))
     this.#offset += kept
     this.#done = limit - kept
   }
 
-  end(): Account & { outsideRuns(): string } {
+  noteOverflow(): void {
+    this.#takeFresh()
+    this.#unclaimed.noteOverflow(this.#offset + this.#text.length)
+  }
+
+  end(): Account & Record<'unclaimed' | 'afterOverflows', () => Stretch[]> {
     this.#takeFresh()
     this.#readUpTo(this.#text.length)
     const closing = [...this.#text.matchAll(CLOSING)].at(-1)
     const account = this.#ledger.settle(closing ? this.#offset + closing.index : -1)
-    return { ...account, outsideRuns: () => this.#textOutside(account.runs) }
-  }
-
-  /** The latest text, without these runs. One that didn't say when it began may have begun at once. */
-  #textOutside(runs: Run[]): string {
-    const indexOf = (at: number): number => Math.max(0, at - this.#offset)
-    const after = (run?: Run): number =>
-      run?.format.printsLate ? Infinity : run ? this.#text.indexOf('\n', indexOf(run.at)) + 1 : 0
-    const before = runs.map(({ startedAt = 0 }, index) => this.#text.slice(after(runs[index - 1]), indexOf(startedAt)))
-    return before.join('') + this.#text.slice(after(runs.at(-1)))
+    this.#unclaimed.keep(this.#offset, this.#text)
+    return {
+      ...account,
+      unclaimed: () => this.#unclaimed.around(account.runs),
+      afterOverflows: () => this.#unclaimed.afterOverflows(account.runs),
+    }
   }
 
   /** pnpm drops blank lines, so formats get none, and may not depend on them. */
