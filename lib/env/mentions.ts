@@ -6,7 +6,8 @@ import { silent, type Progress } from '../errors/progress.ts'
 import { readRecord, UNREADABLE, writeRecord } from '../home/records.ts'
 import { worktreeDir } from '../ownership/folders.ts'
 import type { Variables } from '../process/shell.ts'
-import { keyOf, stampOf } from '../worktree/digests.ts'
+import { stampOf } from '../worktree/digests.ts'
+import { digest } from '../worktree/identity.ts'
 import { addressIn, fixedInFile } from './fixed-addresses.ts'
 import { inheritedCodePaths, withoutOtherCheckouts } from './other-checkouts.ts'
 import { unclearLines } from './unclear-lines.ts'
@@ -28,7 +29,7 @@ export function mentionVariables(project: Project, progress: Progress): void {
   const file = join(worktreeDir(worktree), 'mentioned.json')
   const said = unless(UNREADABLE, () => readRecord<{ names: string[]; key?: string }>(file, ['names']))
   const stamps = envFiles.map((name) => stampOf(resolve(worktree.root, name)))
-  const key = keyOf([stamps, namesInFiles, env, services, project.database, paths])
+  const key = digest(JSON.stringify([stamps, namesInFiles, env, services, project.database, paths]), 24)
   if (said?.key === key) return
   const known = said?.names ?? []
   const topics = topicsOf(project, paths)

@@ -1,7 +1,7 @@
-import { randomBytes } from 'node:crypto'
 import { namesUsedBy } from '../config/expand.ts'
 import { portKeys } from '../config/names.ts'
 import type { EnvTemplate, Project } from '../config/project.ts'
+import { newNonce } from '../home/nonce.ts'
 import type { Variables } from '../process/shell.ts'
 import { databaseVariablesOf, engineOf } from '../stores/choose.ts'
 import { environmentOf, namesFromStack, stackVariables, type OwnEnv, type VariableInputs } from './variables.ts'
@@ -45,7 +45,7 @@ function inputsForNowhere(project: Project): VariableInputs {
     dir,
     project,
     host,
-    secret: randomBytes(32).toString('hex'),
+    secret: Array.from({ length: 4 }, newNonce).join(''),
     token: '',
     numbers: Object.fromEntries(project.services.flatMap(portKeys).map((key) => [key, port])),
     storeVariables: Object.fromEntries(databaseVariablesOf(project).map((name) => [name, valueOf(name)])),

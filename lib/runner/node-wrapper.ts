@@ -10,6 +10,9 @@ import { digest } from '../worktree/identity.ts'
 import { replaceCommands } from './command.ts'
 import { OUTPUT_PIPE } from './preload-variables.ts'
 
+/** Set by the build. */
+declare const BUILD_ID: string
+
 /**
  * Puts a script before the `node` on PATH, which starts it with node-preload.main.ts. That makes writes to the run's own
  * pipe blocking from the very first. Unlike NODE_OPTIONS for the whole run, a script can spare a restricted Node.
@@ -38,13 +41,12 @@ function assignment(preload: string): string {
 
 /** It lies outside node_modules, which the command may reinstall. */
 function installPreload(isOurs: boolean): string {
-  const source = readFileSync(programPath('node-preload'), 'utf8')
-  const name = `node-${digest(`${isOurs && process.execPath} ${source}`, 8)}`
+  const name = `node-${BUILD_ID}-${isOurs ? digest(process.execPath, 8) : 'other'}`
   const dir = realpathSync.native(privateDir(homePath('cache', name)))
   const preload = join(dir, 'preload.cjs')
   if (existsSync(preload)) return preload
   replaceFile(join(dir, 'node'), wrapperScript(preload, isOurs), { mode: 0o700 })
-  replaceFile(preload, source)
+  replaceFile(preload, readFileSync(programPath('node-preload'), 'utf8'))
   return preload
 }
 

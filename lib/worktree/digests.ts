@@ -1,4 +1,3 @@
-import { createHash } from 'node:crypto'
 import { readFileSync, statSync, type Stats } from 'node:fs'
 import { resolve } from 'node:path'
 import { MISSING, unless } from '../errors/expected.ts'
@@ -56,6 +55,11 @@ export function checkoutStamp(gitDir: string): string {
   return sha(reflog.split('\n').findLast((entry) => entry && !KEEPS_FILES.test(entry)) ?? '')
 }
 
+/** In hex. node:crypto takes 3 ms to load, and many commands that import this never call it. */
+export function sha256(content: string | Buffer): string {
+  return process.getBuiltinModule('node:crypto').createHash('sha256').update(content).digest('hex')
+}
+
 function sha(content: string | Buffer): string {
-  return createHash('sha256').update(content).digest('hex').slice(0, 24)
+  return sha256(content).slice(0, 24)
 }

@@ -1,4 +1,3 @@
-import { createHash } from 'node:crypto'
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { parseJson } from '../../config/json.ts'
@@ -7,6 +6,7 @@ import type { EnvTemplate, Project } from '../../config/project.ts'
 import { readText } from '../../config/text.ts'
 import { HarnessError } from '../../errors/error.ts'
 import { MISSING, unless } from '../../errors/expected.ts'
+import { sha256 } from '../../worktree/digests.ts'
 import { runnerFiles } from './runner-files.ts'
 import { isRunnerVariable } from './runner-variables.ts'
 
@@ -125,7 +125,7 @@ function hashFiles(root: string, files: string[]): Pins['files'] {
 function hashOf(content: Buffer | string): string {
   const bytes = Buffer.from(content).toString('latin1')
   const plain = bytes.includes('\0') ? bytes : bytes.replace(/^\xef\xbb\xbf/, '').replace(/\r\n?/g, '\n')
-  return `sha256:${createHash('sha256').update(plain, 'latin1').digest('hex')}`
+  return `sha256:${sha256(Buffer.from(plain, 'latin1'))}`
 }
 
 function isMap(value: unknown): value is object {

@@ -1,7 +1,7 @@
-import { createHash } from 'node:crypto'
 import { lstatSync, readFileSync, statSync, type Stats } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { MISSING, unless } from '../../errors/expected.ts'
+import { sha256 } from '../../worktree/digests.ts'
 import type { Worktree } from '../../worktree/worktree.ts'
 import { askGit, entriesIn } from './ask-git.ts'
 import { listFiles } from './list.ts'
@@ -134,7 +134,7 @@ function fingerprint(root: string, path: string, byContent: boolean): string {
   if (stats.isDirectory()) return 'folder'
   const isHashed = byContent && stats.isFile() && stats.size <= MAX_HASHED.bytes
   const content = isHashed && unless([...MISSING, 'EACCES'], () => readFileSync(join(root, path)))
-  return content ? `#${createHash('sha1').update(content).digest('hex')}` : `${stats.size} ${stats.ctimeMs}`
+  return content ? `#${sha256(content)}` : `${stats.size} ${stats.ctimeMs}`
 }
 
 /** An untracked file that was written during a run is taken for its output, such as a report, unless it is code. */

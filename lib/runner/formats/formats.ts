@@ -55,7 +55,10 @@ export const FORMATS: Format[] = [
   googleTest,
 ]
 
+const ANY_PROGRAM = FORMATS.flatMap(({ program }) => program ?? []).join('|')
+
 /** The known runners that these simple commands start. */
 export function runnersIn(commands: string[]): Format[] {
-  return FORMATS.filter(({ program }) => program && commands.some((simple) => starts(simple, program)))
+  const runners = commands.filter((simple) => starts(simple, ANY_PROGRAM))
+  return FORMATS.filter(({ program }) => program && runners.some((simple) => starts(simple, program)))
 }
