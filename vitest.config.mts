@@ -14,6 +14,7 @@ const ps = { extends: true, test: { name: 'ps', include: LIFECYCLE, env: { TEST_
 export default defineConfig({
   test: {
     projects: process.platform === 'linux' ? [native, ps] : [native],
+    globalSetup: 'test/support/shared-folder.ts',
     testTimeout: 60_000,
     hookTimeout: 60_000,
     // Most tests wait on other processes, so more files than cores still pays.

@@ -38,6 +38,16 @@ const leanCosmiconfig: Plugin = {
   },
 }
 
+/** To rule out Cloudflare, pg makes a `Response`, for which Node 20 loads all of fetch. That doubles pg's time to load. */
+const leanPg: Plugin = {
+  name: 'lean-pg',
+  setup(bundler) {
+    bundler.onLoad({ filter: /\/pg\/lib\/stream\.js$/ }, ({ path }) => ({
+      contents: readFileSync(path, 'utf8').replace("typeof Response === 'function'", 'false'),
+    }))
+  },
+}
+
 const shared = {
   bundle: true,
   platform: 'node',
@@ -50,7 +60,7 @@ const shared = {
   metafile: true,
   outdir: 'dist',
   external: EXTERNAL,
-  plugins: [pureFiles],
+  plugins: [pureFiles, leanPg],
   logLevel: 'warning',
 } satisfies BuildOptions
 

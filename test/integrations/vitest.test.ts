@@ -2,9 +2,9 @@ import { readdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, onTestFinished, test } from 'vitest'
 import { harness } from '../../lib/integrations/vitest/index.ts'
-import { existingServer, notes } from '../stores/support.ts'
+import { dataSandbox, existingServer, notes } from '../stores/support.ts'
 import { eventually, survivors } from '../support/processes.ts'
-import { root, sandbox } from '../support/sandbox.ts'
+import { root } from '../support/sandbox.ts'
 import { SERVER } from '../support/services.ts'
 
 const VITEST = join(root, 'node_modules/vitest/vitest.mjs')
@@ -15,7 +15,7 @@ import { harness } from 'worktree-harness/vitest'
 export default { plugins: [harness(${JSON.stringify(options)})], test: ${JSON.stringify(test)} }`
 
 function start(files) {
-  const box = sandbox()
+  const box = dataSandbox()
   box.linkPackages('vitest', 'knex', 'pg', 'node-sqlite3-wasm')
   return { box, main: box.repository(files) }
 }

@@ -11,7 +11,7 @@ import { ask, project } from '../support/services.ts'
 const ENGINE = {
   'lib/stores/lines/engine.ts': `
     export const lines = {
-      keys: [], variables: ['DATABASE_URL'], nowhere: 'lines:/dev/null', files: { sql: true },
+      keys: [], variables: ['DATABASE_URL'], nowhere: 'lines:/dev/null', files: { sql: true }, signs: { names: ['lines'] },
       hasOwnServer: () => false, placeOf: () => 'a text file', load: async () => (await import('./store.ts')).store,
     }`,
   'lib/stores/lines/store.ts': `
@@ -77,10 +77,12 @@ test('a new engine is one folder and one line', { timeout: 120_000 }, async () =
   await main.json('test')
   expect(readFileSync(join(main.path, 'seen'), 'utf8')).toBe('one two seed ')
   expect((await main.run(process.execPath, ['use.js'])).stdout).toBe('one two seed written \none two seed ')
+  const rails = box.repository({ 'bin/rails': '', 'config/database.yml': 'adapter: lines' }, 'rails')
+  expect((await rails.harness('init')).stdout).toContain('Rails on lines')
   expect(readFileSync(join(fork.dir, 'dist/schema.json'), 'utf8')).toContain('"lines"')
 })
 
-test.each(Object.keys(ENGINES))('only the lists of engines and resources know the folder of %s', (engine) => {
+test.each(Object.keys(ENGINES))('only the list of engines imports from the folder of %s', (engine) => {
   const folder = `lib/stores/${engine}/`
   expect(readdirSync(join(root, folder))).toContain('engine.ts')
   const importers = globSync('lib/**/*ts', { cwd: root, ignore: `${folder}**` }).filter((file) =>
@@ -88,5 +90,27 @@ test.each(Object.keys(ENGINES))('only the lists of engines and resources know th
       normalize(join(dirname(file), path)).startsWith(folder),
     ),
   )
-  expect(importers.filter((file) => file !== 'lib/ownership/release.ts')).toEqual(['lib/stores/engines.ts'])
+  expect(importers).toEqual(['lib/stores/engines.ts'])
 })
+
+/** The list itself, and the servers that an app may connect to, whether or not harness has an engine for them. */
+const LISTS = ['lib/stores/engines.ts', 'lib/isolation/servers.ts']
+
+test.each(Object.entries(ENGINES))(
+  'no code outside its folder names the engine %s, or a variable of its own',
+  (name, engine) => {
+    const variables = engine.variables.filter((variable) => !variable.startsWith('DATABASE_'))
+    const naming = new RegExp(
+      `['"\`/(|]${name}[-'"\`/:|]|\\b(${[...variables, `${name.toUpperCase()}_\\w+`].join('|')})\\b`,
+    )
+    const files = globSync('lib/**/*.{ts,mts}', { cwd: root, ignore: [`lib/stores/${name}/**`, ...LISTS] })
+    const lines = files.flatMap((file) =>
+      readFileSync(join(root, file), 'utf8')
+        .split('\n')
+        .filter((line) => naming.test(line) && !/^\s*(\/\/|\/?\*)/.test(line))
+        .map((line) => `${file}: ${line.trim()}`),
+    )
+    expect(files.length).toBeGreaterThan(100)
+    expect(lines).toEqual([])
+  },
+)

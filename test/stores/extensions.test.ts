@@ -2,11 +2,11 @@ import pg from 'pg'
 import { expect, test } from 'vitest'
 import { EXTENSIONS, OPEN_EXTENSIONS } from '../../lib/stores/postgres/extensions.ts'
 import { eventually } from '../support/processes.ts'
-import { sandbox } from '../support/sandbox.ts'
 import { project } from '../support/services.ts'
+import { dataSandbox } from './support.ts'
 
 test('a stack that waited while another made the shared schema finds it there', async () => {
-  const { databaseUrl } = await sandbox()
+  const { databaseUrl } = await dataSandbox()
     .repository(project({ database: { engine: 'postgres' }, services: {} }))
     .json('up')
   const [first, second] = [new pg.Client(databaseUrl), new pg.Client(databaseUrl)]

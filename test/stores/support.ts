@@ -1,10 +1,20 @@
 import { execFileSync } from 'node:child_process'
-import { mkdirSync, mkdtempSync, readFileSync, rmSync } from 'node:fs'
-import { tmpdir } from 'node:os'
-import { basename, dirname, join } from 'node:path'
+import {
+  copyFileSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  symlinkSync,
+} from 'node:fs'
+import { dirname, join } from 'node:path'
 import { Client } from 'pg'
 import { globSync } from 'tinyglobby'
-import { afterAll, beforeAll, expect, onTestFinished, vi } from 'vitest'
+import { afterAll, beforeAll, expect, inject, onTestFinished, vi } from 'vitest'
+import { unless } from '../../lib/errors/expected.ts'
 import { createDatabase } from '../../lib/index.ts'
 import { HOST_VARIABLE } from '../../lib/stores/host.ts'
 import { driver } from '../../lib/stores/sqlite/driver.ts'
@@ -60,33 +70,35 @@ export async function connected(url) {
   return client
 }
 
-/** A copy of the first snapshot of initdb's work that this file's tests have made. */
-let blankCluster
-afterAll(() => blankCluster && rmSync(dirname(blankCluster), { recursive: true }))
+/** Holds the first snapshot of initdb's work that any of this run's tests has made. */
+const BLANK = join(inject('sharedFolder'), 'blank-cluster')
 
 function keepBlankCluster({ home }) {
-  if (blankCluster) return
+  if (existsSync(BLANK)) return
   const isBlank = (file) => Object.keys(JSON.parse(readFileSync(file, 'utf8')).details ?? {}).join() === 'password'
   const record = globSync('snapshots/*/*/snapshot.json', { cwd: home, absolute: true }).find(isBlank)
   if (!record) return
-  blankCluster = join(mkdtempSync(join(tmpdir(), 'harness-test-')), basename(dirname(record)))
-  execFileSync('cp', ['-pR', dirname(record), blankCluster])
+  const draft = mkdtempSync(BLANK)
+  execFileSync('cp', ['-pR', dirname(record), draft])
+  unless(['ENOTEMPTY', 'EEXIST'], () => renameSync(draft, BLANK))
 }
 
-/** A new repository. If it needs a private cluster, it is given that snapshot. */
+/** A new repository. If it needs a private cluster, it is given that snapshot, with a link in place of its bulk. */
 function repositoryIn(box, files, name) {
   const checkout = box.repository(files, name)
   const { engine, url } = files['harness.config.yaml']?.database ?? {}
   if (engine !== 'postgres' || url) return checkout
   keepBlankCluster(box)
-  if (!blankCluster) return checkout
-  const snapshots = join(box.home, 'snapshots', digest(join(checkout.path, '.git'), 12))
-  mkdirSync(snapshots, { recursive: true, mode: 0o700 })
-  execFileSync('cp', ['-pR', blankCluster, snapshots])
+  if (!existsSync(BLANK)) return checkout
+  const [key] = readdirSync(BLANK)
+  const snapshot = join(box.home, 'snapshots', digest(join(checkout.path, '.git'), 12), key)
+  mkdirSync(snapshot, { recursive: true, mode: 0o700 })
+  copyFileSync(join(BLANK, key, 'snapshot.json'), join(snapshot, 'snapshot.json'))
+  symlinkSync(join(BLANK, key, 'postgres'), join(snapshot, 'postgres'))
   return checkout
 }
 
-/** A sandbox for a test that isn't about making a cluster: initdb runs once for the file. */
+/** A sandbox for a test that isn't about making a cluster: initdb runs once for the whole run. */
 export function dataSandbox() {
   const box = sandbox()
   onTestFinished(() => keepBlankCluster(box))
@@ -104,6 +116,7 @@ export function libraryBox() {
   })
   afterAll(async () => {
     await run.close()
+    keepBlankCluster(box)
     vi.unstubAllEnvs()
     await box.close()
   })

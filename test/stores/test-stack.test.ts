@@ -2,9 +2,8 @@ import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { eventually, survivors } from '../support/processes.ts'
-import { sandbox } from '../support/sandbox.ts'
 import { SERVER } from '../support/services.ts'
-import { notes } from './support.ts'
+import { dataSandbox, notes } from './support.ts'
 
 const REPORT = `
 const { Client } = require('pg')
@@ -24,7 +23,7 @@ async function report() {
 report()`
 
 test("each stack choice gives the tests what it says, and only `worktree` the worktree's data", async () => {
-  const box = sandbox()
+  const box = dataSandbox()
   box.linkPackages('pg')
   const run = 'node report.js'
   const main = box.repository({

@@ -5,7 +5,7 @@ import { expect, test } from 'vitest'
 import { writeRecord } from '../../lib/home/records.ts'
 import { readOwner } from '../../lib/ownership/owner.ts'
 import { requestPath, WAKE } from '../../lib/supervisor/request.ts'
-import { bodies, column, notes, postmaster } from '../stores/support.ts'
+import { bodies, column, dataSandbox, notes, postmaster } from '../stores/support.ts'
 import { eventually, isAlive, survivors } from '../support/processes.ts'
 import { sandbox } from '../support/sandbox.ts'
 import { ask, project, SERVER } from '../support/services.ts'
@@ -19,7 +19,7 @@ function tell({ runtimeDir, supervisorPid }, request) {
 
 test('it stops a whole stack and starts it again, migrations included, with no client and no config', async () => {
   const services = { api: 'node server.js', web: { run: 'node server.js', needs: ['api'] } }
-  const main = sandbox().repository({
+  const main = dataSandbox().repository({
     'server.js': SERVER,
     '.env': 'FROM_FILE=file',
     ...notes({ engine: 'postgres' }, { services, envFile: '.env' }),
