@@ -10,6 +10,7 @@ export interface FixedAddress {
 }
 
 const LOOPBACK = /^(localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\])$/
+const HOST_WORDS = ['HOST', 'HOSTNAME', 'HOST_NAME', 'SERVER', 'ADDRESS', 'ADDR', 'IP', 'ENDPOINT']
 const WITH_PORT = /(?<![\w.-])(localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\]):\d{2,5}(?![\w@])/
 
 /** The fixed addresses among an env file's variables, less those that harness or the config sets anyway. */
@@ -20,13 +21,18 @@ export function fixedInFile(project: Project, variables: EnvTemplate): FixedAddr
   return fixed.filter(({ name }) => !managed.has(name))
 }
 
-export function fixedVariables(variables: EnvTemplate): FixedAddress[] {
+/** `usualHost` is for a port that no variable gives a host for. Without it, such a port is no address. */
+export function fixedVariables(variables: EnvTemplate, usualHost?: string): FixedAddress[] {
   return Object.entries(variables).flatMap(([name, value]) => {
     if (!value) return []
-    const host = name.endsWith('PORT') && /^\d+$/.test(value) && variables[name.replace(/PORT$/, 'HOST')]
+    const host = name.endsWith('PORT') && /^\d+$/.test(value) && (hostFor(name, variables) ?? usualHost)
     const address = host && LOOPBACK.test(host) ? `${host}:${value}` : (addressIn(value) ?? onDefaultPort(value))
     return address ? [{ name, address }] : []
   })
+}
+
+function hostFor(portName: string, variables: EnvTemplate): string | null | undefined {
+  return HOST_WORDS.map((word) => variables[portName.replace(/PORT$/, word)]).find(Boolean)
 }
 
 /** The first loopback host with a port number, such as `localhost:3000`. */

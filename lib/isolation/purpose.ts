@@ -26,8 +26,11 @@ export function purposeOf(port: number, project: Project, env: Variables): Purpo
   const own = ownVariables(env)
   // A CI job's own variables name its service containers, which no other checkout uses.
   const isChosen = leading.some((name) => isConfigured(name, project) || (env.CI && !(name in own)))
+  // Only a service's own port takes the place of an env file's `PORT`.
+  const isReplaced = (name: string): boolean =>
+    name === 'PORT' ? project.services.some((service) => service.port !== 'none') : name in own || !(name in env)
   const overridden = namesLeadingTo(port, asWritten(project)).find(
-    (name) => !leading.includes(name) && (name in own || !(name in env)),
+    (name) => !leading.includes(name) && isReplaced(name),
   )
   if (overridden && !isChosen)
     return { kind: 'replaced', what: `the env file's address for ${overridden}`, instead: overridden }
@@ -38,7 +41,7 @@ export function purposeOf(port: number, project: Project, env: Variables): Purpo
 }
 
 export function namesLeadingTo(port: number, variables: Variables): string[] {
-  return fixedVariables(variables).flatMap(({ name, address }) => {
+  return fixedVariables(variables, 'localhost').flatMap(({ name, address }) => {
     if (QUOTES_COMMAND.test(name)) return []
     const stated = /:(\d+)$/.exec(address)?.[1]
     return (stated ? Number(stated) : usualPortOf(variables[name] ?? '')) === port ? name : []

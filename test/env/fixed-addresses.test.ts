@@ -27,6 +27,9 @@ test.each([
 test('a host and a port in two variables are one address', () => {
   const variables = { DB_HOST: 'localhost', DB_PORT: '5432', SMTP_HOST: 'mail.example', SMTP_PORT: '25' }
   expect(fixedVariables(variables)).toEqual([{ name: 'DB_PORT', address: 'localhost:5432' }])
+  expect(fixedVariables({ DB_HOSTNAME: '127.0.0.1', DB_PORT: '81', APP_PORT: '80' })).toEqual([
+    { name: 'DB_PORT', address: '127.0.0.1:81' },
+  ])
 })
 
 test('each variable is mentioned once, to someone who listens, unless harness sets it anyway', async () => {
