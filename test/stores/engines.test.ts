@@ -44,7 +44,7 @@ const ENGINE = {
 
 test('a new engine is one folder and one line', { timeout: 120_000 }, async () => {
   const fork = sandbox()
-  for (const part of ['bin', 'lib', 'scripts', 'package.json'])
+  for (const part of ['bin', 'lib', 'scripts', 'templates', 'package.json'])
     cpSync(join(root, part), join(fork.dir, part), { recursive: true })
   symlinkSync(join(root, 'node_modules'), join(fork.dir, 'node_modules'))
   appendFileSync(join(fork.dir, 'lib/stores/engines.ts'), "export { lines } from './lines/engine.ts'\n")

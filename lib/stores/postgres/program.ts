@@ -1,6 +1,7 @@
+import { readFileSync } from 'node:fs'
 import { escapeIdentifier, type Client } from 'pg'
 import { HarnessError } from '../../errors/error.ts'
-import { expecting } from '../../errors/expected.ts'
+import { expecting, MISSING, unless } from '../../errors/expected.ts'
 import { until } from '../../process/until.ts'
 import { digest } from '../../worktree/identity.ts'
 import { runProgram } from '../steps/program.ts'
@@ -11,7 +12,7 @@ import { administer } from './connect.ts'
 
 // Postgres finishes a statement whose client has been killed. It keeps its locks, and may commit after the next run of
 // a migration tool has found it missing. So on kept data the server is told to look out for lost clients during a step.
-// Postgres 13 can't: there a step's sessions are ended by their name, and those that ignore it are waited for.
+// Postgres 13 can't: there sessions are ended by the step's name or their closed socket, and any others are waited for.
 
 const CHECK = 'client_connection_check_interval'
 /** An odd value, which tells harness's setting from the project's own. */
@@ -22,8 +23,8 @@ const CANNOT_CHECK = ['42704', '22023', '42501']
 /** Seconds to wait for statements: after a step has failed, and before one runs again. */
 const PATIENCE = { afterStep: 2, beforeStep: 30 }
 
-const END_NAMED = `SELECT pg_terminate_backend(pid) FROM pg_stat_activity
-  WHERE datname = current_database() AND application_name = $1`
+const END = `SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+  WHERE datname = current_database() AND (application_name = $1 OR (client_addr IN ('127.0.0.1', '::1') AND client_port = ANY ($2)))`
 
 const RUNNING = `SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND state = 'active'
   AND backend_type = 'client backend' AND application_name !~ '^harness(_step_|$)' AND ($1 OR usename = current_user)`
@@ -47,7 +48,7 @@ export function endStatements(address: PostgresAddress, timeout: number = PATIEN
     await stopChecking(client, address)
     let suspects: number[] | undefined
     const haveEnded = async (): Promise<boolean> => {
-      const { rowCount } = await client.query(END_NAMED, [sessionName(address)])
+      const { rowCount } = await client.query(END, [sessionName(address), closedPorts(address)])
       const { rows } = await client.query<{ pid: number }>(RUNNING, [!address.schema])
       suspects = rows.map(({ pid }) => pid).filter((pid) => suspects?.includes(pid) ?? true)
       return rowCount === 0 && suspects.length === 0
@@ -77,6 +78,19 @@ function startChecking(address: PostgresAddress): Promise<PostgresAddress> {
 /** The sessions that have the setting keep it. */
 async function stopChecking(client: Client, { url, schema }: PostgresAddress): Promise<void> {
   if (!schema && (await intervalOf(client)) === INTERVAL) await client.query(`${alterDatabase(url)} RESET ${CHECK}`)
+}
+
+/** On Linux, the ports of the clients that have hung up on a local server. A schema's database has others' sessions too. */
+function closedPorts({ url, schema }: PostgresAddress): number[] {
+  const { hostname, port } = new URL(url)
+  if (schema || !['127.0.0.1', 'localhost', '[::1]'].includes(hostname)) return []
+  const sockets = ['tcp', 'tcp6']
+    .map((table) => unless(MISSING, () => readFileSync(`/proc/net/${table}`, 'utf8')))
+    .join('')
+  // The local port, the remote port, and the state CLOSE_WAIT.
+  return [...sockets.matchAll(/:(\w{4}) \w+:(\w{4}) 08 /g)].flatMap(([, local = '', remote = '']) =>
+    parseInt(local, 16) === Number(port) ? parseInt(remote, 16) : [],
+  )
 }
 
 async function intervalOf(client: Client): Promise<string | null> {

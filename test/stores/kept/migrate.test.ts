@@ -91,15 +91,17 @@ test.each([
   expect(await bodies((await main.write(notes({ engine })).json('up')).databaseUrl)).toEqual(['one', 'two'])
 })
 
-test.each(['database', 'schema'])(
+test.for(['database', 'schema'])(
   "in a %s, a tool's statement ends with a step that fails or is killed",
-  async (isolation) => {
+  async (isolation, { skip }) => {
     const main = dataSandbox().repository({
       ...notes({ engine: 'postgres', isolation, migrate: ['migrations/*.sql', 'node tool.cjs'], inputs: 'tool.cjs' }),
       'tool.cjs': '',
     })
     const { databaseUrl } = await main.json('up')
     const sleepers = "SELECT FROM pg_stat_activity WHERE wait_event = 'PgSleep' AND datname = current_database()"
+    const [canCheck] = await column(databaseUrl, "SELECT current_setting('server_version_num')::int >= 140000")
+    skip(!canCheck && isolation === 'schema', 'needs Postgres 14')
     const leavingAStatement = (ending) => ({
       'tool.cjs': `if (!process.env.HARNESS_RUNTIME_DIR.includes('/stacks/') || process.env.PGDATABASE.startsWith('harness_')) process.exit()
       const { Client } = require(${JSON.stringify(createRequire(import.meta.url).resolve('pg'))})
@@ -120,10 +122,19 @@ test.each(['database', 'schema'])(
     })
     const killed = await main.harness('up', { env: { NODE_OPTIONS: `--require ${join(main.path, 'note.cjs')}` } })
     expect(killed.stderr).toContain('SIGKILL')
-    await eventually(async () => expect(await column(databaseUrl, sleepers)).toEqual([]))
+    if (canCheck) await eventually(async () => expect(await column(databaseUrl, sleepers)).toEqual([]))
     await main.write({ 'tool.cjs': '' }).json('up')
+    expect(await column(databaseUrl, sleepers)).toEqual([])
     expect(await column(databaseUrl, 'SELECT setconfig FROM pg_db_role_setting')).toEqual([])
-    // A statement that the server doesn't end, as on Postgres 13, keeps the tool from running again.
+    // As on Postgres 13, the server doesn't end these two. One is known by its closed socket, and one is waited for.
+    if (isolation === 'database' && process.platform === 'linux') {
+      const lost = await connected(databaseUrl)
+      const ended = Promise.allSettled([lost.query('SELECT pg_sleep(600)')])
+      await eventually(async () => expect(await column(databaseUrl, sleepers)).toHaveLength(1))
+      await Promise.all([lost.end(), ended])
+      await endStatements({ url: databaseUrl }, 10)
+      expect(await column(databaseUrl, sleepers)).toEqual([])
+    }
     const left = column(databaseUrl, 'SELECT pg_sleep(600)').catch(({ code }) => code)
     await eventually(async () => expect(await column(databaseUrl, sleepers)).toHaveLength(1))
     await expect(endStatements({ url: databaseUrl }, 0.1)).rejects.toThrow('still running')
