@@ -55,7 +55,8 @@ export async function checkedNow(stack: RunningStack, options: HealthOptions = {
     const scope = { owner, find: () => processesOf(stack) }
     const patient = { name, scheme, status, scope, port: record.ports.numbers[name], published: kind === 'compose' }
     let health = await healthOf(stack.dir, patient, options)
-    const build = health.state ? 'current' : await buildOf(stack, name, status, options)
+    const build =
+      health.state || kind !== 'command' || status.foreground ? 'current' : await buildOf(stack, name, status, options)
     if (build === 'rebuilt') health = await healthOf(stack.dir, patient, options)
     else if (build !== 'current') health = { state: 'unhealthy', ending: OLD_CODE, error: build.error }
     return [[name, { ...status, ...health }]]
@@ -68,7 +69,7 @@ export async function checkedNow(stack: RunningStack, options: HealthOptions = {
 export async function requireBuilt(stack: RunningStack, since: number): Promise<void> {
   const except = Object.entries(stack.live.services).flatMap(([name, status]) => {
     const isNew = status.state === 'ready' && (status.startedAt ?? 0) >= since
-    const lines = isNew ? outputOf(stack.dir, name, status) : []
+    const lines = isNew ? buildOutputOf(stack, name) : []
     return showsWatcher(lines) || lastComplaint(lines) ? [] : name
   })
   if (except.length === Object.keys(stack.live.services).length) return
@@ -123,17 +124,15 @@ async function buildOf(
   status: ServiceStatus,
   { awaitReloads }: HealthOptions,
 ): Promise<'current' | 'rebuilt' | { error: string[] }> {
-  const own = async (): Promise<Member[]> => (await processesOf(stack)).members.filter((one) => one.name === name)
+  const membersOf = async (names: string[]): Promise<Member[]> =>
+    (await processesOf(stack)).members.filter((member) => names.includes(member.name))
   const end = process.uptime() + (status.check?.timeout ?? 0)
   for (let looks = 0, wasIdle = false; ; looks++) {
-    const lines = outputOf(stack.dir, name, status, BUILD_LINES)
+    const lines = buildOutputOf(stack, name)
     const complaint = lastComplaint(lines)
-    const mayLag = stack.record.worktree.git && (complaint || (awaitReloads && showsWatcher(lines)))
-    const edits = mayLag
-      ? await (
-          await import('./code/old-build.ts')
-        ).unbuiltEdits(stack.record.worktree.root, await own(), complaint?.file)
-      : []
+    if (!complaint && !(awaitReloads && showsWatcher(lines))) return looks > 0 ? 'rebuilt' : 'current'
+    const { unbuiltEdits } = await import('./code/old-build.ts')
+    const edits = await unbuiltEdits(stack.record.worktree.root, await membersOf([name]), complaint?.file)
     if (complaint && edits.some((editedAt) => editedAt < complaint.number + 1)) {
       // A compiler that builds in spite of its complaints has the app restarted in a moment.
       const isQuiet = Date.now() - complaint.number > GRACE * 1000 && (!awaitReloads || wasIdle)
@@ -141,8 +140,22 @@ async function buildOf(
       if (isSettled) return { error: gistOf(lines.filter(({ number }) => Math.abs(number - complaint.number) < 1000)) }
     } else if (edits.length === 0 || !awaitReloads || wasIdle || process.uptime() > end)
       return looks > 0 ? 'rebuilt' : 'current'
-    wasIdle = !(await isBusy(own, LOOK))
+    wasIdle = !(await isBusy(() => membersOf(buildersOf(stack, name)), LOOK))
   }
+}
+
+/** A service's compiler runs inside it, or as another service that has no port. */
+function buildersOf({ record, live }: RunningStack, name: string): string[] {
+  const portless = record.services.filter((other) => other.kind === 'command' && !(other.name in record.ports.numbers))
+  return [...new Set([name, ...portless.map((other) => other.name)])].filter(
+    (one) => live.services[one]?.state === 'ready',
+  )
+}
+
+function buildOutputOf(stack: RunningStack, name: string): Line[] {
+  return buildersOf(stack, name)
+    .flatMap((builder) => outputOf(stack.dir, builder, stack.live.services[builder], BUILD_LINES))
+    .toSorted((a, b) => a.number - b.number)
 }
 
 /** Whether it has lately begun a new process or a restart in place, or something in it is at work, as a compiler is. */
@@ -170,7 +183,12 @@ function gistOf(lines: Line[]): string[] {
 }
 
 /** What the service's present run has printed last. */
-function outputOf(dir: string, name: string, { startedAt = 0 }: ServiceStatus, count: number = CRASH_LINES): Line[] {
+function outputOf(
+  dir: string,
+  name: string,
+  { startedAt = 0 }: Partial<ServiceStatus> = {},
+  count: number = CRASH_LINES,
+): Line[] {
   return new LogReader(dir, [name])
     .read(count)
     .filter(({ kind }) => kind === 'output')

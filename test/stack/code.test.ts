@@ -150,11 +150,14 @@ test('an edit is unbuilt only if a process runs an older build of that very sour
 })
 
 test('a failed build that leaves an earlier one running fails up, and shows in status until it is mended', async () => {
-  const api = { run: 'echo watching; tail -n +1 -f dist/said & exec node dist/bundle.js', inputs: [] }
-  const main = sandbox().repository({ ...project({ services: { api } }), '.gitignore': 'dist', 'src/cart.ts': '' })
+  const services = {
+    api: { run: 'node dist/bundle.js', inputs: [] },
+    compiler: { run: 'echo watching; exec tail -f dist/said', port: false, ready: { log: 'watching' }, inputs: [] },
+  }
+  const main = sandbox().repository({ ...project({ services }), '.gitignore': 'dist', 'src/cart.ts': '' })
   const build = () => main.write({ 'dist/bundle.js': `// src/cart.ts\n${SERVER}`, 'dist/said': '' })
   build()
-  const { log } = (await main.json('up')).services.api
+  const { log } = (await main.json('up')).services.compiler
   main.write({ 'src/cart.ts': 'const =', 'dist/said': "src/cart.ts(1,7): error TS1134: it doesn't parse\n" })
   await eventually(() => expect(readFileSync(log, 'utf8')).toContain('TS1134'))
   const fault = /✗ api runs old code, since its last build failed.*TS1134/s

@@ -14,7 +14,7 @@ import { withLocalBin } from '../../process/shell.ts'
 import { until } from '../../process/until.ts'
 import { withArguments } from '../../runner/command.ts'
 import { lastProject } from '../../stack/forecast.ts'
-import { runningStack } from '../../stack/status.ts'
+import { isEstablished, runningStack } from '../../stack/status.ts'
 import { up, type Up } from '../../stack/up.ts'
 import { viewOf } from '../../stack/view.ts'
 import { findWorktree } from '../../worktree/worktree.ts'
@@ -43,6 +43,8 @@ export async function run(name: string, args: string[]): Promise<void> {
     await runHere(started, service, args)
     ended.abort()
     await rest
+    if (!isEstablished(runningStack(worktree) ?? {}))
+      warn(`The stack has stopped, and ${name} with it. To see why, run harness status`)
   })
 }
 

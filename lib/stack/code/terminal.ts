@@ -1,6 +1,7 @@
 import { withNeeds } from '../../config/names.ts'
 import type { Project } from '../../config/project.ts'
 import { HarnessError } from '../../errors/error.ts'
+import type { Member } from '../../ownership/find.ts'
 import { system } from '../../process/system/system.ts'
 import { processesOf } from '../health.ts'
 import type { RunningStack } from '../view.ts'
@@ -9,8 +10,8 @@ import { outdatedIn } from './versions.ts'
 
 /** Refuses a service in a terminal that a suite would have restarted, since a restart would end its user's debugger. */
 export async function requireCurrentInTerminals(project: Project, stack: RunningStack, key: string): Promise<void> {
-  for (const name of Object.keys(stack.live.code ?? {})) {
-    if (!stack.live.services[name]?.foreground || !(await isOld(project, stack, name))) continue
+  for (const [name, { foreground }] of Object.entries(stack.live.services)) {
+    if (!foreground || !(await isOld(project, stack, name))) continue
     throw new HarnessError({
       code: 'not-running',
       message: `${key}.stack is worktree, but ${name} runs in a terminal, and its code has changed since it started`,
@@ -21,7 +22,11 @@ export async function requireCurrentInTerminals(project: Project, stack: Running
 
 async function isOld({ worktree, services }: Project, stack: RunningStack, name: string): Promise<boolean> {
   const { code = {}, services: statuses } = stack.live
-  const loadedAt = await lastStart(stack, name)
+  const own = (await processesOf(stack)).members.filter((member) => member.name === name)
+  // Its output is in no log, so a failed build shows only in the files.
+  if ((await (await import('./old-build.ts')).unbuiltEdits(worktree.root, own)).length > 0) return true
+  if (!(name in code)) return false
+  const loadedAt = await lastStart(stack, name, own)
   const needed = withNeeds(services, [name]).map((other) => statuses[other])
   if (needed.some((job) => job?.state === 'done' && (job.startedAt ?? 0) > loadedAt)) return true
   const inputs = code[name]?.inputs
@@ -33,9 +38,8 @@ async function isOld({ worktree, services }: Project, stack: RunningStack, name:
 }
 
 /** When it moved to the terminal, or when a watcher there last started its listener. */
-async function lastStart(stack: RunningStack, name: string): Promise<number> {
+async function lastStart(stack: RunningStack, name: string, own: Member[]): Promise<number> {
   const port = stack.record.ports.numbers[name]
-  const own = (await processesOf(stack)).members.filter((member) => member.name === name)
   const listeners = port === undefined ? [] : await system.listeners(own.map(({ pid }) => pid))
   const starts = own
     .filter(({ pid }) => listeners?.some((listener) => listener.pid === pid && listener.port === port))
