@@ -11,7 +11,7 @@ import { databaseIn, type PostgresAddress } from './address.ts'
 import { administer } from './connect.ts'
 
 // Postgres finishes a statement whose client has been killed. It keeps its locks, and may commit after the next run of
-// a migration tool has found it missing. So on kept data the server is told to look out for lost clients during a step.
+// a migration tool has found it missing. So the server is told to look out for lost clients during a step.
 // Postgres 13 can't: there sessions are ended by the step's name or their closed socket, and any others are waited for.
 
 const CHECK = 'client_connection_check_interval'
@@ -33,13 +33,14 @@ const RUNNING = `SELECT pid FROM pg_stat_activity WHERE datname = current_databa
 export async function runWatched(request: CopyRequest, step: Step, target: Target<PostgresAddress>): Promise<void> {
   const PGAPPNAME = sessionName(target.address)
   const named: CopyRequest = { ...request, environment: (given) => ({ ...request.environment(given), PGAPPNAME }) }
-  const address = target.kept ? await startChecking(target.address) : target.address
+  // Any other database is dropped by force if its step fails.
+  const address = target.kept || target.address.schema ? await startChecking(target.address) : target.address
   await runProgram(named, step, { ...target, address }).catch(async (error) => {
     // The step's own error says more, also when the server has gone.
     await Promise.allSettled([endStatements(target.address, PATIENCE.afterStep)])
     throw error
   })
-  if (target.kept) await administer(target.address.url, (client) => stopChecking(client, address))
+  if (target.kept && !address.schema) await administer(target.address.url, (client) => stopChecking(client, address))
 }
 
 /** It refuses while any statement that a step may have left is still running. */
