@@ -9,7 +9,7 @@ export type Lifetime = { nonce: string } | { mode: string }
 
 /**
  * Something that is neither a process nor a file in the owner's folder. It is recorded before it is made, and the
- * record stays until it has been released. release.ts lists the kinds.
+ * record stays until it has been released. release.ts finds how to release each kind.
  */
 export interface Resource {
   kind: string
