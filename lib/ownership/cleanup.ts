@@ -20,6 +20,8 @@ import { releaseResources, releaseUnrecorded } from './release.ts'
 export const GRACE = 5
 /** Seconds for processes that are out of reach to end by themselves, as they do with their sandbox. */
 const COLLAPSE = 0.5
+/** What tells whose a folder is, and what it has yet to release. */
+const RECORDS = ['resources', 'worktree.json', 'owner.json', 'turn.json']
 
 export interface Cleanup {
   /** The resources that were out of reach, whose records stay for a later sweep. */
@@ -50,10 +52,16 @@ export async function endProcesses(dir: string, owner: Owner, search?: Search): 
 export async function releaseOwner(dir: string, owner: Owner): Promise<string[]> {
   if (owner.engine && !existsSync(join(dir, 'resources'))) await releaseUnrecorded(owner.engine, owner.nonce)
   if (owner.temporary) return removeWhole(dir)
-  const pending = await releaseResources(dir, (lifetime) => 'nonce' in lifetime && lifetime.nonce === owner.nonce)
-  forgetGroups(dir, owner.nonce)
-  removeTree(startDir(dir, owner.nonce))
+  const pending = await releaseStart(dir, owner.nonce)
   await removeOwner(dir, owner)
+  return pending
+}
+
+/** Releases and deletes what lasts only as long as one start. Returns the resources that were out of reach. */
+export async function releaseStart(dir: string, nonce: string): Promise<string[]> {
+  const pending = await releaseResources(dir, (lifetime) => 'nonce' in lifetime && lifetime.nonce === nonce)
+  forgetGroups(dir, nonce)
+  removeTree(startDir(dir, nonce))
   return pending
 }
 
@@ -70,15 +78,22 @@ export async function endOwner(dir: string, owner: Owner): Promise<string[]> {
 export async function removeWhole(dir: string): Promise<string[]> {
   const pending = await releaseResources(dir, () => true)
   discardData(dir)
-  const last = ['resources', 'worktree.json', 'owner.json', 'turn.json']
-  const isLifeline = (entry: string): boolean => entry.endsWith('.lifeline')
-  const entries = entriesOf(dir)
-  for (const entry of entries) if (!last.includes(basename(entry)) && !isLifeline(entry)) removeTree(entry)
+  const lifelines = entriesOf(dir).filter(isLifeline)
+  contentsOf(dir).forEach(removeTree)
   if (pending.length > 0) return pending
   // The records of whose it is go last, so that a cleanup that is killed half way is found again.
-  for (const entry of [...last.map((name) => join(dir, name)), ...entries.filter(isLifeline)]) removeTree(entry)
+  for (const entry of [...RECORDS.map((name) => join(dir, name)), ...lifelines]) removeTree(entry)
   unless(['ENOENT', 'ENOTEMPTY'], () => rmdirSync(dir))
   return []
+}
+
+/** All that is in a folder besides its records and lifelines. */
+export function contentsOf(dir: string): string[] {
+  return entriesOf(dir).filter((entry) => !RECORDS.includes(basename(entry)) && !isLifeline(entry))
+}
+
+function isLifeline(entry: string): boolean {
+  return entry.endsWith('.lifeline')
 }
 
 async function endSupervisor(dir: string, owner: Owner): Promise<void> {

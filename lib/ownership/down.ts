@@ -76,7 +76,7 @@ async function interruptStart(dir: string): Promise<boolean> {
 
 async function stop(dir: string, progress: Progress): Promise<Down> {
   const owner = readOwner(dir)
-  if (!owner) return { wasRunning: false, pending: [] }
+  if (!owner) return { wasRunning: await endUnrecorded(dir), pending: [] }
   const liveness = livenessOf(owner)
   if (liveness === 'unknown') throw unknownOwnerError(owner)
   if (liveness === 'alive' && !isWithinReach(owner)) throw outOfReachError(owner)
@@ -96,7 +96,5 @@ async function declareDead(dir: string): Promise<void> {
   }
   const lock = readLock(stackLockPath(dir))
   if (lock && livenessOf(lock) === 'unknown') await breakLock(stackLockPath(dir), lock)
-  if (owner !== undefined) return
-  rmSync(ownerPath(dir), { force: true })
-  await endUnrecorded(dir)
+  if (owner === undefined) rmSync(ownerPath(dir), { force: true })
 }

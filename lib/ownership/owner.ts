@@ -92,12 +92,14 @@ export function attachedOwner(dir: string): ProcessId | undefined {
 }
 
 /** Whether the owner's record has been deleted or replaced. One that can't be read may still be its own. */
-export function isDisowned(dir: string, { nonce }: Owner): boolean {
+export function isDisowned(dir: string, { nonce }: Pick<Owner, 'nonce'>): boolean {
   return unless([...UNREADABLE, 'EACCES', 'EIO'], () => readOwner(dir)?.nonce !== nonce) ?? false
 }
 
 /** Removes the record, unless a successor's has taken its place. */
 export async function removeOwner(dir: string, owner: Owner): Promise<void> {
+  // This goes first, or a spared daemon that holds it would pass for a start that has lost its record.
+  rmSync(processesLifeline(dir, owner), { force: true })
   const remove = (): void => {
     if (unless(UNREADABLE, () => readOwner(dir))?.nonce === owner.nonce) rmSync(ownerPath(dir), { force: true })
   }

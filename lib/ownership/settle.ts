@@ -5,12 +5,12 @@ import type { Progress } from '../errors/progress.ts'
 import { entriesOf } from '../home/paths.ts'
 import { quote } from '../process/shell.ts'
 import { until } from '../process/until.ts'
-import { endOwner, GRACE } from './cleanup.ts'
+import { endOwner, GRACE, releaseStart } from './cleanup.ts'
 import { endMembers } from './end.ts'
-import { forgetGroups, recordedGroups } from './groups.ts'
+import { recordedGroups } from './groups.ts'
 import { isWithinReach, livenessOf } from './holder.ts'
 import { isHeld } from './lifeline.ts'
-import { readOwner, type Owner } from './owner.ts'
+import { isDisowned, processesLifeline, readOwner, type Owner } from './owner.ts'
 import { outOfReachError, unknownOwnerError } from './reach.ts'
 
 /**
@@ -31,24 +31,37 @@ export async function settleOwner(dir: string, progress: Progress): Promise<Owne
   return undefined
 }
 
-/** Sees out the starts whose owner record was deleted or damaged. Their lifelines' names still tell their nonces. */
-export async function endUnrecorded(dir: string): Promise<void> {
-  for (const processes of entriesOf(dir).filter((entry) => entry.endsWith('.processes'))) {
-    const nonce = basename(processes, '.processes')
-    const lifeline = join(dir, `${nonce}.lifeline`)
+/** The nonces of the starts whose owner record was deleted or damaged, which their lifelines' names still tell. */
+export function unrecordedStarts(dir: string): string[] {
+  return entriesOf(dir)
+    .filter((entry) => entry.endsWith('.processes'))
+    .map((entry) => basename(entry, '.processes'))
+    .filter((nonce) => isDisowned(dir, { nonce }))
+}
+
+/** Sees those starts out. Returns whether any of them was still running. */
+export async function endUnrecorded(dir: string): Promise<boolean> {
+  let wasRunning = false
+  for (const nonce of unrecordedStarts(dir)) {
+    const [lifeline, processes] = [join(dir, `${nonce}.lifeline`), processesLifeline(dir, { nonce })]
     const groups = recordedGroups(dir, nonce)
-    // A supervisor stops by itself when it finds its record gone.
+    const isRecorded = (): boolean => !isDisowned(dir, { nonce })
+    const hadProcesses = isHeld(processes) === true
+    // A supervisor stops by itself when it finds its record gone. A new start is about to write its record.
     const timeout = groups.reduce((sum, { stop }) => sum + stop.timeout, GRACE)
-    if (!(await until(() => !isHeld(lifeline), { timeout }))) throw stillInUseError(lifeline)
+    if (!(await until(() => !isHeld(lifeline) || isRecorded(), { timeout }))) throw stillInUseError(lifeline)
+    if (isRecorded()) continue
     if (isHeld(processes)) {
       const owner = { nonce, supervisor: { pid: 0, started: 0 }, leave: [] }
       // The recorded pids may be another namespace's, so only marks count.
       const { all } = await endMembers({ owner, groups: groups.map((group) => ({ ...group, ...NO_PIDS })) })
       if (all.length === 0 && isHeld(processes)) throw stillInUseError(processes)
     }
-    forgetGroups(dir, nonce)
+    await releaseStart(dir, nonce)
     for (const path of [lifeline, processes]) rmSync(path, { force: true })
+    wasRunning ||= hadProcesses
   }
+  return wasRunning
 }
 
 const NO_PIDS = { leader: { pid: Number.NaN, started: 0 }, descendants: [] }

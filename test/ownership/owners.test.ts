@@ -235,6 +235,19 @@ test('damaged records cost no data', async () => {
   expect(readFileSync(join(runtimeDir, 'data/row'), 'utf8')).toBe('kept')
 })
 
+test.each([
+  ['down', { wasRunning: true }],
+  ['sweep', { swept: [{ action: 'cleaned' }] }],
+])('%s ends a stack that has lost its supervisor, its guardian and its record', async (command, answer) => {
+  const box = sandbox()
+  const main = box.repository(project())
+  const { runtimeDir, supervisorPid } = await main.json('up')
+  await killKeepers(supervisorPid)
+  rmSync(join(runtimeDir, '../../owner.json'))
+  expect(await main.json(command)).toMatchObject(answer)
+  expect([survivors(box), globSync('stacks/*/starts/*/*', { cwd: box.home })]).toEqual([[], []])
+})
+
 test('a record in a newer format is refused and left whole', async () => {
   const main = sandbox().repository(project())
   const { runtimeDir } = await main.json('up')

@@ -174,13 +174,16 @@ describe('srt: a kill during initdb strands no segment', () => {
     expect(keyOf(await killDuringInitdb(sandboxed, (key) => key === '0'))).toBeUndefined()
   })
 
-  test('one that was not yet marked is freed by a sweep outside', async () => {
+  test('one that was not yet marked is freed by a sweep outside, which deletes its cluster too', async () => {
     const files = { ...withPostgres({ test: 'true' }), 'late/ipcrm': '#!/bin/sh' }
     const sandboxed = sandboxedProject(packageDir, USERS.at(-1), files)
     const id = await killDuringInitdb(sandboxed, Boolean, `${sandboxed.main.path}/late:`)
     expect(keyOf(id)).toBeDefined()
-    await sandboxed.harness('outside', 'sweep')
-    expect(keyOf(id)).toBeUndefined()
+    const clusters = () => globSync('*/temporary/**/PG_VERSION', { cwd: sandboxed.temporary })
+    expect(clusters()).not.toEqual([])
+    expect((await sandboxed.json('outside', 'sweep')).swept).toMatchObject([{ action: 'cleaned' }])
+    expect([keyOf(id), clusters()]).toEqual([undefined, []])
+    expect((await sandboxed.json('outside', 'sweep')).swept).toEqual([])
   })
 })
 
@@ -229,7 +232,7 @@ test('a purge inside deletes only what sandboxed runs kept, and says so', async 
   await harness('codex', 'test')
   const { swept } = await json('codex', 'sweep', '--all', '--purge')
   expect(swept.map(({ action, name }) => `${action} ${name}`)).toEqual([
-    'removed shop/main',
+    'removed the sandboxed test logs of shop/main',
     "removed the sandboxed runs' snapshots",
   ])
 })

@@ -46,7 +46,7 @@ export interface Folder {
   remains?: string
   /** The live process that is using or changing it. */
   user?: string
-  /** Whether it records resources whose time is over. */
+  /** Whether it has resources whose time is over, or the processes of a start that lost its record. */
   unreleased: boolean
 }
 

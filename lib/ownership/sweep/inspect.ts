@@ -12,6 +12,7 @@ import { isHeld } from '../lifeline.ts'
 import { readOwner, type Owner } from '../owner.ts'
 import { placeOf } from '../reach.ts'
 import { recordedResources, type Lifetime } from '../resources.ts'
+import { unrecordedStarts } from '../settle.ts'
 import { changerOf } from '../stack-lock.ts'
 import { liveUser } from '../users.ts'
 import type { Folder, SweepOptions } from './decide.ts'
@@ -64,8 +65,13 @@ export async function inspect(dir: string, { all, here }: SweepOptions): Promise
     hasData: hasData(dir),
     remains: state === 'missing' || state === 'deleted' ? `${worktree?.root}, ${sizeText(sizeOf(dir))}` : undefined,
     user: userOf(dir) ?? (!lasting && !owner && isBeingMade(dir) ? 'a harness command' : undefined),
-    unreleased: recordedResources(dir).some(([, { lifetime }]) => isOver(dir, lifetime)),
+    unreleased: isUnfinished(dir) || recordedResources(dir).some(([, { lifetime }]) => isOver(dir, lifetime)),
   }
+}
+
+/** Whether a start has lost both its record and its supervisor, and so won't end by itself. */
+export function isUnfinished(dir: string): boolean {
+  return unrecordedStarts(dir).some((nonce) => isHeld(join(dir, `${nonce}.lifeline`)) === false)
 }
 
 export function hasData(dir: string): boolean {

@@ -1,8 +1,8 @@
 import { existsSync, lstatSync, writeFileSync } from 'node:fs'
-import { basename, join } from 'node:path'
+import { basename, dirname, join } from 'node:path'
 import { setTimeout } from 'node:timers/promises'
 import { factsOf } from '../../errors/error.ts'
-import { MISSING, unless } from '../../errors/expected.ts'
+import { MISSING, REFUSED, unless } from '../../errors/expected.ts'
 import { silent } from '../../errors/progress.ts'
 import { newNonce } from '../../home/nonce.ts'
 import { entriesOf, homePath, isHomeWritable, mainHomePath, removeTree } from '../../home/paths.ts'
@@ -10,15 +10,16 @@ import { substitutesOf } from '../../home/substitute.ts'
 import { currentSandbox, remedyFor } from '../../process/sandbox.ts'
 import { isUnlisted } from '../../worktree/removal.ts'
 import type { Worktree } from '../../worktree/worktree.ts'
-import { endOwner, removeWhole } from '../cleanup.ts'
+import { contentsOf, endOwner, removeWhole } from '../cleanup.ts'
 import { down } from '../down.ts'
 import { worktreeOf } from '../folders.ts'
 import { isHeld } from '../lifeline.ts'
 import { ownerPath, readOwner, type Owner } from '../owner.ts'
 import { releaseResources, releaseUntrusted } from '../release.ts'
+import { endUnrecorded } from '../settle.ts'
 import { changeStack } from '../stack-lock.ts'
 import { decide, ofDeadOwner, type Decision, type SweepOptions, type Swept } from './decide.ts'
-import { hasData, inspect, isHarnessFolder, isLasting, isOver, namesOf, ownerFacts } from './inspect.ts'
+import { hasData, inspect, isHarnessFolder, isLasting, isOver, isUnfinished, namesOf, ownerFacts } from './inspect.ts'
 
 const DAY = 86_400_000
 /** Milliseconds for a run that was paused with the whole machine to wake and move its deadline. */
@@ -46,7 +47,7 @@ export async function sweepHome(options: SweepOptions): Promise<{ swept: Swept[]
  */
 export function sweepDeadOwners(except?: string): Promise<Swept[]> {
   const choose = async (dir: string): Promise<Decision | undefined> => {
-    if (isLasting(dir) && isLongUnlisted(dir)) return decide(await inspect(dir, {}), {})
+    if (isUnfinished(dir) || (isLasting(dir) && isLongUnlisted(dir))) return decide(await inspect(dir, {}), {})
     const owner = readOwner(dir)
     return ofDeadOwner(owner && ownerFacts(owner))
   }
@@ -76,7 +77,9 @@ async function sweepFolders(
       const { step, ...decision } = (await choose(dir)) ?? {}
       // Another command may have cleaned up and started a new stack here meanwhile.
       if (!('action' in decision) || (step && readOwner(dir)?.nonce !== judged?.nonce)) return []
-      entry.name = namesOf(dir).name
+      const { name } = namesOf(dir)
+      entry.name =
+        isLasting(dir) && !dir.startsWith(mainHomePath('stacks')) ? `the sandboxed test logs of ${name}` : name
       const pending = dryRun || !step ? [] : await STEPS[step](dir, judged)
       if (pending.length === 0) return [{ ...entry, ...decision }]
       return [{ ...entry, action: 'left', reason: `a later sweep will release ${pending.join('; ')}` }]
@@ -103,7 +106,10 @@ const STEPS: Record<NonNullable<Decision['step']>, (dir: string, owner?: Owner) 
     const remove = async (): Promise<string[]> => (hasData(dir) ? [] : removeOwnerless(dir))
     return mayHaveStack(dir) ? changeStack(dir, silent, remove) : remove()
   },
-  release: (dir) => releaseResources(dir, (lifetime) => isOver(dir, lifetime)),
+  async release(dir) {
+    await endUnrecorded(dir)
+    return releaseResources(dir, (lifetime) => isOver(dir, lifetime))
+  },
 }
 
 /** In a substitute home, a worktree's folder has only its test runs' logs. */
@@ -112,12 +118,13 @@ function mayHaveStack(dir: string): boolean {
 }
 
 async function removeOwnerless(dir: string): Promise<string[]> {
+  await endUnrecorded(dir)
   return existsSync(ownerPath(dir)) ? [] : removeWhole(dir)
 }
 
 function readOnly({ reason }: Decision): Decision {
   const sandbox = currentSandbox()
-  const cause = sandbox ? `${sandbox.name} doesn't let this command change it` : "HARNESS_HOME can't be written"
+  const cause = sandbox ? `${sandbox.name} doesn't let this command change it` : "its folder can't be written"
   return { action: 'left', reason: `${reason}, but ${cause}`, hint: sandbox && remedyFor(sandbox) }
 }
 
@@ -134,17 +141,31 @@ function isLongUnlisted(dir: string): boolean {
 /** A substitute home holds only logs and what can be built again, and goes whole once nothing runs in it. */
 async function sweepSubstitutes({ all, purge, dryRun }: SweepOptions): Promise<Swept[]> {
   const swept: Swept[] = []
-  const isInUse = (dir: string): boolean => entriesOf(dir).some((file) => file.endsWith('.lifeline') && isHeld(file))
+  const isInUse = (dir: string): boolean =>
+    entriesOf(dir).some((file) => /\.(lifeline|processes)$/.test(file) && isHeld(file))
   for (const home of isHomeWritable() ? substitutesOf(mainHomePath()) : []) {
     const dirs = foldersIn(home)
     const ended = dirs.filter((dir) => !isInUse(dir))
     for (const dir of dryRun ? [] : ended) await releaseUntrusted(dir)
     const isDue = (all === 'global' && purge) || ageOf(join(home, 'temporary')) > DAY
-    if (!isDue || ended.length < dirs.length) continue
-    if (!dryRun) removeTree(home)
-    swept.push({ id: basename(home), name: home, action: 'removed', reason: 'it held the test runs of sandboxes' })
+    const isWhole = isDue && ended.length === dirs.length
+    const killed = ended.filter((dir) => existsSync(ownerPath(dir)) && !isInUse(dir))
+    const doomed = isWhole ? [home] : killed.flatMap(remainsOf)
+    if (doomed.length === 0) continue
+    const decision: Decision = isWhole
+      ? { action: 'removed', reason: 'it held the test runs of sandboxes' }
+      : { action: 'cleaned', reason: 'a run was killed with its sandbox' }
+    // One sandbox may see another's substitute, and not be allowed to write there.
+    const isDone = dryRun || unless(REFUSED, () => doomed.map(removeTree))
+    swept.push({ id: basename(home), name: home, ...(isDone ? decision : readOnly(decision)) })
   }
   return swept
+}
+
+/** A killed run's data. Its records stay for the next run in a sandbox, which may act on them. A link could lead out of the substitute. */
+function remainsOf(dir: string): string[] {
+  const isLinked = lstatSync(dirname(dir), { throwIfNoEntry: false })?.isSymbolicLink()
+  return !isLinked && !isLasting(dir) && isHarnessFolder(dir) ? contentsOf(dir) : []
 }
 
 function ageOf(path: string): number {
