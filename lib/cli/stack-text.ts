@@ -29,7 +29,7 @@ export function printStack(view: StackView, json: boolean | undefined, seconds?:
       [name, out.cyan((isFront(service) ? service.browserUrl : service.url) ?? ''), noteOn(service)],
       ...Object.entries(service.ports).map(([key, port]) => [`${name}.${key}`, out.cyan(`127.0.0.1:${port}`), '']),
     ])
-  if (view.databaseUrl) rows.push(['database', out.cyan(hidePasswords(view.databaseUrl)), ''])
+  for (const [name, url] of Object.entries(view.databases)) rows.push([name, out.cyan(hidePasswords(url)), ''])
   answer(headline.filter(Boolean).join(' '), ...(view.state === 'stopped' ? [] : table(rows, '  ')))
   answer(...Object.entries(view.services).flatMap(([name, service]) => errorLines(name, service)))
   if (view.dataDifferences) answer(...differenceLines(view.dataDifferences))

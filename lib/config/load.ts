@@ -1,17 +1,9 @@
-import * as ENGINES from '../stores/engines.ts'
 import type { Worktree } from '../worktree/worktree.ts'
 import { requireKnown } from './choose.ts'
+import { databasesOf } from './databases.ts'
 import { loadEnvFiles } from './env-files.ts'
 import { readProcfile } from './procfile.ts'
-import {
-  DEFAULT_STEP_TIMEOUT,
-  type Database,
-  type Project,
-  type Seed,
-  type Service,
-  type Setup,
-  type Suite,
-} from './project.ts'
+import { type Project, type Seed, type Service, type Setup, type Suite } from './project.ts'
 import { readConfig } from './read.ts'
 import { checkRelations } from './relations.ts'
 import type { Config, SeedConfig, SuiteConfig } from './schema.ts'
@@ -46,7 +38,7 @@ export async function loadProject(worktree: Worktree, mode: string = DEFAULT_MOD
     leave: config.leave ?? [],
     shared: config.shared ?? [],
     setup: listOf(config.setup).map(setupOf),
-    database: config.database ? databaseOf(config.database, reject) : undefined,
+    databases: databasesOf(config, reject),
     seeds: seedsOf(whole, mode),
     services,
     composeFiles: listOf(config.compose),
@@ -82,22 +74,13 @@ function servicesOf(root: string, config: Config, mode: string, reject: Reject):
   })
 }
 
-function databaseOf(config: NonNullable<Config['database']>, reject: Reject): Database {
-  for (const key of Object.keys(config)) {
-    const takers = Object.entries(ENGINES).flatMap(([name, { keys }]) => (keys.includes(key) ? name : []))
-    if (takers.length > 0 && !takers.includes(config.engine))
-      reject(`database.${key}`, `is only for ${takers.join(' and ')}`, 'Remove it')
-  }
-  if (config.needs?.length && !config.url) reject('database.needs', 'goes with database.url', "Add the server's url")
-  const { migrate, inputs, needs = [], isolation = 'database', timeout = DEFAULT_STEP_TIMEOUT } = config
-  return { ...config, migrate: listOf(migrate), inputs: listOf(inputs), needs, isolation, timeout }
-}
-
-/** A mode that takes the database away keeps only the names of its seeds, for a backend that seeds itself. */
+/** A mode that takes the databases away keeps only the names of its seeds, for a backend that seeds itself. */
 function seedsOf(config: Config, mode: string): Seed[] {
   const replaced = config.modes?.[mode]
   const seeds = Object.entries(replaced?.seeds ?? config.seeds ?? {}).map(([name, seed]) => seedOf(name, seed))
-  const areNames = config.database && replaced?.database === null && !replaced.seeds
+  const hasAny = ({ database, databases }: Config): boolean => Boolean(database ?? Object.keys(databases ?? {})[0])
+  const { database, databases } = { ...config, ...replaced }
+  const areNames = hasAny(config) && !hasAny({ database, databases }) && !replaced?.seeds
   return areNames ? seeds.map((seed) => ({ ...seed, steps: [] })) : seeds
 }
 

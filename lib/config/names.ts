@@ -1,4 +1,4 @@
-import type { Service } from './project.ts'
+import type { Database, Project, SeedStep, Service } from './project.ts'
 
 /** `api` and `debug` make `API_DEBUG`. */
 export function variablePrefix(...names: string[]): string {
@@ -20,4 +20,18 @@ export function withNeeds(services: Pick<Service, 'name' | 'needs'>[], names: st
   const all = new Set(names)
   for (const name of all) for (const need of needs.get(name) ?? []) all.add(need)
   return [...all]
+}
+
+/** `DATABASE_URL`, or for a further database `NAME_URL`. */
+export function urlVariableOf({ id }: Pick<Database, 'id'>): string {
+  return `${variablePrefix(id)}_URL`
+}
+
+/** The services that are databases' servers. */
+export function databaseServicesOf({ databases }: Pick<Project, 'databases'>): string[] {
+  return databases.flatMap(({ needs }) => needs)
+}
+
+export function textOfStep(step: SeedStep): string {
+  return typeof step === 'string' ? step : step.run
 }

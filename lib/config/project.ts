@@ -24,7 +24,8 @@ export interface Project {
   /** Loopback ports that all worktrees share on purpose. */
   shared: number[]
   setup: Setup[]
-  database?: Database
+  /** `database` first, and then those under `databases`. */
+  databases: Database[]
   /** The first is the default. */
   seeds: Seed[]
   services: Service[]
@@ -46,6 +47,10 @@ export interface Setup {
 }
 
 export interface Database {
+  /** `database`, or its name under `databases`. Its variables start with it. */
+  id: string
+  /** Its place in the config, for messages. */
+  key: string
   /** One of those in stores/engines.ts. */
   engine: string
   migrate: string[]
@@ -56,15 +61,25 @@ export interface Database {
   url?: string
   needs: string[]
   isolation: 'database' | 'schema'
+  /** Its server's, including those of the databases that share it. */
+  settings: Variables
+  locale?: string
+  /** The folder of its server's programs. */
+  bin?: string
   /** Seconds that one step may take. */
   timeout: number
 }
 
 export const DEFAULT_STEP_TIMEOUT = 600
 
+/** The id of the database under the key `database`. To a command it means all of them, which start with any part of a stack. */
+export const DATABASE = 'database'
+
+export type SeedStep = string | { run: string; database?: string }
+
 export interface Seed {
   name: string
-  steps: string[]
+  steps: SeedStep[]
   inputs: string[]
   cache: boolean
   migrate: boolean

@@ -1,7 +1,7 @@
-import * as ENGINES from '../stores/engines.ts'
+import { engineOf, variableNamesOf } from '../stores/choose.ts'
 import { withoutUsesOf } from './expand.ts'
-import { portKeys, variablePrefix } from './names.ts'
-import type { EnvTemplate, Project, Service } from './project.ts'
+import { portKeys, urlVariableOf, variablePrefix } from './names.ts'
+import { DATABASE, type EnvTemplate, type Project, type Service } from './project.ts'
 import { suggest } from './spelling.ts'
 import type { Reject } from './validate.ts'
 
@@ -27,7 +27,7 @@ export function checkRelations(project: Project, reject: Reject): void {
 }
 
 function checkReferences(project: Project, reject: Reject): void {
-  const { services, database, seeds, modes, test, suites } = project
+  const { services, databases, seeds, modes, test, suites } = project
   const check = (key: string, what: string, names: (string | undefined)[], known: string[]): void => {
     const unknown = names.find((name) => name !== undefined && !known.includes(name))
     if (unknown) reject(key, `names ${unknown}, which is not a ${what}`, suggest(unknown, known))
@@ -40,7 +40,12 @@ function checkReferences(project: Project, reject: Reject): void {
     const others = listening.filter((name) => name !== service.name)
     check(`services.${service.name}.proxy`, 'service with a port', Object.values(service.proxy), others)
   }
-  check('database.needs', 'service', database?.needs ?? [], all)
+  for (const { key, needs } of databases) check(`${key}.needs`, 'service', needs, all)
+  const ids = databases.map(({ id }) => id)
+  for (const { name, steps } of seeds) {
+    const named = steps.map((step) => (typeof step === 'string' ? undefined : step.database))
+    check(`seeds.${name}`, 'database', named, ids)
+  }
   const keyed = [
     ['test', test] as const,
     ...Object.entries(suites).map(([name, suite]) => [`suites.${name}`, suite] as const),
@@ -74,40 +79,53 @@ function checkCycles(services: Service[], reject: Reject): void {
   for (const { name } of services) visit(name, [])
 }
 
-function checkClashes({ services, database }: Project, reject: Reject): void {
-  const takers = new Map<string, string>(database ? [['DATABASE_URL', 'the database']] : [])
+function checkClashes({ services, databases }: Project, reject: Reject): void {
+  const takers = new Map<string, string>()
+  const take = (key: string, name: string, claims: string[]): void => {
+    if (/^\d/.test(name))
+      reject(key, `would set ${variablePrefix(name)}_PORT, which no shell accepts`, 'Start its name with a letter')
+    for (const claim of claims) {
+      if (takers.has(claim)) reject(key, `clashes with ${takers.get(claim)} over ${claim}`, 'Change one of them')
+      takers.set(claim, key === DATABASE ? 'the database' : key)
+    }
+  }
+  for (const database of databases) {
+    const { key, id } = database
+    take(key, id, id === DATABASE ? ['DATABASE_URL'] : [...variableNamesOf(database), `the name ${id}`])
+  }
   for (const service of services) {
-    const key = `services.${service.name}`
     const prefix = variablePrefix(service.name)
-    if (/^\d/.test(prefix))
-      reject(key, `would set ${prefix}_PORT, which no shell accepts`, 'Start its name with a letter')
-    const claims = [
+    take(`services.${service.name}`, service.name, [
       ...portKeys(service).map((port) => `${variablePrefix(port)}_PORT`),
       ...(service.port === 'none' ? [] : [`${prefix}_URL`, `${prefix}_BROWSER_URL`]),
       ...(typeof service.port === 'number' ? [`port ${service.port}`] : []),
-    ]
-    for (const claim of claims) {
-      if (takers.has(claim)) reject(key, `clashes with ${takers.get(claim)} over ${claim}`, 'Change one of them')
-      takers.set(claim, key)
-    }
+      `the name ${service.name}`,
+    ])
   }
 }
 
-function checkDatabaseUrl(project: Project, key: string, env: EnvTemplate, reject: Reject): void {
-  if (!env.DATABASE_URL) return
-  const prefixes = project.services.flatMap(portKeys).map((port) => variablePrefix(port))
-  const engine = Object.entries(ENGINES).find(([name]) => name === project.database?.engine)?.[1]
-  const ofData = engine?.variables.filter((name) => /(URL|PATH|SCHEMA|PORT|DATABASE)$/.test(name)) ?? []
-  // If harness manages no database, a URL built from any variable may differ between worktrees.
-  const differs = (name: string): boolean =>
-    !project.database ||
-    PER_STACK.test(name) ||
-    ofData.includes(name) ||
-    prefixes.includes(name.replace(/_(PORT|URL)$/, ''))
-  if (!withoutUsesOf({ ...project.env, ...env }, differs).DATABASE_URL) return
-  reject(
-    `${key}.DATABASE_URL`,
-    'is fixed, so every worktree would share one database',
-    `Build it from computed values such as \${${engine?.signs.parts?.port ?? ofData.at(-1) ?? 'DB_PORT'}}, or name an existing server in database.url`,
-  )
+function checkDatabaseUrl(
+  { databases, services, ...project }: Project,
+  key: string,
+  env: EnvTemplate,
+  reject: Reject,
+): void {
+  const prefixes = services.flatMap(portKeys).map((port) => variablePrefix(port))
+  const leadsToData = (name: string): boolean => /(URL|PATH|SCHEMA|PORT|DATABASE)$/.test(name)
+  const ofData = databases.flatMap(variableNamesOf).filter(leadsToData)
+  for (const url of new Set(['DATABASE_URL', ...databases.map(urlVariableOf)])) {
+    if (!env[url]) continue
+    const database = databases.find((one) => urlVariableOf(one) === url)
+    // If harness doesn't manage that database, a URL built from any variable may differ between worktrees.
+    const differs = (name: string): boolean =>
+      !database || PER_STACK.test(name) || ofData.includes(name) || prefixes.includes(name.replace(/_(PORT|URL)$/, ''))
+    if (!withoutUsesOf({ ...project.env, ...env }, differs)[url]) continue
+    const port = database?.id === DATABASE ? engineOf(database).signs.parts?.port : undefined
+    const example = port ?? (database && variableNamesOf(database).findLast(leadsToData)) ?? 'DB_PORT'
+    reject(
+      `${key}.${url}`,
+      'is fixed, so every worktree would share one database',
+      `Build it from computed values such as \${${example}}, or name an existing server in ${database?.key ?? DATABASE}.url`,
+    )
+  }
 }

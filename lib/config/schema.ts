@@ -1,5 +1,5 @@
 import * as v from 'valibot'
-import * as ENGINES from '../stores/engines.ts'
+import { ENGINES } from '../stores/choose.ts'
 
 // The one source of the validation, the `Config` type and dist/schema.json. Each message completes "KEY must be …".
 
@@ -104,21 +104,39 @@ const database = map({
   timeout: key(seconds, 'Seconds that one migration or seed step may take. Default: 600.'),
   version: key(
     v.pipe(v.number('a major version, such as 17'), v.integer('a major version, such as 17')),
-    'The major version of Postgres.',
+    "The server's major version.",
   ),
   name: key(text, 'The name of the database.'),
-  url: key(text, 'An existing Postgres server to use instead of a private cluster.'),
+  url: key(text, 'An existing server to use instead of a private one.'),
   needs: key(names, 'The services that provide that server.'),
   isolation: key(v.picklist(['database', 'schema']), 'What each stack gets for itself. Default: database.'),
+  settings: key(
+    v.record(
+      v.pipe(v.string(), v.regex(/^[A-Za-z][\w.-]*$/, "a setting's name")),
+      v.union([v.string(), v.number(), v.boolean()], 'text, a number, true or false'),
+      'a map of names to values',
+    ),
+    "The private server's settings.",
+  ),
+  locale: key(text, 'How text sorts, such as en_US.UTF-8. Default: by code point.'),
+  bin: key(text, "The folder of the server's programs. Default: they are looked for."),
 })
+
+const step = v.union(
+  [text, map({ run: text, database: key(text, 'The database to run it on. Default: the first that can.') })],
+  'a step, or a map with run and database',
+)
 
 const seed = v.union(
   [
     text,
-    v.array(text),
+    v.array(step),
     v.null(),
     map({
-      steps: key(texts, 'SQL files, scripts, a SQLite fixture or shell commands.'),
+      steps: key(
+        oneOrMore(step, 'a step or a list of steps'),
+        'SQL files, scripts, a SQLite fixture or shell commands.',
+      ),
       inputs: key(texts, 'Globs for the files that the commands and scripts read.'),
       cache: key(flag, 'false builds the snapshot anew for every command.'),
       migrate: key(flag, 'false leaves the database without migrations.'),
@@ -175,6 +193,7 @@ const replaceable = {
   shared: key(v.array(port(), 'a list of ports'), 'Loopback ports that all worktrees share on purpose.'),
   setup: key(oneOrMore(setup, 'a command, a map or a list of them'), 'Runs before the first up or test in a worktree.'),
   database: key(v.nullable(database), "The stack's database."),
+  databases: key(v.nullable(v.record(name, database, 'a map of names to databases')), 'Further databases.'),
   seeds: key(v.record(name, seed, 'a map of names to seeds'), 'Named starting states. The first is the default.'),
   compose: key(texts, 'The Compose files. Default: what Compose itself would find.'),
   host: key(
@@ -215,5 +234,6 @@ export const configSchema = map({
 /** A harness config file's content. */
 export type Config = v.InferInput<typeof configSchema>
 export type ServiceConfig = v.InferInput<typeof service>
+export type DatabaseConfig = v.InferInput<typeof database>
 export type SeedConfig = v.InferInput<typeof seed>
 export type SuiteConfig = v.InferInput<typeof suite>

@@ -1,7 +1,7 @@
 import type { Project, Suite } from '../config/project.ts'
 import { chainOf, commandOf, serviceCommands, type Command } from '../env/commands.ts'
 import { unless } from '../errors/expected.ts'
-import { engineOf } from '../stores/choose.ts'
+import { storesFor } from '../stores/choose.ts'
 import { resolveSteps, type Step } from '../stores/steps/step.ts'
 
 export function configuredCommands(project: Project): Command[] {
@@ -21,14 +21,13 @@ export function commandChains(project: Project): Command[][] {
 
 /** The migration and seed steps. One whose file is missing is left out, since `setup` may write it. */
 export function stepsOf(project: Project): (Step & { where: string })[] {
-  const { files } = project.database ? engineOf(project.database) : { files: { sql: false } }
   const lists = [
-    { where: 'database.migrate', texts: project.database?.migrate ?? [] },
-    ...project.seeds.map(({ name, steps }) => ({ where: `seeds.${name}`, texts: steps })),
+    ...project.databases.map(({ key, migrate }) => ({ where: `${key}.migrate`, texts: migrate, seed: undefined })),
+    ...project.seeds.map((seed) => ({ where: `seeds.${seed.name}`, texts: seed.steps, seed })),
   ]
-  return lists.flatMap(({ where, texts }) =>
+  return lists.flatMap(({ where, texts, seed }) =>
     texts
-      .flatMap((text) => unless(['config'], () => resolveSteps(project, files, where, [text])) ?? [])
+      .flatMap((text) => unless(['config'], () => resolveSteps(project, storesFor(project, seed), where, [text])) ?? [])
       .map((step) => ({ ...step, where })),
   )
 }

@@ -16,12 +16,17 @@ export interface Diagnosis extends Finding {
   check: string
 }
 
-function checksFor({ database }: Project): Record<string, Check> {
+function checksFor({ databases }: Project): Record<string, Check> {
+  // Of an engine's databases, any without a `url` tells which programs it needs.
+  const engines = [...databases, ...databases.filter(({ url }) => !url)].map((database): [string, Check] => [
+    database.engine,
+    (project) => checkDatabase(project, database),
+  ])
   return {
     config: checkConfig,
     sandbox: checkSandbox,
     tools: checkTools,
-    ...(database && { [database.engine]: checkDatabase }),
+    ...Object.fromEntries(engines),
     docker: checkDocker,
     ports: checkPorts,
     addresses: checkAddresses,

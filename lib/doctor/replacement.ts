@@ -1,5 +1,5 @@
 import { variablePrefix } from '../config/names.ts'
-import type { Project } from '../config/project.ts'
+import { DATABASE, type Project } from '../config/project.ts'
 import { frontOf } from '../stack/view.ts'
 import { engineOf } from '../stores/choose.ts'
 
@@ -8,13 +8,15 @@ const OWN_PAGES = /ORIGIN|CORS|CALLBACK|REDIRECT|(^|_)(APP|SITE|AUTH|NEXTAUTH|FR
 
 /** The stack's variable that should most likely replace the fixed address in the variable `name`. */
 export function replacementFor(project: Project, name: string): string {
-  const { services, database } = project
+  const { services, databases } = project
+  const database = databases.find(({ id }) => id === DATABASE)
   const isPort = name.endsWith('PORT')
   const portVariable = database && engineOf(database).signs.parts?.port
   if (portVariable && new RegExp(`(^|_)(DB|DATABASE|${database.engine.toUpperCase()})_`).test(name))
     return isPort ? `\${${portVariable}}` : '${DATABASE_URL}'
   const listening = services.filter(({ port }) => port !== 'none')
-  const prefixes = listening.map((service) => variablePrefix(service.name))
+  const further = databases.flatMap(({ id }) => (id === DATABASE ? [] : id))
+  const prefixes = [...listening.map((service) => service.name), ...further].map((one) => variablePrefix(one))
   const named = prefixes.find((prefix) => `_${name}_`.includes(`_${prefix}_`))
   const front = frontOf(listening)
   if (!named && front && OWN_PAGES.test(name) && !isPort) return `\${${variablePrefix(front.name)}_BROWSER_URL}`

@@ -1,5 +1,5 @@
 import { relative } from 'node:path'
-import { withNeeds } from '../config/names.ts'
+import { databaseServicesOf, textOfStep, withNeeds } from '../config/names.ts'
 import { scriptsBehind } from '../config/package-scripts.ts'
 import type { EnvTemplate, Project, Seed, Service } from '../config/project.ts'
 import { HarnessError, type ErrorFacts } from '../errors/error.ts'
@@ -56,7 +56,7 @@ export function commandOf(project: Project, where: string, text: string, env?: E
 
 /** The commands of these services and all that they need. By default, of every service. */
 export function serviceCommands(project: Project, names?: string[]): Command[] {
-  const wanted = names && withNeeds(project.services, [...names, ...(project.database?.needs ?? [])])
+  const wanted = names && withNeeds(project.services, [...names, ...databaseServicesOf(project)])
   return project.services.flatMap((service) =>
     service.kind === 'command' && (wanted?.includes(service.name) ?? true)
       ? { ...commandOf(project, `services.${service.name}`, service.run, service.env), cwd: service.cwd, service }
@@ -66,12 +66,13 @@ export function serviceCommands(project: Project, names?: string[]): Command[] {
 
 /** The commands and scripts that build a seed. */
 export function stepCommands(project: Project, seed: Seed | undefined): Command[] {
-  const fixture = project.database && engineOf(project.database).files.fixture
-  const migrations = seed?.migrate === false ? [] : (project.database?.migrate ?? [])
-  return [
-    ...migrations.map((text) => commandOf(project, 'database.migrate', text)),
-    ...(seed?.steps.map((text) => commandOf(project, `seeds.${seed.name}`, text)) ?? []),
-  ].filter(({ text }) => /\s/.test(text) || !(text.endsWith('.sql') || fixture?.ending.test(text)))
+  const migrations = (seed?.migrate === false ? [] : project.databases).flatMap(({ key, migrate }) =>
+    migrate.map((text) => commandOf(project, `${key}.migrate`, text)),
+  )
+  const steps = seed?.steps.map((step) => commandOf(project, `seeds.${seed.name}`, textOfStep(step))) ?? []
+  const isFile = (text: string): boolean =>
+    text.endsWith('.sql') || project.databases.some((database) => engineOf(database).files.fixture?.ending.test(text))
+  return [...migrations, ...steps].filter(({ text }) => /\s/.test(text) || !isFile(text))
 }
 
 /** A command, followed by the package scripts behind it. */

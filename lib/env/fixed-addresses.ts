@@ -49,12 +49,12 @@ function onDefaultPort(value: string): string | undefined {
 
 /** The variables that harness or the config sets, for at least one service. */
 export function managedNames(project: Project): Set<string> {
-  const { services, database, env } = project
+  const { services, databases, env } = project
   const computed = computedForNowhere(project)
   return new Set([
     'PORT',
     ...[computed, env, ...services.map((service) => service.env)].flatMap((layer) => Object.keys(layer)),
-    // The server that `database.url` names is shared on purpose.
-    ...namesUsedBy(database?.url),
+    // The server that a database's `url` names is shared on purpose.
+    ...databases.flatMap(({ url }) => namesUsedBy(url)),
   ])
 }

@@ -29,7 +29,7 @@ export function mentionVariables(project: Project, progress: Progress): void {
   const file = join(worktreeDir(worktree), 'mentioned.json')
   const said = unless(UNREADABLE, () => readRecord<{ names: string[]; key?: string }>(file, ['names']))
   const stamps = envFiles.map((name) => stampOf(resolve(worktree.root, name)))
-  const key = digest(JSON.stringify([stamps, namesInFiles, env, services, project.database, paths]), 24)
+  const key = digest(JSON.stringify([stamps, namesInFiles, env, services, project.databases, paths]), 24)
   if (said?.key === key) return
   const known = said?.names ?? []
   const topics = topicsOf(project, paths)

@@ -1,5 +1,5 @@
 import { namesUsedBy } from '../config/expand.ts'
-import { portKeys } from '../config/names.ts'
+import { portKeys, urlVariableOf } from '../config/names.ts'
 import type { EnvTemplate, Project } from '../config/project.ts'
 import { newNonce } from '../home/nonce.ts'
 import type { Variables } from '../process/shell.ts'
@@ -37,8 +37,8 @@ export function computedForNowhere(project: Project): EnvTemplate {
 
 function inputsForNowhere(project: Project): VariableInputs {
   const { host, port, dir } = NOWHERE
-  const url = project.database ? engineOf(project.database).nowhere : ''
-  const endings = Object.entries({ URL: url, HOST: host, PORT: String(port), PATH: dir })
+  const urls = project.databases.map((database) => [urlVariableOf(database), engineOf(database).nowhere])
+  const endings = Object.entries({ HOST: host, PORT: String(port), PATH: dir })
   const valueOf = (name: string): string => endings.find(([ending]) => name.endsWith(ending))?.[1] ?? 'none'
   return {
     kind: 'temporary',
@@ -48,6 +48,6 @@ function inputsForNowhere(project: Project): VariableInputs {
     secret: Array.from({ length: 4 }, newNonce).join(''),
     token: '',
     numbers: Object.fromEntries(project.services.flatMap(portKeys).map((key) => [key, port])),
-    storeVariables: Object.fromEntries(databaseVariablesOf(project).map((name) => [name, valueOf(name)])),
+    storeVariables: Object.fromEntries([...databaseVariablesOf(project).map((name) => [name, valueOf(name)]), ...urls]),
   }
 }

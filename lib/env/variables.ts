@@ -1,7 +1,7 @@
 import { basename } from 'node:path'
 import { expandReferences } from '../config/env-text.ts'
 import { applyEnv, expand, namesUsedBy, withoutUsesOf } from '../config/expand.ts'
-import { portKeys, variablePrefix, withNeeds } from '../config/names.ts'
+import { databaseServicesOf, portKeys, variablePrefix, withNeeds } from '../config/names.ts'
 import type { EnvTemplate, Project, Seed, Service } from '../config/project.ts'
 import { runtimeDirs } from '../ownership/folders.ts'
 import { authority, type Loopback } from '../ports/probe.ts'
@@ -116,9 +116,9 @@ export function ownVariables(environment: Variables): Variables {
   return Object.fromEntries(Object.entries(environment).filter(([name]) => names.has(name)))
 }
 
-/** Whether the service is the database's server, or is needed by it. */
-export function servesDatabase({ services, database }: Project, name: string): boolean {
-  return withNeeds(services, database?.needs ?? []).includes(name)
+/** Whether the service is a database's server, or is needed by it. */
+export function servesDatabase(project: Project, name: string): boolean {
+  return withNeeds(project.services, databaseServicesOf(project)).includes(name)
 }
 
 /** The inputs without what a start learns as it goes, which varies from one to the next. The token is a stand-in. */

@@ -29,6 +29,10 @@ export function passwordIn(url: string | null | undefined): string | undefined {
   return /^[\w+]+:\/\/[^:/@]*:([^/]+)@/.exec(url ?? '')?.[1]
 }
 
+export function passwordsIn(variables: Record<string, string | null>): (string | undefined)[] {
+  return Object.values(variables).map(passwordIn)
+}
+
 /** As it is, line by line, in JSON, and in and out of a URL. */
 function spellingsOf(secret: string): string[] {
   const lines = secret.split(/\r?\n/).map((line) => line.trim())

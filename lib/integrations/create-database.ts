@@ -1,16 +1,20 @@
 import type { Client } from 'pg'
+import { requireKnown } from '../config/choose.ts'
 import { ownVariables } from '../env/variables.ts'
 import { HarnessError } from '../errors/error.ts'
 import { silent } from '../errors/progress.ts'
 import type { Variables } from '../process/shell.ts'
 import { holdFor, resolveOptions, takeDatabase, type DatabaseOptions } from '../stack/data/take-database.ts'
-import type { TestDatabase } from '../stack/data/test-database.ts'
+import { databaseStoreOf, type TestDatabase } from '../stack/data/test-database.ts'
+import type { OpenStore } from '../stores/store.ts'
 
 export type { DatabaseOptions }
 
 export interface Database extends AsyncDisposable {
-  /** `postgres://…` or `file:…`. */
+  /** That of `database`, or else of the first under `databases`. */
   readonly url: string
+  /** Each database's, by its name in the config. */
+  readonly urls: Record<string, string>
   /** `DATABASE_URL` and the other variables of a stack on this database, the config's `env` included. */
   readonly env: Variables
   /** Returns it to its seed in place. Connections stay open, and must be between transactions. */
@@ -25,16 +29,19 @@ export async function createDatabase(options: DatabaseOptions = {}): Promise<Dat
 }
 
 /**
- * Runs `work` with a client on a database or schema of its own, which is then dropped. The client is pg's, or for
- * SQLite a `Database` of node-sqlite3-wasm.
+ * Runs `work` with a client on a database or schema of its own, which is then dropped. The client is that of the
+ * engine's usual library, for the database that `options.database` names, by default the first.
  */
 export async function withDatabase<T, C = Client>(
-  options: DatabaseOptions,
+  options: DatabaseOptions & { database?: string },
   work: (client: C, database: Database) => T | Promise<T>,
 ): Promise<T> {
   const { handle, database } = await open(options)
   try {
-    return await database.withClient(async (client) => work(client as C, handle))
+    const ids = Object.keys(handle.urls)
+    requireKnown('database', [options.database ?? ids[0] ?? ''], ids)
+    const store = database.stores[ids.indexOf(options.database ?? ids[0] ?? '')] as OpenStore
+    return await databaseStoreOf(store).withClient(store.address, async (client) => work(client as C, handle))
   } finally {
     await handle.drop()
   }
@@ -51,7 +58,8 @@ async function open(options: DatabaseOptions): Promise<{ handle: Database; datab
   let dropped: Promise<void> | undefined
   const drop = (): Promise<void> => (dropped ??= database.drop().finally(hold.release))
   const handle: Database = {
-    url: database.address.url,
+    url: database.stores[0]?.address.url ?? '',
+    urls: Object.fromEntries(database.stores.map(({ request, address }) => [request.database.id, address.url])),
     get env() {
       return (env ??= ownVariables(database.environment()))
     },

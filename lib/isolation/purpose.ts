@@ -1,5 +1,6 @@
 import { expandReferences } from '../config/env-text.ts'
 import { expand } from '../config/expand.ts'
+import { urlVariableOf } from '../config/names.ts'
 import type { Project } from '../config/project.ts'
 import { fixedVariables } from '../env/fixed-addresses.ts'
 import { ownVariables } from '../env/variables.ts'
@@ -63,9 +64,10 @@ function isConfigured(name: string, project: Project): boolean {
 
 /** A process with no stack has no `DATABASE_URL` to tell by. */
 function isUrlServer(port: number, project: Project, leading: string[]): boolean {
-  const { database } = project
-  if (!database?.url || database.needs.length > 0) return false
-  const { url: template } = database
-  const url = unless(['config'], () => expand('', template, { ...asWritten(project), ...(process.env as Variables) }))
-  return leading.includes('DATABASE_URL') || namesLeadingTo(port, { url: url ?? '' }).length > 0
+  return project.databases.some((database) => {
+    const { url: template, needs } = database
+    if (!template || needs.length > 0) return false
+    const url = unless(['config'], () => expand('', template, { ...asWritten(project), ...(process.env as Variables) }))
+    return leading.includes(urlVariableOf(database)) || namesLeadingTo(port, { url: url ?? '' }).length > 0
+  })
 }

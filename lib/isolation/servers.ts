@@ -1,5 +1,5 @@
 import { basename } from 'node:path'
-import { variablePrefix } from '../config/names.ts'
+import { urlVariableOf, variablePrefix } from '../config/names.ts'
 import type { Project, Service } from '../config/project.ts'
 
 /** A database or queue. `words` are its URL schemes and its programs. */
@@ -38,8 +38,9 @@ export function usualPortOf(url: string): number | undefined {
 }
 
 /** The variable that leads to the stack's own server of that kind: its database, or a service with a port. */
-export function variableForOwn({ database, services }: Project, server: KnownServer): string | undefined {
-  if (database && server.words.includes(database.engine)) return 'DATABASE_URL'
+export function variableForOwn({ databases, services }: Project, server: KnownServer): string | undefined {
+  const database = databases.find(({ engine }) => server.words.includes(engine))
+  if (database) return urlVariableOf(database)
   const own = services.find((service) => service.port !== 'none' && runs(service, server))
   return own && `${variablePrefix(own.name)}_URL`
 }

@@ -1,7 +1,7 @@
 import { stackLogText } from '../browser/stack-log.ts'
 import { expand } from '../config/expand.ts'
 import { HarnessError } from '../errors/error.ts'
-import { passwordIn } from '../errors/secrets.ts'
+import { passwordsIn } from '../errors/secrets.ts'
 import { useStack } from '../ownership/users.ts'
 import type { Variables } from '../process/shell.ts'
 import { LogReader } from '../stack/logs.ts'
@@ -65,7 +65,7 @@ export class SessionStack {
   /** Copies new log lines to the evidence. It first rereads the stack's secrets, since a restart brings a new token. */
   copyLogs(): void {
     const { token, plan } = this.stack
-    this.#evidence.conceal(token, plan.secret, passwordIn(plan.storeVariables.DATABASE_URL))
+    this.#evidence.conceal(token, plan.secret, ...passwordsIn(plan.storeVariables))
     this.#evidence.append(`stack-${this.number}.log`, stackLogText(this.#logs.read()))
   }
 

@@ -70,7 +70,7 @@ async function runSuite(worktree: Worktree, request: TestRequest, context: Conte
   const pins = readPins(root)
   const approvals = pins && { pins, project: base, before: await differences(pins, base) }
   const files = observeFiles(worktree)
-  const hasStack = suite.stack ? suite.stack !== 'none' : Boolean(project.database)
+  const hasStack = suite.stack ? suite.stack !== 'none' : project.databases.length > 0
   const nested = nestedWorktrees(worktree)
   const onTick = (line: string): void =>
     progress.waiting(request.echo ? '' : request.live && line ? `the tests: ${line.slice(0, 45)}` : 'the tests')

@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs'
 import { basename } from 'node:path'
-import { variablePrefix, withNeeds } from '../config/names.ts'
+import { databaseServicesOf, variablePrefix, withNeeds } from '../config/names.ts'
 import { unless, UNWRITABLE } from '../errors/expected.ts'
 import { quoteErrors } from '../errors/quote.ts'
 import type { Transcript } from '../errors/transcript.ts'
@@ -43,11 +43,11 @@ export function serviceClues(run: TestRun, file: string): Partial<Verdict> {
 
 /** Tests get the address of every service, even one that their suite doesn't start. */
 export function unstartedHint({ project, key, suite, env }: TestRun, transcript: Transcript): string | undefined {
-  const { services, database } = project
+  const { services } = project
   const { stack } = suite
   if (stack === 'fresh' || stack === 'worktree') return undefined
   const listed = Array.isArray(stack) ? stack : []
-  const started = withNeeds(services, [...listed, ...(database?.needs ?? [])])
+  const started = withNeeds(services, [...listed, ...databaseServicesOf(project)])
   const unstarted = services.flatMap(({ name }) => {
     const port = env[`${variablePrefix(name)}_PORT`]
     return port && env.HARNESS_STACK && !started.includes(name) ? { name, port } : []

@@ -1,4 +1,5 @@
 import { chooseSeed } from '../config/choose.ts'
+import { databaseServicesOf } from '../config/names.ts'
 import type { Project, Suite } from '../config/project.ts'
 import { checkCommands, commandOf, type Command } from '../env/commands.ts'
 import { inheritedVariables } from '../env/inherited.ts'
@@ -35,18 +36,17 @@ export function withTestStack<T>(options: TestStackOptions, work: (env: Variable
 async function provide<T>(options: TestStackOptions, own: OwnEnv, work: (env: Variables) => Promise<T>): Promise<T> {
   const { project, suite, key, progress } = options
   const inherited = inheritedVariables()
-  const choice = suite.stack ?? (project.database ? 'database' : 'none')
+  const choice = suite.stack ?? (project.databases.length > 0 ? 'database' : 'none')
   if (choice === 'none') return work(environmentWithoutStack(project, inherited, own))
   if (choice === 'worktree') {
     const running = await (await import('../stack/current.ts')).currentStack(project, key, progress)
     return useStack(running.dir, 'harness test', () => work(environmentOf(running.live.variables, inherited, own)))
   }
-  const { database } = project
-  if (choice === 'database' && database?.needs.length === 0) {
+  if (choice === 'database' && project.databases.length > 0 && databaseServicesOf(project).length === 0) {
     // With no service to run, it needs no supervisor. The copy ends with the run, which is its host.
     const { TestDatabase } = await import('../stack/data/test-database.ts')
     const seed = chooseSeed(project, suite.seed)
-    const copy = await TestDatabase.open({ project, database, seed, progress }, holdHost())
+    const copy = await TestDatabase.open({ project, seed, progress }, holdHost())
     return work(copy.environment())
   }
   const { TemporaryStack } = await import('../stack/temporary.ts')

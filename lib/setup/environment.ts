@@ -1,4 +1,5 @@
 import { loadEnvFiles } from '../config/env-files.ts'
+import { urlVariableOf } from '../config/names.ts'
 import type { Project } from '../config/project.ts'
 import { checkSetupCommand } from '../env/commands.ts'
 import { inheritedVariables } from '../env/inherited.ts'
@@ -11,6 +12,7 @@ export async function environmentForSetup(stale: Project, run: string): Promise<
   const project = { ...stale, ...(await loadEnvFiles(stale)) }
   checkSetupCommand(project, run)
   // Code generators insist on a URL.
-  const env = { HARNESS_WORKTREE: '${HARNESS_WORKTREE}', ...(project.database && { DATABASE_URL: '${DATABASE_URL}' }) }
+  const names = ['HARNESS_WORKTREE', ...project.databases.map(urlVariableOf)]
+  const env = Object.fromEntries(names.map((name) => [name, `\${${name}}`]))
   return environmentWithoutStack(project, inheritedVariables(), { key: 'setup', env })
 }

@@ -1,8 +1,8 @@
-import { withNeeds } from '../config/names.ts'
+import { databaseServicesOf, withNeeds } from '../config/names.ts'
 import { inheritedVariables } from '../env/inherited.ts'
 import type { Progress } from '../errors/progress.ts'
 import { makeRuntimeDirs, runtimeDirs } from '../ownership/folders.ts'
-import { storeFor } from '../stores/choose.ts'
+import { storesFor } from '../stores/choose.ts'
 import { recordSeed } from '../stores/kept/seed.ts'
 import type { Draft, Plan } from '../supervisor/plan.ts'
 import type { Start } from '../supervisor/request.ts'
@@ -43,19 +43,19 @@ async function startOf(
 ): Promise<Start & Selection & { plan: Plan }> {
   const { dir, project, seed } = draft
   makeRuntimeDirs(dir, project.mode)
-  const store = storeFor(project, seed)
+  const hasStore = storesFor(project, seed).length > 0
   // Without a store a seed is only a name, for a backend that seeds itself.
-  if (!store && draft.kind === 'worktree') recordSeed(runtimeDirs(dir, project.mode).runtimeDir, seed)
+  if (!hasStore && draft.kind === 'worktree') recordSeed(runtimeDirs(dir, project.mode).runtimeDir, seed)
   const bare: Plan = { ...draft, inherited: inheritedVariables(), storeVariables: {}, internal: [] }
   const containers = project.services.flatMap(({ kind, name }) => (kind === 'compose' ? name : []))
-  if (!store && containers.length === 0) return { kind: 'start', plan: bare, claim: true, ...selection }
+  if (!hasStore && containers.length === 0) return { kind: 'start', plan: bare, claim: true, ...selection }
 
   // A database's address and a container's definition hold port numbers, so the ports are claimed first.
-  const asked = [...selection.services, ...(project.database?.needs ?? [])]
+  const asked = [...selection.services, ...databaseServicesOf(project)]
   const { record, live } = await link.send({ kind: 'claim', draft, services: asked }, progress)
   const place = { numbers: record.ports.numbers, host: record.host }
-  const { restart = [], ...data } = store
-    ? await (await import('./data/plan.ts')).planStore(link, { ...bare, ...place }, store, live, progress)
+  const { restart = [], ...data } = hasStore
+    ? await (await import('./data/plan.ts')).planStores(link, { ...bare, ...place }, live, progress)
     : {}
 
   const wanted = withNeeds(project.services, [...asked, ...containers.filter((name) => name in live.services)])

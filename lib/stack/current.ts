@@ -1,4 +1,4 @@
-import type { Project } from '../config/project.ts'
+import { DATABASE, type Project } from '../config/project.ts'
 import { HarnessError } from '../errors/error.ts'
 import type { Progress } from '../errors/progress.ts'
 import { requireReachable } from '../ownership/sandbox.ts'
@@ -6,9 +6,8 @@ import { lastEdit } from './code/edits.ts'
 import { requireCurrentInTerminals } from './code/terminal.ts'
 import { outdatedIn } from './code/versions.ts'
 import { checkedNow } from './health.ts'
-import { DATABASE } from './selection.ts'
 import { isEstablished, runningStack } from './status.ts'
-import { askedServices, stateOf, troubleOf, type RunningStack } from './view.ts'
+import { askedServices, databaseUrlsOf, stateOf, troubleOf, type RunningStack } from './view.ts'
 
 /** The worktree's own stack for a suite's tests: working, and on the code and migrations that are checked out. `key` names the suite. */
 export async function currentStack(project: Project, key: string, progress: Progress): Promise<RunningStack> {
@@ -39,7 +38,7 @@ export async function currentStack(project: Project, key: string, progress: Prog
 }
 
 async function isDataBehind(stack: RunningStack): Promise<boolean> {
-  if (!stack.live.variables.computed.DATABASE_URL) return false
+  if (Object.keys(databaseUrlsOf(stack)).length === 0) return false
   return (await import('./data/behind.ts')).haveMigrationsChanged(stack)
 }
 

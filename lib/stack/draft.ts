@@ -13,7 +13,7 @@ import { newNonce } from '../home/nonce.ts'
 import { worktreeDir } from '../ownership/folders.ts'
 import { preferredPorts, type PortNeeds, type Range } from '../ports/blocks.ts'
 import { temporaryRange, worktreeRange } from '../ports/hash.ts'
-import { databaseVariablesOf, engineOf } from '../stores/choose.ts'
+import { databaseVariablesOf, serverNameOf, storesFor } from '../stores/choose.ts'
 import type { Draft } from '../supervisor/plan.ts'
 import { hostsFor } from '../worktree/host.ts'
 
@@ -36,11 +36,6 @@ export function worktreePortNeeds(project: Project, worktreeName: string = proje
   return portNeedsOf(project, worktreeRange(worktreeName, project.name, project.firstPort), Object.fromEntries(pins))
 }
 
-/** The name of the stack's own database server, as a service and as a port, if it has one. */
-export function serverNameOf({ database }: Project): string | undefined {
-  return database && engineOf(database).hasOwnServer(database) ? `_${database.engine}` : undefined
-}
-
 /** The inputs for a draft that has not started: every variable has a value, and none is real. */
 export function standInInputs(draft: Draft): VariableInputs {
   const storeVariables = Object.fromEntries(databaseVariablesOf(draft.project).map((name) => [name, '1']))
@@ -60,8 +55,8 @@ export function checkVariables(draft: Draft, services?: string[]): void {
 
 function portNeedsOf(project: Project, range: Range, pinned: Record<string, number>): PortNeeds {
   const keys = project.services.flatMap(portKeys).filter((key) => !Object.hasOwn(pinned, key))
-  const server = serverNameOf(project)
-  return { range, pinned, keys: server ? [...keys, server] : keys }
+  const servers = storesFor(project, undefined).flatMap((store) => serverNameOf(store) ?? [])
+  return { range, pinned, keys: [...keys, ...new Set(servers)] }
 }
 
 function newSecret(): string {

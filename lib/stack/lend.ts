@@ -11,7 +11,7 @@ import type { Variables } from '../process/shell.ts'
 import { until } from '../process/until.ts'
 import type { Worktree } from '../worktree/worktree.ts'
 import type { Link } from './link.ts'
-import { DATABASE } from './selection.ts'
+import { databaseNames } from './selection.ts'
 import { isEstablished, runningStack, stackIn } from './status.ts'
 import { TemporaryStack } from './temporary.ts'
 import { projectInMode, requireSomethingToRun, up } from './up.ts'
@@ -53,7 +53,8 @@ async function lendCopy(worktree: Worktree, services: string[], progress: Progre
   progress.notice(
     "This worktree's data is read-only here, so the command gets a fresh copy of the seed, which ends with it",
   )
-  const part = services.length > 0 ? { services: services.filter((name) => name !== DATABASE) } : {}
+  const databases = databaseNames(project.databases.map(({ id }) => id))
+  const part = services.length > 0 ? { services: services.filter((name) => !databases.includes(name)) } : {}
   const stack = await TemporaryStack.start(project, part, progress)
   return lent(stack.link, stack.environment())
 }

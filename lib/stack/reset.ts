@@ -10,12 +10,13 @@ import { recordedResources, type Lifetime } from '../ownership/resources.ts'
 import { requireChangeable } from '../ownership/sandbox.ts'
 import { changeStack } from '../ownership/stack-lock.ts'
 import { preferredPorts } from '../ports/blocks.ts'
-import { storeFor } from '../stores/choose.ts'
+import { storesFor } from '../stores/choose.ts'
 import { holdOwnHost, type Hold } from '../stores/host.ts'
 import { keptSeed } from '../stores/kept/seed.ts'
+import { withSeed } from '../stores/snapshots/whole-seed.ts'
 import { rememberedStack } from '../supervisor/record.ts'
 import type { Worktree } from '../worktree/worktree.ts'
-import { copyRequestFor } from './data/request.ts'
+import { copyRequestsFor } from './data/request.ts'
 import { worktreeDraft } from './draft.ts'
 import { TemporaryStack } from './temporary.ts'
 import { projectInMode, requireSomethingToRun, upWithLock, type Up, type UpOptions } from './up.ts'
@@ -48,14 +49,13 @@ export async function reset(
 
 /** Builds what the stack will be seeded from, and so fails before anything has been destroyed. */
 async function trySeed(project: Project, seed: Seed | undefined, hold: Hold, progress: Progress): Promise<void> {
-  const named = storeFor(project, seed)
-  if (!named) return
+  if (storesFor(project, seed).length === 0) return
   const earlier = rememberedStack(worktreeDir(project.worktree))
   const draft = worktreeDraft(project, seed, earlier?.secret)
   const numbers = { ...preferredPorts(draft.portNeeds).numbers, ...earlier?.ports.numbers }
   const inputs = { ...draft, numbers, host: earlier?.host ?? draft.hosts[0] ?? 'localhost', storeVariables: {} }
-  const request = await copyRequestFor(inputs, named, { host: hold.scope, progress, renew: true })
-  if (await request.store.prepare(request)) return
+  const requests = await copyRequestsFor(inputs, { host: hold.scope, progress, renew: true })
+  if (await withSeed(requests, async () => true)) return
   // Without a snapshot, the steps are tried on a temporary stack.
   await (await TemporaryStack.start(project, { seed: seed?.name, services: [] }, progress)).stop()
 }

@@ -1,10 +1,12 @@
 import { withNeeds } from '../config/names.ts'
-import type { Project } from '../config/project.ts'
+import { DATABASE, type Project } from '../config/project.ts'
 import type { Start } from '../supervisor/request.ts'
 import type { RunningStack } from './view.ts'
 
-/** What a command calls the stack's database, which starts with any part of the stack. */
-export const DATABASE = 'database'
+/** What a command may call a stack's databases. They all start with any part of it. */
+export function databaseNames(ids: string[]): string[] {
+  return ids.length > 0 ? [DATABASE, ...ids] : []
+}
 
 /** The part of the stack that a command is about. */
 export interface Part extends Pick<Start, 'foreground'> {

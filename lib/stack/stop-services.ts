@@ -9,6 +9,7 @@ import type { Worktree } from '../worktree/worktree.ts'
 import { forecast } from './forecast.ts'
 import { Link } from './link.ts'
 import { isEstablished, runningStack } from './status.ts'
+import { databaseUrlsOf } from './view.ts'
 
 /** Stops some services and leaves the rest of the stack. With nothing left, the stack stops too. */
 export async function stopServices(worktree: Worktree, services: string[], progress: Progress): Promise<void> {
@@ -27,7 +28,8 @@ export async function stopServices(worktree: Worktree, services: string[], progr
     }
     const link = new Link(dir, running.owner)
     const stack = await link.send({ kind: 'stop', services, forget: true }, progress)
-    const isEmpty = !known.some((name) => name in stack.live.services) && !stack.live.variables.computed.DATABASE_URL
+    const isEmpty =
+      !known.some((name) => name in stack.live.services) && Object.keys(databaseUrlsOf(stack)).length === 0
     if (isEmpty) await link.stop()
   })
 }

@@ -24,7 +24,7 @@ import { checkVariables, worktreeDraft } from './draft.ts'
 import { lastProject } from './forecast.ts'
 import { checkedNow, requireBuilt } from './health.ts'
 import { Link } from './link.ts'
-import { DATABASE, selectionOf, type Part } from './selection.ts'
+import { databaseNames, selectionOf, type Part } from './selection.ts'
 import type { SupervisorProcess } from './spawn.ts'
 import { isEstablished, stackIn } from './status.ts'
 import { withHealthOf, type RunningStack } from './view.ts'
@@ -83,10 +83,11 @@ export async function upWithLock(project: Project, options: UpOptions, progress:
   const containers = (liveOwner(dir) && record?.services.filter(({ kind }) => kind === 'compose')) || []
   const known = [...project.services, ...containers].map(({ name }) => name)
   requireKnown('service', options.services ?? [], [
-    ...new Set([...known, ...(project.database && !options.restart ? [DATABASE] : [])]),
+    ...new Set([...known, ...(options.restart ? [] : databaseNames(project.databases.map(({ id }) => id)))]),
   ])
   checkVariables(draft, options.services?.length ? options.services : undefined)
-  if (!record && project.database) (await import('./data/left-behind.ts')).mentionLeftData(project, progress)
+  if (!record && project.databases.length > 0)
+    (await import('./data/left-behind.ts')).mentionLeftData(project, progress)
 
   const owner = await settleOwner(dir, progress)
   const holder = options.attach ? thisProcess() : (options.formerOwner ?? attachedOwner(dir))
@@ -119,8 +120,8 @@ async function checkedFor(part: Part, stack: RunningStack, progress: Progress): 
   return checkedNow(stack, { awaitReloads: true, except: [...renew, ...(restart ? services : [])] })
 }
 
-export function requireSomethingToRun({ services, database, file, worktree }: Project): void {
-  if (services.length > 0 || database) return
+export function requireSomethingToRun({ services, databases, file, worktree }: Project): void {
+  if (services.length > 0 || databases.length > 0) return
   throw new HarnessError({
     code: 'config',
     message: file ? `${file} has no services` : `There is no harness config or Procfile in ${worktree.root}`,

@@ -1,4 +1,6 @@
 import { basename } from 'node:path'
+import { urlVariableOf } from '../config/names.ts'
+import { DATABASE } from '../config/project.ts'
 import { urlsOf } from '../env/variables.ts'
 import type { SocketFinding } from '../isolation/finding.ts'
 import { runtimeDirs } from '../ownership/folders.ts'
@@ -41,6 +43,8 @@ export interface StackView {
   startedAt: string | null
   ports: { first: number; moved: boolean }
   databaseUrl: string | null
+  /** The URLs of `database` and of those under `databases`, by name. */
+  databases: Record<string, string>
   /** How its data differed from what the branch builds, at the last `up`. */
   dataDifferences: Differences | null
   /** What it has been seen to share with other worktrees. */
@@ -123,11 +127,18 @@ export function viewOf(stack: FoundStack): StackView {
     startedAt: live ? new Date(live.startedAt).toISOString() : null,
     ports: { first: ports.first, moved: ports.first !== ports.preferred },
     databaseUrl: live?.variables.computed.DATABASE_URL ?? null,
+    databases: databaseUrlsOf(stack),
     dataDifferences: live?.differences ?? null,
     sockets: live?.sockets ?? [],
     browserUrl: services[front?.name ?? '']?.browserUrl ?? null,
     services,
   }
+}
+
+/** The URL of each of a running stack's databases, by its name. */
+export function databaseUrlsOf({ record, live }: Pick<FoundStack, 'record' | 'live'>): Record<string, string> {
+  const urls = (record.databases ?? [DATABASE]).map((id) => [id, live?.variables.computed[urlVariableOf({ id })]])
+  return Object.fromEntries(urls.filter(([, url]) => url))
 }
 
 /** Of the services with a port, the one that a person would open. Among equals, it is the last. */

@@ -4,6 +4,7 @@ import type { Owner } from '../ownership/owner.ts'
 import type { Lifetime } from '../ownership/resources.ts'
 import type { Launch, Scope } from '../ownership/scope.ts'
 import type { Variables } from '../process/shell.ts'
+import type { Builder, Snapshot } from './snapshots/snapshot.ts'
 import type { DigestedStep, Recipe } from './steps/recipe.ts'
 import type { Kept } from './steps/sql-file.ts'
 import type { Step, StepFiles } from './steps/step.ts'
@@ -13,7 +14,7 @@ import type { Step, StepFiles } from './steps/step.ts'
  * that records resources also has a release.ts, which ownership/release.ts finds by the folder's name.
  */
 export interface Engine<S extends Store = Store> {
-  /** The optional keys of `database` that it takes. */
+  /** The optional keys of a database that it takes. */
   keys: readonly string[]
   /** The variables that lead a program to one of its databases. */
   variables: readonly string[]
@@ -55,20 +56,34 @@ export interface Address {
   url: string
 }
 
-/** A holder of seeded state. */
+/** A store as the config describes it. */
+export interface NamedStore {
+  database: Database
+  engine: Engine
+}
+
+/** A holder of seeded state. It never runs a seed's steps by itself, since a seed is one state across all stores. */
 export interface Store<A extends Address = Address> {
   /** `DATABASE_URL` and its kin. Null unsets an inherited one. */
   variablesOf(address: A): EnvTemplate
-  /** Builds the seed's snapshot, unless it is there already. False for data that never has one, such as a schema. */
-  prepare(request: CopyRequest): Promise<boolean>
-  /** Makes a copy that needn't outlast the request's host. */
-  copy(request: CopyRequest): Promise<Copy<A>>
+  /** How to build its part of a snapshot. Nothing for data that never has one, such as a schema. */
+  builderOf(request: CopyRequest): Promise<Builder<object> | undefined>
+  /** Makes a copy that needn't outlast the request's host. Others wait for the snapshot meanwhile. */
+  copy(request: CopyRequest, snapshot: Snapshot<object>, guest?: Guest<A>): Promise<A>
+  /** The same with nothing in it, for a seed without a snapshot. */
+  makeEmpty(request: CopyRequest, guest?: Guest<A>): Promise<A>
+  /** The same from the request's `source`, if it can. */
+  clone?(request: CopyRequest): Promise<A | undefined>
+  /** Does what is left once the snapshot has been let go, or the steps have run. */
+  complete?(request: CopyRequest, address: A): Promise<A>
+  /** An engine with a server of its own needs this. */
+  guests?: Guests<A>
   /** Drops what such a copy has outside its folder. `ownerDir` is that of the request. */
   drop?(address: A, ownerDir: string): Promise<void>
   keeperOf(database: Database): Promise<Keeper<A>>
   runStep(request: CopyRequest, step: Step, target: Target<A>): Promise<void>
-  /** The steps in the order to run them, if that isn't the recipe's. Each is asked for after the last has run. */
-  order?(request: CopyRequest, recipe: Recipe, address: A): AsyncIterable<Step>
+  /** The migrations that a fixture, which has just been copied to `address`, still needs. Default: all. */
+  migrationsAfterFixture?(request: CopyRequest, migrations: Step[], address: A): Promise<Step[]>
   /** Whether the services must let go of the data while a `.sql` file changes it. */
   migratesAlone?: boolean
   /** How a transaction ended, if the engine announces its commits to `Kept`. */
@@ -78,6 +93,21 @@ export interface Store<A extends Address = Address> {
   schemaOf?(address: A): Promise<SchemaPart[]>
   /** Gives `read` the rows as lines of tab-separated values, in pieces of any size. `limit` is for each table. */
   dump?(address: A, read: (text: string) => void, limit?: number): Promise<void>
+}
+
+/** A private server has the first database of its engine. The others there are its guests. */
+export interface Guests<A extends Address = Address> {
+  /** What the server is to call one. `taken` are the names of its other guests. */
+  nameOf(request: CopyRequest, taken: string[]): string
+  addressOf(guest: Guest<A>): A
+  /** Makes it, empty, unless it is there. It fails with the code `unreachable` while the server is booting. */
+  create(request: CopyRequest, address: A): Promise<void>
+}
+
+export interface Guest<A extends Address = Address> {
+  name: string
+  /** The address of the server's first database. */
+  first: A
 }
 
 /** A store that tests can ask for by itself. */
@@ -92,15 +122,14 @@ export interface DatabaseStore<A extends Address = Address> extends Store<A> {
   findPrograms?(root: string, database: Database): string | undefined
 }
 
-/** A request for one copy of a seed: what it is made from, where it goes, and whose it is. */
-export interface CopyRequest {
+/** A request for one store's copy of a seed: what it is made from, where it goes, and whose it is. */
+export interface CopyRequest extends NamedStore {
   project: Project
-  database: Database
   store: Store
   seed?: Seed
-  /** Read at the first call, since kept data that has its seed never needs it. `again` looks at the files anew. */
+  /** For all the stores. Read at the first call, since kept data that has its seed never needs it. `again` looks at the files anew. */
   recipe(again?: 'again'): Promise<Recipe>
-  /** The first part of the recipe, without the seed's steps. */
+  /** This store's own. */
   migrations(): Promise<DigestedStep[]>
 
   /** For a database or schema on a server: lower-case, unique to its owner, and short enough for a suffix. */
@@ -112,7 +141,7 @@ export interface CopyRequest {
   /** Lasts as long as the command or test run, and holds what a later one must not reuse. */
   host(): Scope
 
-  /** The stack's whole environment, with these variables of the store. */
+  /** The stack's whole environment, with these variables of its stores. */
   environment(storeVariables: EnvTemplate): Variables
   /** The stack's values that no other stack may find in its data. */
   ownValues: OwnValues
@@ -134,15 +163,17 @@ export interface OwnValues {
   ports: number[]
 }
 
-export interface Copy<A extends Address = Address> {
+/** A store, and where its data is. */
+export interface OpenStore<A extends Address = Address> {
+  request: CopyRequest
   address: A
-  /** When a copy of a seed that depends on the time is too old to hand out, in epoch milliseconds. */
-  expires?: number
 }
 
 /** The database that a step runs on. */
 export interface Target<A extends Address = Address> {
   address: A
+  /** Those that lead to all of the stack's stores. */
+  variables: EnvTemplate
   /** Stands in for the stack's runtime directory. What steps write to its `data` belongs to the seed. */
   dir?: string
   /** The data can't be built again, so a SQL file is applied whole or not at all. */
@@ -150,13 +181,13 @@ export interface Target<A extends Address = Address> {
 }
 
 /** How far new data has got. It is `empty` until the steps have run on it, and `copied` until `finish` has. */
-export type Stage = 'empty' | 'copied' | 'whole'
+export type Stage = 'empty' | 'copied' | 'seeded'
 
 /** The part of a store that looks after a stack's own data. `Details` is what it needs to find that data again. */
 export interface Keeper<A extends Address = Address, Details extends object = object> {
-  /** Replaces whatever is there with new data, as far as it can while none of the stack's services runs. */
-  create(request: CopyRequest): Promise<{ details: Details; stage: Stage }>
-  /** Does the rest, all but running the steps. It fails with the code `unreachable` while the server is booting. */
+  /** Replaces whatever is there with the snapshot's data or none, as far as it can while no service runs. */
+  create(request: CopyRequest, snapshot?: Snapshot<object>): Promise<{ details: Details; stage: Stage }>
+  /** Does the rest, all but running the steps. It fails with the code `unreachable` while the server is booting, so any store on a server needs it. */
   finish?(request: CopyRequest, address: A, details: Details): Promise<void>
   /** Whether data that was whole is still there. It refuses data that the config no longer describes. */
   exists(request: CopyRequest, details: Details): Promise<boolean>

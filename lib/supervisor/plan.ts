@@ -24,8 +24,9 @@ export interface Plan extends Draft {
   readonly inherited: Variables
   /** `DATABASE_URL` and its kin. Null unsets an inherited one. */
   readonly storeVariables: EnvTemplate
-  readonly storeAddress?: Address
-  /** The store's server, the job that seeds or migrates it, and the watcher. Their names start with `_`, as no other's can. */
+  /** By database. */
+  readonly storeAddresses?: Record<string, Address>
+  /** The stores' servers, the job that seeds or migrates them, and the watcher. Their names start with `_`, as no other's can. */
   readonly internal: readonly InternalService[]
   readonly compose?: ComposePlan
   /** By service. One that has no entry is never restarted for its code. */

@@ -41,7 +41,7 @@ export class Publisher {
     this.#current = { plan, place }
     if (this.#phase === 'stopping') return
     // A draft lacks the database's variables, and without them `env` must not answer.
-    if (plan.project.database && !('storeVariables' in plan)) this.#phase = 'starting'
+    if (plan.project.databases.length > 0 && !('storeVariables' in plan)) this.#phase = 'starting'
     writeStack(this.#dir, recordOf(plan, place))
   }
 

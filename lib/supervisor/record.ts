@@ -27,6 +27,8 @@ export interface StackRecord {
   browserHost: string
   services: (Pick<Service, 'name' | 'kind' | 'scheme'> & Partial<Pick<Service, 'needs' | 'extraPorts'>>)[]
   /** Where the secrets in its logs came from: the env files' names, and the values that the config itself spells out. */
+  /** Their ids. An earlier record has none, and at most `database`. */
+  databases?: string[]
   envFiles: string[]
   configured: EnvTemplate[]
 }
@@ -99,8 +101,12 @@ export function recordOf(
   { kind, project, seed, secret }: Pick<Draft, 'kind' | 'project' | 'seed' | 'secret'>,
   { ports, host }: Pick<StackRecord, 'ports' | 'host'>,
 ): StackRecord {
-  const { name, worktree, mode, services, envFiles, env, database } = project
-  const configured = [env, ...services.map((service) => service.env), database?.url ? { url: database.url } : {}]
+  const { name, worktree, mode, services, envFiles, env, databases } = project
+  const configured = [
+    env,
+    ...services.map((service) => service.env),
+    ...databases.flatMap(({ url }) => (url ? { url } : [])),
+  ]
   return {
     kind,
     project: name,
@@ -112,6 +118,7 @@ export function recordOf(
     host,
     browserHost: browserHostOf({ kind, project, host }),
     services: services.map(({ name, kind, scheme, needs, extraPorts }) => ({ name, kind, scheme, needs, extraPorts })),
+    databases: databases.map(({ id }) => id),
     envFiles,
     configured: configured.filter((values) => Object.keys(values).length > 0),
   }

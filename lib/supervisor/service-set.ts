@@ -3,7 +3,7 @@ import { join } from 'node:path'
 import { withNeeds } from '../config/names.ts'
 import { serviceEnvironment } from '../env/variables.ts'
 import { HarnessError } from '../errors/error.ts'
-import { passwordIn } from '../errors/secrets.ts'
+import { passwordsIn } from '../errors/secrets.ts'
 import { readRecord } from '../home/records.ts'
 import { runtimeDirs } from '../ownership/folders.ts'
 import { livenessOf } from '../ownership/holder.ts'
@@ -105,7 +105,7 @@ export class ServiceSet {
     if (!plan.internal.some(({ report }) => report)) this.#publisher.differences = undefined
 
     this.#publisher.adopt(plan, placed.place)
-    this.#spawner.secrets.add([plan.secret, passwordIn(plan.storeVariables.DATABASE_URL)], MIN_SECRET)
+    this.#spawner.secrets.add([plan.secret, ...passwordsIn(plan.storeVariables)], MIN_SECRET)
     const starts = new Map<string, Promise<void>>()
     for (const [service, fingerprint] of this.#due(
       all.filter(({ name }) => names.includes(name)),

@@ -16,28 +16,28 @@ const ENGINE = {
     }`,
   'lib/stores/lines/store.ts': `
     import { appendFileSync, copyFileSync, existsSync, readFileSync } from 'node:fs'
-    import { withSnapshot } from '../snapshots/snapshot.ts'
     import { readSqlFile } from '../steps/sql-file.ts'
 
     const addressIn = (dir) => ({ url: 'lines:' + dir + '/lines', file: dir + '/lines' })
     const builder = { version: ['lines'], build: ({ dir, seed }) => seed(addressIn(dir)).then(() => ({})) }
-    const copy = (request) => withSnapshot(request, builder, ({ dir }) => {
-      copyFileSync(addressIn(dir).file, addressIn(request.runtimeDir).file)
-      return { address: addressIn(request.runtimeDir) }
-    })
+    const copy = async ({ runtimeDir }, { dir }) => {
+      copyFileSync(addressIn(dir).file, addressIn(runtimeDir).file)
+      return addressIn(runtimeDir)
+    }
 
     export const store = {
       copy,
       variablesOf: ({ url }) => ({ DATABASE_URL: url }),
-      prepare: (request) => withSnapshot(request, builder, () => true),
+      builderOf: async () => builder,
       runStep: async ({ project }, { name }, { address }) =>
         appendFileSync(address.file, readSqlFile(project.worktree.root, name).text),
       keeperOf: async () => ({
-        create: (request) => copy(request).then(() => ({ details: {}, stage: 'whole' })),
+        create: (...args) => copy(...args).then(() => ({ details: {}, stage: 'seeded' })),
         exists: async ({ runtimeDir }) => existsSync(addressIn(runtimeDir).file),
         locate: async ({ runtimeDir }) => ({ address: addressIn(runtimeDir) }),
       }),
-      resetterOf: async (request) => ({ run: () => copy(request), close() {} }),
+      resetterOf: async (_, { file }) => ({ run: () => copyFileSync(file + '.seed', file), close() {} }),
+      complete: async (_, address) => (copyFileSync(address.file, address.file + '.seed'), address),
       withClient: ({ file }, work) => work({ read: () => readFileSync(file, 'utf8'), add: (text) => appendFileSync(file, text) }),
     }`,
 }

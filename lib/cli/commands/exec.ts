@@ -10,9 +10,9 @@ import { othersDone, useStack } from '../../ownership/users.ts'
 import { currentSandbox } from '../../process/sandbox.ts'
 import { withLocalBin, type Variables } from '../../process/shell.ts'
 import { outdatedIn } from '../../stack/code/versions.ts'
-import { DATABASE } from '../../stack/selection.ts'
+import { databaseNames } from '../../stack/selection.ts'
 import { isEstablished, isInsideStackOf, runningStack } from '../../stack/status.ts'
-import { askedServices, stateOf, troubleOf, type RunningStack } from '../../stack/view.ts'
+import { askedServices, databaseUrlsOf, stateOf, troubleOf, type RunningStack } from '../../stack/view.ts'
 import { DATA_JOB } from '../../supervisor/plan.ts'
 import { findWorktree, type Worktree } from '../../worktree/worktree.ts'
 import { handOver } from '../hand-over.ts'
@@ -82,7 +82,7 @@ async function usableStack(worktree: Worktree, needs: string[]): Promise<Running
 async function isUsable(stack: RunningStack, needs: string[]): Promise<boolean> {
   const { record, live } = stack
   const runs = (name: string): boolean =>
-    name in live.services || (name === DATABASE && 'DATABASE_URL' in live.variables.computed)
+    name in live.services || databaseNames(Object.keys(databaseUrlsOf(stack))).includes(name)
   if (stateOf(stack) !== 'ready' || !needs.every(runs)) return false
   const declared = Object.entries(live.code ?? {}).filter(([name, { inputs }]) => inputs && runs(name))
   return (await outdatedIn(Object.fromEntries(declared), record.worktree)).length === 0

@@ -9,9 +9,13 @@ export async function run({ json, name }: JsonFlag & { name?: string }): Promise
   const { first, preferred, numbers } = await portsOf(name)
   const isServer = ([key]: [string, number]): boolean => key.startsWith('_')
   const services = Object.fromEntries(Object.entries(numbers).filter((entry) => !isServer(entry)))
-  const database = Object.entries(numbers).find(isServer)?.[1]
-  if (json) return answerJson({ first, moved: first !== preferred, services, database })
-  const rows = Object.entries({ ...services, ...(database && { database }) }).map(([key, port]) => [key, String(port)])
+  const byEngine = Object.entries(numbers)
+    .filter(isServer)
+    .map(([key, port]) => [key.slice(1), port] as const)
+  const [database, servers] = [byEngine[0]?.[1], byEngine.length > 1 ? Object.fromEntries(byEngine) : undefined]
+  if (json) return answerJson({ first, moved: first !== preferred, services, database, servers })
+  const shown = [...Object.entries(services), ...Object.entries(servers ?? (database ? { database } : {}))]
+  const rows = shown.map(([key, port]) => [key, String(port)])
   answer(`Block ${first}${first === preferred ? '' : out.dim(` (moved from ${preferred})`)}`, ...table(rows, '  '))
 }
 

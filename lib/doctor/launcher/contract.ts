@@ -1,7 +1,7 @@
 import type { Project, Seed, Service } from '../../config/project.ts'
 import { serviceEnvironment } from '../../env/variables.ts'
 import { factsOf, HarnessError } from '../../errors/error.ts'
-import { passwordIn } from '../../errors/secrets.ts'
+import { passwordsIn } from '../../errors/secrets.ts'
 import type { Progress } from '../../errors/progress.ts'
 import { withRun } from '../../ownership/run.ts'
 import type { Scope } from '../../ownership/scope.ts'
@@ -85,6 +85,6 @@ function backendOf({ plan, records, token }: TemporaryStack, service: Service, e
     event,
     port: ports[service.name],
     timeout: service.readyTimeout ?? DEFAULT_READY_TIMEOUT,
-    secrets: [secret, passwordIn(storeVariables.DATABASE_URL)],
+    secrets: [secret, ...passwordsIn(storeVariables)],
   }
 }

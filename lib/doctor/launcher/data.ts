@@ -10,16 +10,15 @@ const NOT_DATA = ['owner.json', 'harness-*', 'credentials/**', '**/*.{log,pid,lo
 
 /** Watches a stopped backend's databases, or its plain files if it has none. */
 export async function watchData({ view: { runtimeDir }, plan }: TemporaryStack): Promise<Watch> {
-  const { database } = plan.project
-  const ignore = [...NOT_DATA, ...(database ? [`${database.engine}/**`] : [])]
+  const { project, storeAddresses } = plan
+  const ignore = [...NOT_DATA, ...project.databases.map(({ engine }) => `${engine}/**`)]
   const files = globSync('**', { cwd: runtimeDir, dot: true, ignore, followSymbolicLinks: false })
   const paths = files.map((file) => join(runtimeDir, file))
   const databases: Watch[] = []
   // A backend that seeds itself may have made files of an engine that the config doesn't name.
   for (const [name, engine] of Object.entries(ENGINES)) {
-    databases.push(
-      ...(await (await engine.load()).watch(paths, name === database?.engine ? plan.storeAddress : undefined)),
-    )
+    const database = project.databases.find((one) => one.engine === name)
+    databases.push(...(await (await engine.load()).watch(paths, database && storeAddresses?.[database.id])))
   }
   const watches = databases.length > 0 ? databases : [watchFiles(runtimeDir, files)]
   return {

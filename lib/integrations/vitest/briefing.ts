@@ -6,7 +6,14 @@ import type { Changes } from './variables.ts'
 /** What the main process tells the workers. */
 export type Briefing = { host: string } & (
   | ({ kind: 'stack' } & Changes)
-  | { kind: 'database'; id: string; project: Project; seed?: string; reset: HarnessOptions['reset']; source?: Address }
+  | {
+      kind: 'database'
+      id: string
+      project: Project
+      seed?: string
+      reset: HarnessOptions['reset']
+      sources?: Record<string, Address>
+    }
 )
 
 declare module 'vitest' {

@@ -4,7 +4,7 @@ import type { Progress } from '../../errors/progress.ts'
 import { newNonce } from '../../home/nonce.ts'
 import { openProject } from '../../setup/open-project.ts'
 import { recordedSuite, recordSuite } from '../../stack/data/suite.ts'
-import { resolveOptions, sourceFor } from '../../stack/data/take-database.ts'
+import { resolveOptions, sourcesFor } from '../../stack/data/take-database.ts'
 import { TestDatabase } from '../../stack/data/test-database.ts'
 import { holdHost, holdOwnHost, sharedHost, type Hold } from '../../stores/host.ts'
 import { findWorktree } from '../../worktree/worktree.ts'
@@ -38,9 +38,9 @@ async function startDatabases(options: HarnessOptions, hold: Hold, progress: Pro
   recordForWorkers(resolved.project, hold)
   const server = holdOwnHost()
   try {
-    const source = await sourceFor(resolved, server)
+    const sources = await sourcesFor(resolved, server)
     const id = `${process.pid}-${newNonce()}`
-    await TestDatabase.open({ ...resolved, source }, hold, `${id}-1`)
+    await TestDatabase.open({ ...resolved, sources }, hold, `${id}-1`)
     const { seed, reset = 'file' } = options
     const briefing: Briefing = {
       kind: 'database',
@@ -49,7 +49,7 @@ async function startDatabases(options: HarnessOptions, hold: Hold, progress: Pro
       project: resolved.project,
       seed,
       reset,
-      source,
+      sources,
     }
     return { briefing, stop: server.release }
   } catch (error) {

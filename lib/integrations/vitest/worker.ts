@@ -13,13 +13,12 @@ const joined = new Map<string, { database: TestDatabase; changes: Changes }>()
 export async function joinRun(briefing: Briefing): Promise<((isConcurrent: boolean) => Promise<void>) | undefined> {
   if (briefing.kind === 'stack') apply(briefing)
   process.env[HOST_VARIABLE] = briefing.host
-  if (briefing.kind === 'stack' || !briefing.project.database) return undefined
-  const { project, reset, source } = briefing
+  if (briefing.kind === 'stack') return undefined
+  const { project, reset, sources } = briefing
   const options = {
     project,
-    database: briefing.project.database,
     seed: chooseSeed(project, briefing.seed),
-    source,
+    sources,
     resettable: true,
     progress: silent,
   }

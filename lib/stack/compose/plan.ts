@@ -1,5 +1,5 @@
 import { join } from 'node:path'
-import { withNeeds } from '../../config/names.ts'
+import { databaseServicesOf, withNeeds } from '../../config/names.ts'
 import type { ComposeService, Project } from '../../config/project.ts'
 import { inheritedVariables } from '../../env/inherited.ts'
 import { environmentOf, serviceEnvironment, stackVariables, type VariableInputs } from '../../env/variables.ts'
@@ -88,7 +88,7 @@ export async function isolableModel(project: Project, env: Variables, dir: strin
   const { root } = project.worktree
   refuseShared(ours, [root, dir])
   resolveBuiltTags(ours, whole)
-  await moveStateToVolumes(ours, root, containersFor(project, project.database?.needs ?? []))
+  await moveStateToVolumes(ours, root, containersFor(project, databaseServicesOf(project)))
   return ours
 }
 

@@ -1,6 +1,6 @@
 import { inheritedVariables } from '../../env/inherited.ts'
 import { runtimeDirs } from '../../ownership/folders.ts'
-import { storeFor } from '../../stores/choose.ts'
+import { storesFor } from '../../stores/choose.ts'
 import { migrationsKey } from '../../stores/kept/migrate.ts'
 import { readData } from '../../stores/kept/record.ts'
 import { seedOfData } from '../../stores/kept/seed.ts'
@@ -13,8 +13,9 @@ export async function haveMigrationsChanged({ dir, record }: RunningStack): Prom
   const project = await lastProject(record.worktree)
   const { runtimeDir } = runtimeDirs(dir, project.mode)
   const seed = seedOfData(runtimeDir, project)
-  const named = project.database && storeFor(project, seed)
-  if (!named) return false
-  const migrations = await migrationsOf({ ...named, project, seed, inherited: inheritedVariables })
-  return readData(runtimeDir, named)?.compared !== migrationsKey({ project }, migrations)
+  for (const named of storesFor(project, undefined)) {
+    const migrations = await migrationsOf({ project, seed, inherited: inheritedVariables }, named)
+    if (readData(runtimeDir, named)?.compared !== migrationsKey({ project }, migrations)) return true
+  }
+  return false
 }

@@ -4,10 +4,11 @@ import type { Seed } from '../../config/project.ts'
 import { factsOf } from '../../errors/error.ts'
 import { hidePasswords } from '../../errors/secrets.ts'
 import { silent, type Progress } from '../../errors/progress.ts'
+import { newNonce } from '../../home/nonce.ts'
 import { privateDir } from '../../home/paths.ts'
 import { readRecord, writeRecord } from '../../home/records.ts'
 import { sweepDeadOwners } from '../../ownership/sweep/sweep.ts'
-import { storeFor } from '../../stores/choose.ts'
+import { storesAt } from '../../stores/copy.ts'
 import { holdOwnHost } from '../../stores/host.ts'
 import { completeData } from '../../stores/kept/complete.ts'
 import type { Differences } from '../../stores/kept/differences.ts'
@@ -15,7 +16,7 @@ import type { CopyRequest } from '../../stores/store.ts'
 import { readLive } from '../../supervisor/record.ts'
 import type { JobReport } from '../../supervisor/request.ts'
 import type { JobInput } from './plan.ts'
-import { copyRequestFor } from './request.ts'
+import { copyRequestsFor } from './request.ts'
 
 // The job that a supervisor runs to seed or migrate its stack's data. What it prints is the log `_database`.
 
@@ -38,16 +39,14 @@ async function main(input: JobInput): Promise<void> {
 }
 
 async function run(
-  { inputs, nonce, address, servers }: JobInput,
+  { inputs, nonce, addresses, servers }: JobInput,
   progress: Progress,
 ): Promise<Differences | undefined> {
-  const named = storeFor(inputs.project, inputs.seed)
-  if (!named) return undefined
   // A job that was ended a moment ago may still have a step at work on the data.
   await sweepDeadOwners(inputs.dir)
   const hold = holdOwnHost()
-  const request = await copyRequestFor(inputs, named, { host: hold.scope, progress })
-  const scratchRequest = (seed: Seed | undefined): Promise<CopyRequest> => {
+  const requests = await copyRequestsFor(inputs, { host: hold.scope, progress })
+  const scratchRequests = (seed: Seed | undefined): Promise<CopyRequest[]> => {
     const { dir, owner } = hold.scope()
     const runtimeDir = join(dir, 'scratch')
     const place = {
@@ -55,16 +54,19 @@ async function run(
       dataDir: privateDir(runtimeDir, 'data'),
       owner: { dir, lifetime: { nonce: owner.nonce } },
     }
-    return copyRequestFor({ ...inputs, seed }, named, {
-      ...place,
-      name: `${request.name}_check`,
-      host: hold.scope,
-      progress: silent,
-    })
+    return copyRequestsFor(
+      { ...inputs, seed },
+      {
+        ...place,
+        name: `harness_check_${newNonce()}`,
+        host: hold.scope,
+        progress: silent,
+      },
+    )
   }
   const hasLostServer = (): boolean =>
     servers.some((name) => readLive(inputs.dir, nonce)?.services[name]?.state === 'failed')
-  return completeData(request, named, { address, hasLostServer, scratchRequest }).finally(hold.release)
+  return completeData(storesAt(requests, addresses), { hasLostServer, scratchRequests }).finally(hold.release)
 }
 
 const input = readRecord<JobInput>(process.argv[2] ?? '')

@@ -1,21 +1,22 @@
 import { join } from 'node:path'
+import { databaseServicesOf } from '../../config/names.ts'
 import type { VariableInputs } from '../../env/variables.ts'
 import type { Progress } from '../../errors/progress.ts'
 import { writeRecord } from '../../home/records.ts'
 import { programArguments } from '../../installation.ts'
 import { startDir } from '../../ownership/folders.ts'
 import type { InternalService } from '../../services/service.ts'
-import type { NamedStore } from '../../stores/choose.ts'
+import { addressesOf, dropCopy, makeCopy } from '../../stores/copy.ts'
 import { holdHost, holdOwnHost } from '../../stores/host.ts'
-import type { Address, Location } from '../../stores/store.ts'
+import type { Address, Location, OpenStore } from '../../stores/store.ts'
+import { variablesOf } from '../../stores/variables.ts'
 import { DATA_JOB, type Plan } from '../../supervisor/plan.ts'
 import type { LiveRecord } from '../../supervisor/record.ts'
-import { serverNameOf } from '../draft.ts'
 import type { Link } from '../link.ts'
-import { copyRequestFor } from './request.ts'
+import { copyRequestsFor } from './request.ts'
 
-/** A store's part of a plan. */
-export interface StorePlan extends Pick<Plan, 'storeAddress' | 'storeVariables' | 'internal'> {
+/** The stores' part of a plan. */
+export interface StorePlan extends Pick<Plan, 'storeAddresses' | 'storeVariables' | 'internal'> {
   /** The services to start anew, even if they are running or have finished. */
   restart: string[]
 }
@@ -24,8 +25,9 @@ export interface StorePlan extends Pick<Plan, 'storeAddress' | 'storeVariables' 
 export interface JobInput {
   inputs: VariableInputs
   nonce: string
-  address: Address
-  /** The services that its database is on. */
+  /** By database. */
+  addresses: Record<string, Address>
+  /** The services that its databases are on. */
   servers: string[]
   report: string
 }
@@ -34,67 +36,59 @@ export interface JobInput {
 const PATIENCE = { server: 600, job: 86_400 }
 
 /** Finds or makes the stack's data, and says what the supervisor must run for it. */
-export async function planStore(
+export async function planStores(
   link: Link,
   inputs: Plan & VariableInputs,
-  named: NamedStore,
   live: LiveRecord,
   progress: Progress,
 ): Promise<StorePlan> {
   const endsWithThisProcess = inputs.kind === 'temporary' && !link.owner.kept
-  if (endsWithThisProcess && named.database.needs.length === 0) return planThrowaway(link, inputs, named, progress)
-  return planKept(link, inputs, named, live, progress).catch(async (error) => {
+  if (endsWithThisProcess && databaseServicesOf(inputs.project).length === 0)
+    return planThrowaway(link, inputs, progress)
+  return planKept(link, inputs, live, progress).catch(async (error) => {
     // A stack that was running before stays up, and must not pass for ready.
     if (!link.isOwn) await link.send({ kind: 'data-failed' }, progress)
     throw error
   })
 }
 
-/** The copy is complete before the stack starts. The stack holds its host, on whose server it may be, until it stops. */
-async function planThrowaway(
-  link: Link,
-  inputs: VariableInputs,
-  named: NamedStore,
-  progress: Progress,
-): Promise<StorePlan> {
+/** The copy is complete before the stack starts. The stack holds its host, on whose servers it may be, until it stops. */
+async function planThrowaway(link: Link, inputs: VariableInputs, progress: Progress): Promise<StorePlan> {
   const hold = holdHost()
-  let drop = async (): Promise<void> => {}
-  link.afterStop(() => drop().finally(hold.release))
-  const request = await copyRequestFor(inputs, named, { host: hold.scope, progress })
-  const { address } = await request.store.copy(request)
-  drop = async () => request.store.drop?.(address, link.dir)
-  return { storeAddress: address, storeVariables: request.store.variablesOf(address), internal: [], restart: [] }
+  let stores: OpenStore[] = []
+  link.afterStop(() => dropCopy(stores).finally(hold.release))
+  stores = (await makeCopy(await copyRequestsFor(inputs, { host: hold.scope, progress }))).stores
+  return { storeAddresses: addressesOf(stores), storeVariables: variablesOf(stores), internal: [], restart: [] }
 }
 
 async function planKept(
   link: Link,
   plan: Plan & VariableInputs,
-  named: NamedStore,
   live: LiveRecord,
   progress: Progress,
 ): Promise<StorePlan> {
   const { placeData } = await import('../../stores/kept/place.ts')
-  const serverName = serverNameOf(plan.project) ?? ''
   const isRunning = (name: string): boolean => live.services[name]?.pid !== undefined
   const hold = holdOwnHost()
-  const request = await copyRequestFor(plan, named, { host: hold.scope, progress })
-  const { address, server, work, mustBeAlone } = await placeData(request, named, {
+  const requests = await copyRequestsFor(plan, { host: hold.scope, progress })
+  const { stores, servers, work, mustBeAlone } = await placeData(requests, {
     owner: link.owner,
-    port: plan.numbers[serverName] ?? 0,
-    async stopServer() {
-      if (isRunning(serverName)) await link.send({ kind: 'stop', services: [serverName] }, progress)
+    ports: plan.numbers,
+    async stopServer(name) {
+      if (isRunning(name)) await link.send({ kind: 'stop', services: [name] }, progress)
     },
   }).finally(hold.release)
 
-  const servers = server ? [serverService(serverName, server)] : []
-  // For new data the job waits for the server by itself, so that the two boot side by side.
-  const needs = [...named.database.needs, ...(server && work !== 'seed' ? [serverName] : [])]
-  const jobs = work ? [jobService(link, plan, { address, needs, servers: [serverName, ...needs] })] : []
+  const [services, own] = [databaseServicesOf(plan.project), Object.keys(servers)]
+  // For new data the job waits for the servers by itself, so that they boot side by side.
+  const needs = work === 'seed' ? services : [...services, ...own]
+  const addresses = addressesOf(stores)
+  const jobs = work ? [jobService(link, plan, { addresses, needs, servers: [...own, ...services] })] : []
   const users = mustBeAlone ? plan.project.services.map(({ name }) => name).filter(isRunning) : []
   return {
-    storeAddress: address,
-    storeVariables: request.store.variablesOf(address),
-    internal: [...servers, ...jobs],
+    storeAddresses: addresses,
+    storeVariables: variablesOf(stores),
+    internal: [...Object.entries(servers).map(([name, server]) => serverService(name, server)), ...jobs],
     restart: [...users, ...jobs.map(({ name }) => name)],
   }
 }
@@ -108,7 +102,7 @@ function serverService(name: string, { launch, readyLine, hints }: NonNullable<L
 function jobService(
   { dir, owner: { nonce } }: Link,
   { inherited, ...inputs }: Plan & VariableInputs,
-  { needs, ...rest }: Pick<JobInput, 'address' | 'servers'> & { needs: string[] },
+  { needs, ...rest }: Pick<JobInput, 'addresses' | 'servers'> & { needs: string[] },
 ): InternalService {
   const [file, report] = [join(startDir(dir, nonce), 'job.json'), join(startDir(dir, nonce), 'job-report.json')]
   writeRecord(file, { ...rest, inputs, nonce, report } satisfies JobInput)

@@ -1,36 +1,33 @@
 import { basename } from 'node:path'
-import type { Project } from '../../config/project.ts'
+import { urlVariableOf } from '../../config/names.ts'
+import { DATABASE, type Project } from '../../config/project.ts'
 import { inheritedVariables } from '../../env/inherited.ts'
 import { browserHostOf, environmentOf, stackVariables, type VariableInputs } from '../../env/variables.ts'
 import { watchStep } from '../../isolation/watch.ts'
 import { runtimeDirs } from '../../ownership/folders.ts'
 import { thisProcess } from '../../ownership/holder.ts'
-import type { NamedStore } from '../../stores/choose.ts'
+import { storesFor, variableNamesOf } from '../../stores/choose.ts'
 import { migrationsOf, recipeOf, type Recipe } from '../../stores/steps/recipe.ts'
-import type { CopyRequest, OwnValues } from '../../stores/store.ts'
+import type { Address, CopyRequest, NamedStore, OwnValues } from '../../stores/store.ts'
 import { digest, slug } from '../../worktree/identity.ts'
 import { recordedSuite } from './suite.ts'
 
-type Options = Pick<CopyRequest, 'host' | 'progress'> & Partial<CopyRequest>
+type Options = Pick<CopyRequest, 'host' | 'progress'> &
+  Partial<Pick<CopyRequest, 'name' | 'runtimeDir' | 'dataDir' | 'owner' | 'resettable' | 'renew'>> & {
+    /** With `needs`: each database's copy on a server that is running already, by id. */
+    sources?: Record<string, Address>
+  }
 
-/** The request for the data of the stack that these inputs describe. `options` may send the copy elsewhere. */
-export async function copyRequestFor(
-  inputs: VariableInputs,
-  named: NamedStore,
-  options: Options,
-): Promise<CopyRequest> {
+/** A request for each store of the stack that these inputs describe. `options` may send the copies elsewhere. */
+export function copyRequestsFor(inputs: VariableInputs, { sources, ...options }: Options): Promise<CopyRequest[]> {
   const { dir, project, seed } = inputs
-  const { database, engine } = named
   const { runtimeDir, dataDir } = runtimeDirs(dir, project.mode)
-  const recipeInputs = { project, database, engine, seed, inherited: inheritedVariables }
+  const recipeInputs = { project, seed, inherited: inheritedVariables }
   let recipe: Promise<Recipe> | undefined
-  return {
+  const shared: Omit<CopyRequest, keyof NamedStore | 'store' | 'migrations'> = {
     project,
-    database,
     seed,
-    store: await engine.load(),
     recipe: (again) => (again ? recipeOf(recipeInputs) : (recipe ??= recipeOf(recipeInputs))),
-    migrations: () => migrationsOf(recipeInputs),
     name: nameOnServer(project, runtimeDir),
     runtimeDir,
     dataDir,
@@ -38,15 +35,31 @@ export async function copyRequestFor(
     ownValues: ownValuesOf(inputs),
     isolated: (scope, step, work) => watchStep(scope, { ...step, project }, work),
     environment(storeVariables) {
-      // `database.url` is expanded before there is a database, and may use what `DATABASE_URL` was until then.
-      const withheld = 'DATABASE_URL' in storeVariables ? [] : engine.variables
+      // A `url` is expanded before there is a database, and may use what `DATABASE_URL` was until then.
+      const withheld = project.databases
+        .filter((one) => !(urlVariableOf(one) in storeVariables))
+        .flatMap(variableNamesOf)
       const inherited = { ...recordedSuite(project)?.hidden, ...inheritedVariables() }
       return environmentOf(stackVariables({ ...inputs, storeVariables, withheld }), inherited)
     },
     ...options,
   }
+  const requests = storesFor(project, seed).map(async (named) => {
+    const { id } = named.database
+    return {
+      ...shared,
+      ...named,
+      store: await named.engine.load(),
+      migrations: () => migrationsOf(recipeInputs, named),
+      // No name holds another, since what a program derives from a name is dropped with it.
+      name: id === DATABASE ? shared.name : `${shared.name.slice(0, -16)}${digest(`${shared.name} ${id}`, 16)}`,
+      source: sources?.[id],
+    }
+  })
+  return Promise.all(requests)
 }
 
+/** It ends in sixteen hex digits, as one that `options` gives must. */
 function nameOnServer({ worktree }: Project, runtimeDir: string): string {
   const label = slug(worktree.name).replaceAll('-', '_').slice(0, 24)
   return `harness_${label}_${digest(`${thisProcess().machine} ${runtimeDir}`, 16)}`

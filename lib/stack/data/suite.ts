@@ -16,7 +16,7 @@ interface SuiteRecord extends OwnEnv {
 }
 
 export function recordSuite({ dir }: Scope, project: Project, own: OwnEnv): void {
-  const names = project.database?.url ? databaseVariablesOf(project) : []
+  const names = project.databases.some(({ url }) => url) ? databaseVariablesOf(project) : []
   const hidden = Object.fromEntries(Object.entries(inheritedVariables()).filter(([name]) => names.includes(name)))
   writeRecord(join(dir, 'suite.json'), { ...own, worktree: project.worktree.id, hidden } satisfies SuiteRecord)
 }

@@ -2,6 +2,7 @@ import { resolve } from 'node:path'
 import { setImmediate } from 'node:timers/promises'
 import { chooseSeed } from '../../config/choose.ts'
 import { namesUsedBy } from '../../config/expand.ts'
+import { databaseServicesOf } from '../../config/names.ts'
 import type { Project } from '../../config/project.ts'
 import { inheritedVariables } from '../../env/inherited.ts'
 import { HarnessError } from '../../errors/error.ts'
@@ -9,10 +10,8 @@ import type { Progress } from '../../errors/progress.ts'
 import { homePath } from '../../home/paths.ts'
 import type { Scope } from '../../ownership/scope.ts'
 import { openProject } from '../../setup/open-project.ts'
-import { engineOf } from '../../stores/choose.ts'
 import { atEndOfOwnHost, holdHost, holdOwnHost, type Hold } from '../../stores/host.ts'
 import { recipeOf } from '../../stores/steps/recipe.ts'
-import type { Address } from '../../stores/store.ts'
 import { digestOf } from '../../worktree/digests.ts'
 import { findWorktree } from '../../worktree/worktree.ts'
 import { Spares } from '../spares.ts'
@@ -27,9 +26,11 @@ export interface DatabaseOptions {
   cwd?: string
 }
 
+type Sources = TestDatabaseOptions['sources']
+
 const projects = new Map<string, { project: Project; stamp: string }>()
 const pools = new WeakMap<Project, { asked: Set<string>; spares: Spares<TestDatabase> }>()
-const sources = new WeakMap<Scope, Map<string, Promise<Address | undefined>>>()
+const sources = new WeakMap<Scope, Map<string, Promise<Sources>>>()
 
 /** Tests ask again and again, so the project stays the same object until what it was read from changes. */
 export async function resolveOptions(
@@ -41,19 +42,19 @@ export async function resolveOptions(
   const earlier = projects.get(key)
   const isCurrent = earlier && earlier.stamp === stampOf(earlier.project)
   const project = isCurrent ? earlier.project : await openProject(worktree, mode, progress)
-  const { database, file } = project
-  if (!database) {
+  const { databases, file } = project
+  if (databases.length === 0) {
     const message = file ? `${file} has no database` : `There is no harness config in ${worktree.root}`
     const hint = file ? 'Add one, such as database: { engine: postgres }' : 'To write one, run harness init'
     throw new HarnessError({ code: 'config', message, hint })
   }
   if (!isCurrent) projects.set(key, { project, stamp: stampOf(project) })
-  return { project, database, seed: chooseSeed(project, seed), progress, resettable: true }
+  return { project, seed: chooseSeed(project, seed), progress, resettable: true }
 }
 
 /** A server that is one of a stack's services belongs to the process that starts it, and so can't be shared. */
-export function holdFor({ database }: TestDatabaseOptions): Hold {
-  return database.needs.length > 0 ? holdOwnHost() : holdHost()
+export function holdFor({ project }: TestDatabaseOptions): Hold {
+  return databaseServicesOf(project).length > 0 ? holdOwnHost() : holdHost()
 }
 
 /** A new database. From the second time that a seed is asked for, the next one is made ahead. */
@@ -77,20 +78,17 @@ export async function takeDatabase(options: TestDatabaseOptions, hold: Hold): Pr
  * With `database.needs`, test databases live on the server of a temporary stack that runs nothing else, and are
  * copies of its database. `hold` must be on this process's own host, with which that stack ends.
  */
-export async function sourceFor(
-  { project, database, seed, progress }: TestDatabaseOptions,
-  hold: Hold,
-): Promise<Address | undefined> {
-  if (database.needs.length === 0) return undefined
+export async function sourcesFor({ project, seed, progress }: TestDatabaseOptions, hold: Hold): Promise<Sources> {
+  if (databaseServicesOf(project).length === 0) return undefined
   const { TemporaryStack } = await import('../temporary.ts')
-  const recipe = await recipeOf({ project, database, engine: engineOf(database), seed, inherited: inheritedVariables })
-  const started = sources.get(hold.scope()) ?? new Map<string, Promise<Address | undefined>>()
+  const recipe = await recipeOf({ project, seed, inherited: inheritedVariables })
+  const started = sources.get(hold.scope()) ?? new Map<string, Promise<Sources>>()
   sources.set(hold.scope(), started)
   const key = JSON.stringify([recipe.key, project.worktree.id, project.mode])
-  const start = async (): Promise<Address | undefined> => {
+  const start = async (): Promise<Sources> => {
     const stack = await TemporaryStack.start(project, { seed: seed?.name, services: [] }, progress)
     atEndOfOwnHost(() => stack.stop())
-    return stack.plan.storeAddress
+    return stack.plan.storeAddresses
   }
   const source = started.get(key) ?? start()
   started.set(key, source)
@@ -99,7 +97,7 @@ export async function sourceFor(
 }
 
 async function open(options: TestDatabaseOptions, hold: Hold): Promise<TestDatabase> {
-  return TestDatabase.open({ ...options, source: await sourceFor(options, hold) }, hold)
+  return TestDatabase.open({ ...options, sources: await sourcesFor(options, hold) }, hold)
 }
 
 /** It holds the host only while it is being made, and then ends with it. */
@@ -113,8 +111,8 @@ async function makeSpare(options: TestDatabaseOptions): Promise<TestDatabase> {
   }
 }
 
-function stampOf({ worktree, file = '', envFiles, database }: Project): string {
+function stampOf({ worktree, file = '', envFiles, databases }: Project): string {
   const files = [file, ...envFiles].map((name) => digestOf(resolve(worktree.root, name)))
-  const variables = namesUsedBy(database?.url).map((name) => process.env[name])
+  const variables = databases.flatMap(({ url }) => namesUsedBy(url)).map((name) => process.env[name])
   return JSON.stringify([files, variables])
 }

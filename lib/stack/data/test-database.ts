@@ -1,6 +1,6 @@
 import { join } from 'node:path'
 import { portKeys } from '../../config/names.ts'
-import type { Database, Project, Seed } from '../../config/project.ts'
+import type { Project, Seed } from '../../config/project.ts'
 import { inheritedVariables } from '../../env/inherited.ts'
 import { environmentOf, stackVariables, type VariableInputs } from '../../env/variables.ts'
 import { expecting } from '../../errors/expected.ts'
@@ -17,46 +17,48 @@ import { newQueue } from '../../process/queue.ts'
 import type { Variables } from '../../process/shell.ts'
 import { presenceOf } from '../../process/system/presence.ts'
 import { engineOf } from '../../stores/choose.ts'
+import { makeCopy, type Copy } from '../../stores/copy.ts'
 import type { Hold } from '../../stores/host.ts'
-import type { Address, Copy, CopyRequest, DatabaseStore, Resetter } from '../../stores/store.ts'
+import type { Address, CopyRequest, DatabaseStore, OpenStore, Resetter } from '../../stores/store.ts'
+import { variablesOf } from '../../stores/variables.ts'
 import { temporaryDraft } from '../draft.ts'
-import { copyRequestFor } from './request.ts'
+import { copyRequestsFor } from './request.ts'
 import { recordedSuite } from './suite.ts'
 
-export interface TestDatabaseOptions extends Pick<CopyRequest, 'resettable' | 'source'> {
+export interface TestDatabaseOptions extends Pick<CopyRequest, 'resettable'> {
   project: Project
-  database: Database
   seed?: Seed
   progress: Progress
+  /** With `needs`: each database's copy on a server that is running already, by id. */
+  sources?: Record<string, Address>
 }
 
 /** `copy.json`, by which another process can take a copy over, or drop it. */
-interface CopyRecord extends Copy {
-  engine: string
+interface CopyRecord extends Pick<Copy, 'expires'> {
+  stores: { engine: string; address: Address }[]
   /** Its recipe's. */
   key: string
 }
 
 const claimed = new Map<string, Promise<Ports | undefined>>()
 
-/** A copy of a seed for tests. It is a folder in its host, with no supervisor or other process of its own. */
+/** A copy of a seed for tests, in all of a stack's databases. It is a folder in its host, with no supervisor. */
 export class TestDatabase {
-  readonly address: Address
-  readonly #store: DatabaseStore
+  /** In the config's order. */
+  readonly stores: OpenStore[]
   readonly #inputs: VariableInputs
-  readonly #request: CopyRequest
   readonly #record: CopyRecord
   readonly #host: Scope
   readonly #inOrder = newQueue()
-  #resetter: Resetter | undefined
+  readonly #resetters = new Map<OpenStore, Resetter>()
 
-  private constructor(store: DatabaseStore, inputs: VariableInputs, request: CopyRequest, record: CopyRecord) {
-    this.address = record.address
-    this.#store = store
+  private constructor(requests: CopyRequest[], inputs: VariableInputs, host: Scope, record: CopyRecord) {
+    this.stores = record.stores.flatMap(({ address }, index) =>
+      requests[index] ? { request: requests[index], address } : [],
+    )
     this.#inputs = inputs
-    this.#request = request
     this.#record = record
-    this.#host = request.host()
+    this.#host = host
   }
 
   /**
@@ -68,68 +70,76 @@ export class TestDatabase {
     hold: Hold,
     id: string = `${process.pid}-${newNonce()}`,
   ): Promise<TestDatabase> {
-    const { project, database, seed, progress, resettable } = options
-    const engine = engineOf(database)
-    if (database.url || engine.hasOwnServer(database)) await requireLoopback()
+    const { project, seed, progress, resettable, sources } = options
+    if (project.databases.some((one) => one.url || engineOf(one).hasOwnServer(one))) await requireLoopback()
     const host = hold.scope()
     const dir = join(host.dir, 'databases', id)
     const draft = temporaryDraft(project, seed, dir)
     const { numbers } = await idlePorts({ ...draft.portNeeds, keys: project.services.flatMap(portKeys) })
     const inputs = { ...draft, numbers, host: 'localhost', storeVariables: {} }
-    const request = await copyRequestFor(
-      inputs,
-      { name: 'database', database, engine },
-      {
-        name: `harness_${newNonce()}`,
-        owner: { dir: host.dir, lifetime: { nonce: host.owner.nonce } },
-        host: hold.scope,
-        source: options.source,
-        resettable,
-        progress,
-      },
-    )
-    const store = await engine.load()
-    const { key } = await request.recipe()
+    const requests = await copyRequestsFor(inputs, {
+      name: `harness_${newNonce()}`,
+      owner: { dir: host.dir, lifetime: { nonce: host.owner.nonce } },
+      host: hold.scope,
+      sources,
+      resettable,
+      progress,
+    })
+    const key = (await requests[0]?.recipe())?.key ?? ''
     const earlier = readRecord<CopyRecord>(join(dir, 'copy.json'))
-    if (earlier?.key === key) return new TestDatabase(store, inputs, request, earlier)
+    if (earlier?.key === key) return new TestDatabase(requests, inputs, host, earlier)
 
     await discard(host, dir)
     const { dataDir, credentialDir } = runtimeDirs(dir, project.mode)
     for (const folder of [dataDir, credentialDir]) privateDir(folder)
-    const record = { ...(await store.copy(request)), engine: database.engine, key }
+    const { stores, expires } = await makeCopy(requests)
+    const record = {
+      stores: stores.map(({ request, address }) => ({ engine: request.database.engine, address })),
+      expires,
+      key,
+    }
     writeRecord(join(dir, 'copy.json'), record)
-    return new TestDatabase(store, inputs, request, record)
+    return new TestDatabase(requests, inputs, host, record)
   }
 
   /** Whether it is still what this host would make now. */
   async isCurrentIn(host: Scope): Promise<boolean> {
     const { key, expires = Infinity } = this.#record
-    return host === this.#host && Date.now() < expires && (await this.#request.recipe('again')).key === key
+    return host === this.#host && Date.now() < expires && (await this.stores[0]?.request.recipe('again'))?.key === key
   }
 
   /** A whole environment for a program that uses it. */
   environment(): Variables {
-    const variables = stackVariables({ ...this.#inputs, storeVariables: this.#store.variablesOf(this.address) })
+    const variables = stackVariables({ ...this.#inputs, storeVariables: variablesOf(this.stores) })
     return environmentOf(variables, inheritedVariables(), recordedSuite(this.#inputs.project))
   }
 
-  withClient<T>(work: (client: unknown) => Promise<T>): Promise<T> {
-    return this.#store.withClient(this.address, work)
-  }
-
+  /** Resets the stores side by side. One that fails doesn't cut the others short. */
   reset(): Promise<void> {
+    const resetOne = async (store: OpenStore): Promise<void> => {
+      const resetter =
+        this.#resetters.get(store) ?? (await databaseStoreOf(store).resetterOf(store.request, store.address))
+      this.#resetters.set(store, resetter)
+      await resetter.run()
+    }
     return this.#inOrder(async () => {
-      this.#resetter ??= await this.#store.resetterOf(this.#request, this.address)
-      await this.#resetter.run()
+      const resets = this.stores.map(resetOne)
+      await Promise.allSettled(resets)
+      await Promise.all(resets)
     })
   }
 
   drop(): Promise<void> {
     return this.#inOrder(async () => {
-      await this.#resetter?.close()
+      for (const resetter of this.#resetters.values()) await resetter.close()
       await discard(this.#host, this.#inputs.dir)
     })
   }
+}
+
+/** A test's copy has only databases. */
+export function databaseStoreOf({ request }: OpenStore): DatabaseStore {
+  return request.store as DatabaseStore
 }
 
 /** A worker that has ended may have left a spare, or a database that it never dropped. */
@@ -140,7 +150,8 @@ export async function dropAbandoned(host: Scope): Promise<void> {
 
 async function discard(host: Scope, dir: string): Promise<void> {
   const copy = readRecord<CopyRecord>(join(dir, 'copy.json'))
-  if (copy) await (await engineOf(copy).load()).drop?.(copy.address, host.dir)
+  for (const store of copy?.stores.toReversed() ?? [])
+    await (await engineOf(store).load()).drop?.(store.address, host.dir)
   removeTree(dir)
 }
 

@@ -1,4 +1,4 @@
-import { DEFAULT_STEP_TIMEOUT, type Database } from '../../config/project.ts'
+import { DATABASE, DEFAULT_STEP_TIMEOUT, type Database } from '../../config/project.ts'
 import type { Engine } from '../store.ts'
 
 /** The store of a project without a database. It holds only what the seed's steps write to `HARNESS_DATA_DIR`. */
@@ -13,7 +13,10 @@ export const files: Engine = {
 }
 
 export const NO_DATABASE: Database = {
+  id: 'files',
+  key: DATABASE,
   engine: 'files',
+  settings: {},
   migrate: [],
   inputs: [],
   needs: [],

@@ -1,52 +1,94 @@
+import { DATABASE } from '../../config/project.ts'
 import { codeOf, factsOf, HarnessError } from '../../errors/error.ts'
 import { silent } from '../../errors/progress.ts'
 import { until } from '../../process/until.ts'
-import type { NamedStore } from '../choose.ts'
 import { runRecipe } from '../steps/run.ts'
-import type { CopyRequest } from '../store.ts'
+import type { OpenStore } from '../store.ts'
+import { variablesOf } from '../variables.ts'
 import { compareWithBranch, type ServedData } from './compare.ts'
+import { markWhole, seededRecord } from './create.ts'
 import { isAny, type Differences } from './differences.ts'
-import { migrate, reviewMigrations } from './migrate.ts'
-import { DATA_GONE, seededRecord } from './place.ts'
-import { readData, writeData, type DataRecord } from './record.ts'
-import { recordSeed } from './seed.ts'
+import { migrate, reviewMigrations, type KeptStore } from './migrate.ts'
+import { noteGone } from './place.ts'
+import { readData, writeData } from './record.ts'
 
 /** Seconds that a server may take to accept connections. A container's port is published well before that. */
 const BOOT_TIMEOUT = 60
 
 /**
- * The work on a stack's data that needs its server: the rest of its seeding, or else its migrations. It may be run
+ * The work on a stack's data that needs its servers: the rest of its seeding, or else its migrations. It may be run
  * again at any time. Returns how the data then differs from what the branch builds.
  */
-export async function completeData(
-  request: CopyRequest,
-  named: NamedStore,
-  stack: ServedData,
-): Promise<Differences | undefined> {
-  const { runtimeDir, store, database } = request
-  const { address } = stack
-  const keeper = await store.keeperOf(database)
-  const data = readData(runtimeDir, named)
-  if (!data)
-    throw new HarnessError({
-      code: 'data-mismatch',
-      message: `${runtimeDir} has lost its data`,
-      hint: 'To seed it again, run harness up',
-    })
-  const save = (changes: Partial<DataRecord>): void => void writeData(runtimeDir, named, Object.assign(data, changes))
-
-  if (data.stage === 'whole' && !(await onceServed(stack, () => keeper.exists(request, data.details)))) {
-    request.progress.notice(DATA_GONE)
-    save({ stage: 'empty' })
+export async function completeData(open: OpenStore[], stack: ServedData): Promise<Differences | undefined> {
+  const variables = variablesOf(open)
+  const stores = open.map((store) => ({ ...store, variables, ...recordOf(store) }))
+  const gone = await goneAmong(stores, stack)
+  const unfinished = stores.filter((store) => store.data.stage !== 'whole' || gone.includes(store))
+  const isSeeding = unfinished.length === stores.length
+  for (const { request, save } of gone) {
+    noteGone(request, isSeeding)
+    save({ stage: 'empty', applied: [], parts: [], toolFiles: undefined })
   }
-  if (data.stage !== 'whole') {
-    await onceServed(stack, async () => keeper.finish?.(request, address, data.details))
-    if (data.stage === 'empty') save(await runRecipe(request, { address }).then(() => seededRecord(request)))
-    recordSeed(runtimeDir, request.seed)
-    save({ stage: 'whole' })
-    return undefined
-  }
+  for (const store of unfinished) await onceServed(stack, () => finish(store))
+  if (isSeeding) return seed(stores).then(() => undefined)
 
+  for (const { request, address, save } of unfinished) {
+    request.progress.notice(`The database ${request.database.id} joins data that is already here, so it has no seed`)
+    await request.store.complete?.(request, address)
+    save({ stage: 'whole', compared: '' })
+  }
+  const all: Differences = { missing: [], extra: [] }
+  for (const store of stores) {
+    const { id } = store.request.database
+    const found = await migrateAndCompare(store, stack)
+    for (const kind of ['missing', 'extra'] as const)
+      all[kind].push(...(found?.[kind] ?? []).map((part) => (id === DATABASE ? part : `${part} in ${id}`)))
+    all.remedy ??= found?.remedy
+  }
+  return isAny(all) ? all : undefined
+}
+
+function recordOf({ request }: OpenStore): Pick<KeptStore, 'data' | 'save'> {
+  const { runtimeDir } = request
+  const data = readData(runtimeDir, request)
+  if (data) return { data, save: (changes) => void writeData(runtimeDir, request, Object.assign(data, changes)) }
+  const hint = 'To seed it again, run harness up'
+  throw new HarnessError({ code: 'data-mismatch', message: `${runtimeDir} has lost its data`, hint })
+}
+
+async function goneAmong(stores: KeptStore[], stack: ServedData): Promise<KeptStore[]> {
+  const gone: KeptStore[] = []
+  for (const store of stores.filter(({ data }) => data.stage === 'whole')) {
+    const { request, data } = store
+    const keeper = await request.store.keeperOf(request.database)
+    if (!(await onceServed(stack, () => keeper.exists(request, data.details)))) gone.push(store)
+  }
+  return gone
+}
+
+/** All but the steps. */
+async function finish({ request, address, data }: KeptStore): Promise<void> {
+  const { store, database } = request
+  if (data.stage === 'seeded') return
+  await (data.guest
+    ? store.guests?.create(request, address)
+    : (await store.keeperOf(database)).finish?.(request, address, data.details))
+}
+
+async function seed(stores: KeptStore[]): Promise<void> {
+  if (stores.some(({ data }) => data.stage === 'empty')) {
+    await runRecipe(stores)
+    for (const { request, address, save } of stores) {
+      await request.store.complete?.(request, address)
+      save(await seededRecord(request))
+    }
+  }
+  markWhole(stores.map(({ request }) => request))
+}
+
+async function migrateAndCompare(kept: KeptStore, stack: ServedData): Promise<Differences | undefined> {
+  const { request, address, data, save } = kept
+  const { store } = request
   if (data.isToolCutOff) await store.endStatements?.(address)
   /** The entries without those whose commit was announced but never happened. */
   const settled = async <T extends { transaction?: string }>(entries: T[] = []): Promise<T[]> => {
@@ -57,15 +99,16 @@ export async function completeData(
   const review = await reviewMigrations(request, data)
   // Whatever ends this job from here on, the comparison is still owed.
   if (review.needsComparing) save({ compared: '' })
-  await migrate(request, { address, data, save }, review).catch(async (error) => {
+  await migrate(kept, review).catch(async (error) => {
     if (codeOf(error) !== 'step-failed' || factsOf(error).hint?.includes('harness reset')) throw error
     // A migration that fails on what another branch left, as a tool does that meets a revision it lacks, is not at fault.
-    const [extra] = (await compareWithBranch({ ...request, progress: silent }, stack, review)).extra
+    const [extra] = (await compareWithBranch({ request: { ...request, progress: silent }, address }, stack, review))
+      .extra
     const hint = `This data has more than the branch builds, such as ${extra}. If that is the cause, replace the data with harness reset`
     throw extra ? new HarnessError({ ...factsOf(error), hint }) : error
   })
   const mayDiffer = review.needsComparing || review.held || review.extra.length > 0
-  const differences = mayDiffer ? await compareWithBranch(request, stack, review) : undefined
+  const differences = mayDiffer ? await compareWithBranch(kept, stack, review) : undefined
   save({ compared: review.key, differences: differences && isAny(differences) ? differences : undefined })
   return data.differences
 }

@@ -3,7 +3,7 @@ import type { DigestedStep } from '../steps/recipe.ts'
 import { runStep } from '../steps/run.ts'
 import type { Kept } from '../steps/sql-file.ts'
 import { runsCode } from '../steps/step.ts'
-import type { Address, CopyRequest } from '../store.ts'
+import type { CopyRequest, OpenStore, Target } from '../store.ts'
 import { compareHistory, contentOf, entryOf, type Applied, type Comparison } from './history.ts'
 import type { DataRecord } from './record.ts'
 import { reviewToolFiles, toolFilesOf } from './tool-files.ts'
@@ -20,8 +20,8 @@ export interface Review extends Comparison {
   held?: string
 }
 
-interface OpenData {
-  address: Address
+/** One of a stack's own stores, with its server running. */
+export interface KeptStore extends OpenStore, Pick<Target, 'variables'> {
   data: DataRecord
   /** Changes `data`, and the record on disk. */
   save: (changes: Partial<DataRecord>) => void
@@ -55,7 +55,7 @@ export function migrationsKey(
 }
 
 /** Takes kept data forward, and adds to `review` what it learns of the data's history. */
-export async function migrate(request: CopyRequest, { address, data, save }: OpenData, review: Review): Promise<void> {
+export async function migrate({ request, address, variables, data, save }: KeptStore, review: Review): Promise<void> {
   const { root } = request.project.worktree
   const history = new Set(data.applied)
   const tool = review.migrations.find(runsCode)
@@ -86,7 +86,7 @@ export async function migrate(request: CopyRequest, { address, data, save }: Ope
     if (isAhead && entry && runsCode(step)) note()
     else if (review.pending.includes(step)) {
       const kept: Kept = { beforeCommit: note, parts: data.parts ?? [], saveParts: (parts) => save({ parts }) }
-      await runStep(request, step, { address, kept })
+      await runStep(request, step, { address, variables, kept })
       note()
     } else if (entry) {
       // It takes its new name. If it was edited, the entry goes on describing the version that ran.

@@ -1,11 +1,12 @@
 import { existsSync } from 'node:fs'
-import { join } from 'node:path'
+import { basename, join } from 'node:path'
+import { DATABASE, type Database } from '../../config/project.ts'
 import { HarnessError } from '../../errors/error.ts'
 import { unless } from '../../errors/expected.ts'
+import { entriesOf } from '../../home/paths.ts'
 import { readRecord, writeRecord } from '../../home/records.ts'
-import type { NamedStore } from '../choose.ts'
 import type { FilePart } from '../steps/sql-file.ts'
-import type { Stage } from '../store.ts'
+import type { NamedStore, Stage } from '../store.ts'
 import type { Differences } from './differences.ts'
 import type { Applied } from './history.ts'
 import type { ToolFiles } from './tool-files.ts'
@@ -14,10 +15,12 @@ import type { ToolFiles } from './tool-files.ts'
 export interface DataRecord {
   /** In words, such as `a SQLite file`. */
   place: string
-  /** Until it is `whole`, anything there may be replaced. */
-  stage: Stage
-  /** The engine's own. */
+  /** Until it is `whole`, anything there may be replaced. The stores of one seeding become that together. */
+  stage: Stage | 'whole'
+  /** The engine's own. The databases on one server have the same. */
   details: object
+  /** Its name on that server, unless it was the first there. */
+  guest?: string
   /** The migrations that it has had. */
   applied: Applied[]
   /** How far it has got with files that commit more than once. */
@@ -40,29 +43,39 @@ interface FirstFormat {
 const FORMAT = 2
 
 /** Whole data that the config no longer describes is refused, and left as it is. */
-export function readData(runtimeDir: string, { name, engine, database }: NamedStore): DataRecord | undefined {
-  const file = recordPath(runtimeDir, name)
+export function readData(runtimeDir: string, { engine, database }: NamedStore): DataRecord | undefined {
+  const file = recordPath(runtimeDir, database)
   const data = readIfSound(file)
-  // An engine with many files keeps them in a folder of its name.
-  if (!data && [file, join(runtimeDir, database.engine)].some((path) => existsSync(path)) && name !== 'files') {
+  // A private server keeps its files in a folder of its engine's name.
+  const hasStrayFiles = (): boolean =>
+    engine.hasOwnServer(database) &&
+    existsSync(join(runtimeDir, database.engine)) &&
+    !recordsIn(runtimeDir).some(({ place }) => place === engine.placeOf(database))
+  if (!data && database.id !== 'files' && (existsSync(file) || hasStrayFiles())) {
     const message = `${file} is missing or damaged, so the data beside it can't be used`
     throw new HarnessError({ code: 'data-mismatch', message, hint: 'To start over from the seed, run harness reset' })
   }
   if (data?.stage !== 'whole' || data.place === engine.placeOf(database)) return data
   throw new HarnessError({
     code: 'config',
-    message: `This worktree's data is in ${data.place}, but the config now asks for ${engine.placeOf(database)}`,
+    message: `This worktree's ${database.id === DATABASE ? 'data' : `database ${database.id}`} is in ${data.place}, but the config now asks for ${engine.placeOf(database)}`,
     hint: 'Change the config back, or to replace the data, run harness reset',
   })
 }
 
-export function writeData(runtimeDir: string, { name }: NamedStore, data: DataRecord): DataRecord {
-  writeRecord(recordPath(runtimeDir, name), data, FORMAT)
+export function writeData(runtimeDir: string, { database }: NamedStore, data: DataRecord): DataRecord {
+  writeRecord(recordPath(runtimeDir, database), data, FORMAT)
   return data
 }
 
 export function hasDatabase(runtimeDir: string): boolean {
-  return readIfSound(recordPath(runtimeDir, 'database'))?.stage === 'whole'
+  return recordsIn(runtimeDir).some(({ stage }) => stage === 'whole')
+}
+
+/** Those of all its databases, including any that the config no longer has. */
+export function recordsIn(runtimeDir: string): DataRecord[] {
+  const files = entriesOf(runtimeDir).filter((file) => /^harness-database(-.+)?\.json$/.test(basename(file)))
+  return files.flatMap((file) => readIfSound(file) ?? [])
 }
 
 function readIfSound(file: string): DataRecord | undefined {
@@ -73,6 +86,6 @@ function readIfSound(file: string): DataRecord | undefined {
   return { place, details, applied, stage: history ? 'whole' : 'empty' }
 }
 
-function recordPath(runtimeDir: string, name: string): string {
-  return join(runtimeDir, `harness-${name}.json`)
+function recordPath(runtimeDir: string, { id, key }: Database): string {
+  return join(runtimeDir, key === DATABASE ? `harness-${id}.json` : `harness-${DATABASE}-${id}.json`)
 }

@@ -20,7 +20,7 @@ export function seedOfData(runtimeDir: string, project: Project, asked?: string)
     })
   }
   // The data outlives its seed's removal from the config. The steps may have been for a database that has gone too.
-  const removed = kept && { ...kept, steps: project.database ? kept.steps : [] }
+  const removed = kept && { ...kept, steps: project.databases.length > 0 ? kept.steps : [] }
   return project.seeds.find(({ name }) => name === kept?.name) ?? removed
 }
 

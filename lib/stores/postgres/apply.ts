@@ -64,7 +64,7 @@ export function runFile(request: CopyRequest, step: Step, { address, kept }: Tar
       await (kept ? runOnce(client, file, [...statements], kept) : runAll(client, file, statements))
       if (client.getTransactionStatus() !== 'I') throw unfinishedError(file)
     } catch (error) {
-      throw (await ending) ? timeoutError(step, timeout) : error
+      throw (await ending) ? timeoutError(step, request.database) : error
     } finally {
       cancel()
     }

@@ -15,10 +15,10 @@ export function serverUrl(request: CopyRequest): string {
   const { project, database } = request
   const variables = request.environment({})
   const reject = (problem: string, hint: string): never => {
-    throw new HarnessError({ code: 'config', message: `${project.file}: database.url ${problem}`, hint })
+    throw new HarnessError({ code: 'config', message: `${project.file}: ${database.key}.url ${problem}`, hint })
   }
   const example = 'postgres://user:password@127.0.0.1:5432/postgres'
-  const text = expand('database.url', database.url ?? '', variables).trim()
+  const text = expand(`${database.key}.url`, database.url ?? '', variables).trim()
   if (!/^postgres(ql)?:\/\//.test(text) || !URL.canParse(text) || /%(?![\da-f]{2})/i.test(text))
     reject('is not a Postgres URL', `Write it like ${example}, with any "%", "#" or "/" in the password encoded`)
   if (database.needs.length > 0 && !database.url?.includes('${'))
@@ -41,7 +41,7 @@ export async function requireVersion({ database }: CopyRequest, server: string):
   throw new HarnessError({
     code: 'config',
     message: `The server at ${serverName(server)} runs Postgres ${major}, not ${database.version ?? `${OLDEST_MAJOR} or later`}`,
-    hint: 'Point database.url at another server, or change database.version',
+    hint: `Point ${database.key}.url at another server, or change ${database.key}.version`,
   })
 }
 
@@ -49,7 +49,7 @@ export async function requireVersion({ database }: CopyRequest, server: string):
 export async function templateBuilder(request: CopyRequest, server: string): Promise<Builder<Pick<Template, 'name'>>> {
   return {
     version: ['postgres', await requireVersion(request, server), serverName(server), new URL(server).username],
-    keeps: 'postgres-holding',
+    keeps: ['postgres-holding'],
     isWhole: ({ name }) => administer(server, (client) => exists(client, { type: 'DATABASE', name })),
     async build({ scope: { dir, owner }, seed }) {
       const name = `harness_seed_${newNonce()}`

@@ -1,13 +1,12 @@
 import { join } from 'node:path'
 import { HarnessError } from '../../errors/error.ts'
 import { expecting } from '../../errors/expected.ts'
-import { blank } from '../snapshots/snapshot.ts'
 import type { CopyRequest, Keeper } from '../store.ts'
 import type { PostgresAddress } from './address.ts'
 import { findBinaries, installCommand, requireBinaries, type Binaries } from './binaries.ts'
 import { checkLaunch, clusterUrl, newPassword, READY_LINE, serverLaunch, START_HINTS } from './cluster.ts'
 import { clearAfterCrash, recordSegment } from './segment.ts'
-import { CLUSTER_FOLDER, copyCluster, type Login } from './snapshot.ts'
+import { CLUSTER_FOLDER, copyCluster, withBlankCluster, type Login } from './snapshot.ts'
 
 interface Details {
   cluster: Login & { major: number }
@@ -19,13 +18,14 @@ interface Details {
 
 /** A stack's own cluster, which the supervisor runs like a service. */
 export const keeper: Keeper<PostgresAddress, Details> = {
-  async create(request) {
-    const { project, database, name } = request
+  async create(request, snapshot) {
+    const { project, database, name, runtimeDir } = request
     const binaries = requireBinaries(project.worktree.root, database.version)
-    const seeded = database.isolation === 'database' ? await copyCluster(request, binaries, request) : undefined
-    const login = seeded ?? (await copyCluster(blank(request), binaries, request))
+    const login = snapshot
+      ? copyCluster(snapshot, runtimeDir)
+      : await withBlankCluster(request, (blank) => copyCluster(blank, runtimeDir))
     const cluster = { database: login.database, password: newPassword(), major: binaries.major }
-    return { details: { cluster, name, firstPassword: login.password }, stage: seeded ? 'copied' : 'empty' }
+    return { details: { cluster, name, firstPassword: login.password }, stage: snapshot ? 'copied' : 'empty' }
   },
 
   async finish(request, address, { cluster, name, firstPassword = '' }) {
@@ -40,11 +40,11 @@ export const keeper: Keeper<PostgresAddress, Details> = {
     if (address.schema) await (await import('./copies.ts')).makeEmpty({ ...request, name }, server)
   },
 
-  async exists({ database: { version } }, { cluster: { major } }) {
+  async exists({ database: { key, version } }, { cluster: { major } }) {
     if (version === undefined || version === major) return true
     throw new HarnessError({
       code: 'config',
-      message: `This worktree's data was written by Postgres ${major}, but database.version is ${version}`,
+      message: `This worktree's data was written by Postgres ${major}, but ${key}.version is ${version}`,
       hint: 'Change that back, or to replace the data, run harness reset',
     })
   },

@@ -15,11 +15,11 @@ interface Details {
 
 /** A stack's database or schema on the server that `database.url` names. */
 export const keeper: Keeper<PostgresAddress, Details> = {
-  async create(request) {
+  async create(request, snapshot) {
     const server = serverUrl(request)
     if (isService(request)) return { details: { name: request.name }, stage: 'empty' }
-    const cloned = await cloneOnExisting(request, server)
-    return { details: { name: request.name, server: placeOf(server) }, stage: cloned ? 'whole' : 'empty' }
+    if (snapshot) await cloneOnExisting(request, snapshot)
+    return { details: { name: request.name, server: placeOf(server) }, stage: snapshot ? 'seeded' : 'empty' }
   },
 
   async finish(request, _address, { name }) {
@@ -34,7 +34,7 @@ export const keeper: Keeper<PostgresAddress, Details> = {
     if (!earlier || (earlier === placeOf(server) && !isService(request))) return false
     throw new HarnessError({
       code: 'config',
-      message: `This worktree's data is at ${earlier}, but database.url now names another server`,
+      message: `This worktree's data is at ${earlier}, but ${request.database.key}.url now names another server`,
       hint: 'Change it back, or to replace the data, run harness reset',
     })
   },

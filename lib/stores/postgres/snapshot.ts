@@ -1,16 +1,18 @@
 import { join } from 'node:path'
 import { removeTree } from '../../home/paths.ts'
-import { slug } from '../../worktree/identity.ts'
 import { copyTree } from '../copy-tree.ts'
-import { blank, withSnapshot, type Builder, type FromSnapshot } from '../snapshots/snapshot.ts'
+import { withBlankSnapshot, type Builder, type Snapshot } from '../snapshots/snapshot.ts'
 import type { CopyRequest } from '../store.ts'
 import { ACCOUNT } from './account.ts'
-import { addressOn } from './address.ts'
-import type { Binaries } from './binaries.ts'
+import { addressOn, databaseName } from './address.ts'
+import { requireBinaries, type Binaries } from './binaries.ts'
 import { clusterUrl, initCluster, LOCALE, newPassword, startThrowaway } from './cluster.ts'
 
 /** The folder of a cluster, in a snapshot and in a runtime directory. */
 export const CLUSTER_FOLDER = 'postgres'
+
+const SEEDED = `SELECT datname AS name FROM pg_database
+  WHERE datallowconn AND NOT datistemplate AND (datname <> 'postgres' OR datname = $1)`
 
 /** The way into a snapshot's cluster. Every copy starts with this password, and has to change it. */
 export interface Login {
@@ -18,21 +20,31 @@ export interface Login {
   database: string
 }
 
-/** Copies the seed's cluster and files into those folders. */
-export function copyCluster<Request extends CopyRequest>(
-  request: Request,
-  binaries: Binaries,
-  { runtimeDir, dataDir }: Pick<CopyRequest, 'runtimeDir' | 'dataDir'>,
-): Promise<FromSnapshot<Request, Login & { expires: number | undefined }>> {
-  return withSnapshot(request, clusterBuilder(request, binaries), ({ dir, details, expires, dataDir: files }) => {
-    removeTree(join(runtimeDir, CLUSTER_FOLDER))
-    copyTree(join(dir, CLUSTER_FOLDER), join(runtimeDir, CLUSTER_FOLDER), ACCOUNT)
-    copyTree(files, dataDir)
-    return { ...details, expires }
-  })
+/** A server that is one of a stack's services keeps no snapshots, and Postgres can't clone a schema. */
+export async function builderOf(request: CopyRequest): Promise<Builder<object> | undefined> {
+  const { url, needs, isolation } = request.database
+  if (needs.length > 0 || isolation === 'schema') return undefined
+  if (!url) return clusterBuilder(request)
+  const { serverUrl, templateBuilder } = await import('./existing.ts')
+  return templateBuilder(request, serverUrl(request))
 }
 
-export function clusterBuilder(request: CopyRequest, binaries: Binaries): Builder<Login> {
+/** Runs `use` on the snapshot of a cluster with an empty database. */
+export function withBlankCluster<T>(
+  request: CopyRequest,
+  use: (snapshot: Snapshot<object>) => T | Promise<T>,
+): Promise<T> {
+  return withBlankSnapshot(request, clusterBuilder(request), use)
+}
+
+export function copyCluster({ dir, details }: Snapshot<object>, runtimeDir: string): Login {
+  removeTree(join(runtimeDir, CLUSTER_FOLDER))
+  copyTree(join(dir, CLUSTER_FOLDER), join(runtimeDir, CLUSTER_FOLDER), ACCOUNT)
+  return details as Login
+}
+
+function clusterBuilder(request: CopyRequest): Builder<Login> {
+  const binaries = requireBinaries(request.project.worktree.root, request.database.version)
   const database = databaseName(request)
   return {
     version: ['postgres', binaries.version, binaries.source, LOCALE, ACCOUNT, database],
@@ -41,21 +53,18 @@ export function clusterBuilder(request: CopyRequest, binaries: Binaries): Builde
       request.progress.waiting('a new Postgres cluster')
       const password = await newCluster(request, binaries, cluster)
       const server = clusterUrl(await startThrowaway(scope, 'postgres', binaries, cluster), password)
-      const { administer } = await import('./connect.ts')
-      if (database !== 'postgres')
-        await administer(server, (client) => client.query(`CREATE DATABASE ${client.escapeIdentifier(database)}`))
+      const [{ administer }, { createOwn }] = await Promise.all([import('./connect.ts'), import('./templates.ts')])
       const address = addressOn(server, database)
+      await createOwn(request.database, address.url)
       await seed(address)
+      const { rows } = await administer(server, (client) => client.query<{ name: string }>(SEEDED, [database]))
       // Otherwise every copy would have to gather the statistics and write the hint bits.
-      await administer(address.url, (client) => client.query('VACUUM (ANALYZE)'))
+      for (const { name } of rows)
+        await administer(addressOn(server, name).url, (client) => client.query('VACUUM (ANALYZE)'))
       await scope.end(['postgres'])
       return { password, database }
     },
   }
-}
-
-export function databaseName({ database, project }: CopyRequest): string {
-  return database.name ?? (slug(project.name).replaceAll('-', '_').slice(0, 63) || 'app')
 }
 
 /** initdb is most of a small seed's build, so its result is a snapshot too. Returns the password. */
@@ -68,7 +77,7 @@ function newCluster(request: CopyRequest, binaries: Binaries, cluster: string): 
       return { password }
     },
   }
-  return withSnapshot(blank(request), builder, ({ dir, details }) => {
+  return withBlankSnapshot(request, builder, ({ dir, details }) => {
     copyTree(join(dir, CLUSTER_FOLDER), cluster, ACCOUNT)
     return details.password
   })

@@ -1,5 +1,5 @@
 import type { DatabaseStore } from '../store.ts'
-import { variablesOf } from './address.ts'
+import { addressOn, databaseName, variablesOf } from './address.ts'
 import { requireBinaries } from './binaries.ts'
 import type { ServerCopy } from './copies.ts'
 
@@ -7,8 +7,16 @@ import type { ServerCopy } from './copies.ts'
 
 export const store: DatabaseStore<ServerCopy> = {
   variablesOf,
-  prepare: async (request) => (await import('./copies.ts')).prepare(request),
-  copy: async (request) => (await import('./copies.ts')).copy(request),
+  builderOf: async (request) => (await import('./snapshot.ts')).builderOf(request),
+  copy: async (...args) => (await import('./copies.ts')).copy(...args),
+  makeEmpty: async (request) => (await import('./copies.ts')).emptyCopy(request),
+  clone: async (request) => (await import('./copies.ts')).cloneOnService(request),
+  complete: async (...args) => (await import('./copies.ts')).complete(...args),
+  guests: {
+    nameOf: databaseName,
+    addressOf: ({ name, first }) => addressOn(first.url, name),
+    create: async (request, { url }) => (await import('./templates.ts')).createOwn(request.database, url),
+  },
   drop: async (address, ownerDir) => (await import('./copies.ts')).dropCopy(address, ownerDir),
   keeperOf: async ({ url }) => (await (url ? import('./kept-on-server.ts') : import('./kept-cluster.ts'))).keeper,
   hasCommitted: async (address, id) => (await import('./apply.ts')).hasCommitted(address, id),

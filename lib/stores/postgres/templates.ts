@@ -1,5 +1,6 @@
 import { escapeIdentifier, escapeLiteral, type Client } from 'pg'
-import { addressOn } from './address.ts'
+import type { Database } from '../../config/project.ts'
+import { addressOn, databaseIn } from './address.ts'
 import { expecting } from '../../errors/expected.ts'
 import { administer, lockName, majorOf } from './connect.ts'
 import { drop, exists, mark } from './resource.ts'
@@ -21,6 +22,15 @@ export async function seal(client: Client, name: string): Promise<void> {
   await client.query(`ALTER DATABASE ${escapeIdentifier(name)} ALLOW_CONNECTIONS false`)
   const { rows } = await client.query<{ pid: number }>('SELECT pid FROM pg_stat_activity WHERE datname = $1', [name])
   for (const { pid } of rows) await client.query('SELECT pg_terminate_backend($1)', [pid]).catch(expecting(['42501']))
+}
+
+/** Makes the database that `url` names on a private cluster, unless it is there. */
+export function createOwn(_database: Database, url: string): Promise<void> {
+  const name = databaseIn(url)
+  return administer(addressOn(url, 'template1').url, async (client) => {
+    if (await exists(client, { type: 'DATABASE', name })) return
+    await client.query(`CREATE DATABASE ${escapeIdentifier(name)} TEMPLATE template0`)
+  })
 }
 
 /** `owner` is a folder, for the mark. */

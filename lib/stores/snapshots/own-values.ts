@@ -2,7 +2,7 @@ import { createReadStream, readdirSync, readFileSync, readlinkSync, statSync } f
 import { basename, dirname, join, resolve } from 'node:path'
 import { scriptsBehind } from '../../config/package-scripts.ts'
 import { runsCode } from '../steps/step.ts'
-import type { Address, CopyRequest, OwnValues } from '../store.ts'
+import type { CopyRequest, OpenStore, OwnValues } from '../store.ts'
 
 /** A number below this is too common in data to be taken for a port when it stands alone. */
 const LOWEST_TELLING_PORT = 10_000
@@ -13,14 +13,24 @@ const LARGEST_PROGRAM = 10_000_000
 const CONTROLS = 40
 
 /** What the draft of a snapshot holds of the stack that built it, in words such as `address`. */
-export async function findOwnValue(request: CopyRequest, address: Address, draft: string): Promise<string | undefined> {
-  const { store, ownValues } = request
+export async function findOwnValue(
+  request: CopyRequest,
+  stores: OpenStore[],
+  draft: string,
+): Promise<string | undefined> {
+  const { ownValues } = request
   // The steps were given the draft as their runtime directory. The name of the folder above it is unique.
   const path = basename(dirname(draft))
-  const texts = { ...ownValues.texts, ...(address.url && { [address.url]: 'address' }), [path]: 'path' }
+  const urls = stores.flatMap(({ address: { url } }) => (url ? [[url, 'address']] : []))
+  const texts = { ...ownValues.texts, ...Object.fromEntries(urls), [path]: 'path' }
   const search = new Search({ texts, ports: ownValues.ports })
-  for (const { definition } of (await store.schemaOf?.(address)) ?? []) search.read(`${definition}\n`)
-  await store.dump?.(address, (text) => search.read(text))
+  for (const {
+    request: { store },
+    address,
+  } of stores) {
+    for (const { definition } of (await store.schemaOf?.(address)) ?? []) search.read(`${definition}\n`)
+    await store.dump?.(address, (text) => search.read(text))
+  }
   await readFiles(join(draft, 'data'), search)
   return search.found() ?? namedVariable(request)
 }

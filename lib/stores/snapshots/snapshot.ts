@@ -9,31 +9,32 @@ import { withRun } from '../../ownership/run.ts'
 import type { Scope } from '../../ownership/scope.ts'
 import { keyOf } from '../../worktree/digests.ts'
 import { sharedHost } from '../host.ts'
+import type { Recipe } from '../steps/recipe.ts'
 import { runRecipe } from '../steps/run.ts'
 import { runsCode } from '../steps/step.ts'
-import type { Address, CopyRequest } from '../store.ts'
+import type { Address, CopyRequest, OpenStore } from '../store.ts'
 import { dependsOnTime, expiryOf } from './expiry.ts'
 import { discardSnapshot, evictSnapshots, SNAPSHOT_RECORD, snapshotsDir } from './folder.ts'
 import { findOwnValue } from './own-values.ts'
 
 /** How one engine builds a snapshot. `Details` is what it needs to know about one later. */
-export interface Builder<Details> {
+export interface Builder<Details, Empty = Address> {
   /** What the snapshot depends on besides its recipe, such as the engine's version. */
   version: unknown[]
-  build(draft: Draft): Promise<Details>
-  /** The kind of the resources, among those that it records in the draft's scope, that are part of the snapshot. */
-  keeps?: string
+  build(draft: Draft<Empty>): Promise<Details>
+  /** The kinds of the resources, among those that it records in the draft's scope, that are part of the snapshot. */
+  keeps?: string[]
   /** Whether the part that lives outside the folder is still there. */
   isWhole?(details: Details): Promise<boolean>
 }
 
-export interface Draft {
-  /** The folder to fill. */
+export interface Draft<Empty = Address> {
+  /** The folder to fill. Other stores fill it too. */
   dir: string
   /** Ends with the build. */
   scope: Scope
   /** Runs the steps on an empty database. */
-  seed: (address: Address) => Promise<void>
+  seed: (empty: Empty) => Promise<void>
 }
 
 export interface Snapshot<Details> {
@@ -41,6 +42,10 @@ export interface Snapshot<Details> {
   /** The seed's `HARNESS_DATA_DIR`. */
   dataDir: string
   details: Details
+  /** The names of the guests on its server. */
+  guests: string[]
+  /** Epoch milliseconds. With `dir`, it tells one build from another. */
+  built: number
   /** Epoch milliseconds. Only a snapshot that depends on the time has it. */
   expires?: number
 }
@@ -52,23 +57,26 @@ interface SnapshotRecord<Details> {
   expires?: number
 }
 
-/** A request for a store on which no step has run. That holds nothing of any stack's, so it always has a snapshot. */
-export type BlankRequest = CopyRequest & { isBlank: true }
-
-export function blank(request: CopyRequest): BlankRequest {
-  const recipe = { migrations: [], steps: [], key: 'blank', reusable: true }
-  return { ...request, isBlank: true, recipe: async () => recipe }
-}
-
-/** A seed that stores its stack's own address, path or secret has no snapshot, and so gives `undefined`. */
-export type FromSnapshot<Request, T> = Request extends BlankRequest ? T : T | undefined
-
-/** Runs `use` on a whole snapshot, built first if need be. Nothing evicts it meanwhile. */
-export async function withSnapshot<Details extends object, T, Request extends CopyRequest = CopyRequest>(
-  request: Request,
+/** A store on which no step has run holds nothing of any stack's, so it always has a snapshot. */
+export function withBlankSnapshot<Details extends object, T>(
+  request: CopyRequest,
   builder: Builder<Details>,
   use: (snapshot: Snapshot<Details>) => T | Promise<T>,
-): Promise<FromSnapshot<Request, T>> {
+): Promise<T> {
+  const recipe = async (): Promise<Recipe> => ({ migrations: [], steps: [], key: 'blank', reusable: true })
+  const build = (draft: Draft<OpenStore[]>): Promise<Details> => builder.build({ ...draft, seed: async () => {} })
+  return withSnapshot({ ...request, recipe }, { ...builder, build }, use) as Promise<T>
+}
+
+/**
+ * Runs `use` on a whole snapshot, built first if need be. Nothing evicts it meanwhile. A seed that stores its stack's
+ * own address, path or secret has no snapshot, and so gives `undefined`.
+ */
+export async function withSnapshot<Details extends object, T>(
+  request: CopyRequest,
+  builder: Builder<Details, OpenStore[]>,
+  use: (snapshot: Snapshot<Details>) => T | Promise<T>,
+): Promise<T | undefined> {
   const recipe = await request.recipe()
   const folder = recipe.reusable ? snapshotsDir(request.project.worktree) : join(request.host().dir, 'snapshots')
   const dir = join(folder, keyOf([recipe.key, builder.version]))
@@ -79,19 +87,19 @@ export async function withSnapshot<Details extends object, T, Request extends Co
     async () => {
       const found = await usableRecord(dir, builder, request)
       isNew = !found
-      const { details, expires } =
+      const { details, built, expires } =
         found ?? (await withRun(request.project, (scope) => build(request, builder, dir, scope)))
       utimesSync(dir, new Date(), new Date())
-      return details && use({ dir, dataDir: join(dir, 'data'), details, expires })
+      return details && use({ dir, dataDir: join(dir, 'data'), details, guests: [], built, expires })
     },
   )
   if (isNew && recipe.reusable) await evictSnapshots(folder)
-  return result as FromSnapshot<Request, T>
+  return result
 }
 
 async function usableRecord<Details>(
   dir: string,
-  builder: Builder<Details>,
+  builder: Builder<Details, OpenStore[]>,
   { renew }: CopyRequest,
 ): Promise<SnapshotRecord<Details> | undefined> {
   const record = unless(UNREADABLE, () => readRecord<SnapshotRecord<Details>>(join(dir, SNAPSHOT_RECORD), ['built']))
@@ -102,7 +110,7 @@ async function usableRecord<Details>(
 /** The draft is in the scope's folder, so a build that fails or is killed leaves nothing. */
 async function build<Details extends object>(
   request: CopyRequest,
-  builder: Builder<Details>,
+  builder: Builder<Details, OpenStore[]>,
   dir: string,
   scope: Scope,
 ): Promise<SnapshotRecord<Details>> {
@@ -116,10 +124,10 @@ async function build<Details extends object>(
   const expires = dependsOnTime(request.project.worktree.root, steps) ? expiryOf(built) : undefined
   const draft = dirname(privateDir(scope.dir, 'draft', 'data'))
   let stored: string | undefined
-  const seed = async (address: Address): Promise<void> => {
-    await runRecipe(request, { address, dir: draft })
+  const seed = async (stores: OpenStore[]): Promise<void> => {
+    await runRecipe(stores, draft)
     // Only a program is given any variables.
-    if (steps.some(runsCode)) stored = await findOwnValue(request, address, draft)
+    if (steps.some(runsCode)) stored = await findOwnValue(request, stores, draft)
   }
   const details = await builder.build({ dir: draft, scope, seed })
   await discardSnapshot(dir)
@@ -134,7 +142,7 @@ async function build<Details extends object>(
   // If its files changed meanwhile, no key describes it. Without a record, it serves this once.
   const hasChanged = steps.length > 0 && recipe.reusable && (await request.recipe('again')).key !== recipe.key
   if (!hasChanged) writeRecord(join(draft, SNAPSHOT_RECORD), record)
-  const resources = recordedResources(scope.dir).filter(([, { kind }]) => kind === builder.keeps)
+  const resources = recordedResources(scope.dir).filter(([, { kind }]) => builder.keeps?.includes(kind))
   for (const [name, resource] of resources) recordResource(recipe.reusable ? draft : request.host().dir, name, resource)
   privateDir(dirname(dir))
   renameSync(draft, dir)

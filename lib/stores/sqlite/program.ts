@@ -2,7 +2,6 @@ import { spawnSync } from 'node:child_process'
 import { closeSync, openSync, rmSync, writeFileSync } from 'node:fs'
 import { codeOf, HarnessError } from '../../errors/error.ts'
 import { sqlError, unfinishedError, type SqlFile } from '../steps/sql-file.ts'
-import { timeoutError } from '../steps/step.ts'
 
 export interface RunOptions {
   /** Statements to run first, on one line. */
@@ -25,7 +24,7 @@ export function runWithProgram(file: string, sql: SqlFile, module: string, { set
   })
   closeSync(input)
   if (status === 0) return
-  if (timeout && codeOf(error) === 'ETIMEDOUT') throw timeoutError({ kind: 'sql', name: sql.name }, timeout)
+  if (codeOf(error) === 'ETIMEDOUT') throw error
   if (error) {
     throw new HarnessError({
       code: 'step-failed',

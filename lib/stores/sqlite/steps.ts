@@ -3,7 +3,6 @@ import { runInNewContext } from 'node:vm'
 import { codeOf } from '../../errors/error.ts'
 import { removeTree } from '../../home/paths.ts'
 import { runProgram } from '../steps/program.ts'
-import type { Recipe } from '../steps/recipe.ts'
 import { readSqlFile } from '../steps/sql-file.ts'
 import { timeoutError, type Step } from '../steps/step.ts'
 import type { Address, CopyRequest, Target } from '../store.ts'
@@ -13,14 +12,6 @@ const SHAPE = `
   SELECT s.type || ' ' || s.name || ' ' || coalesce(c.name, '') AS part
   FROM sqlite_schema s LEFT JOIN pragma_table_info(iif(s.rootpage, s.name, '')) c ON s.type = 'table'
   WHERE s.name NOT LIKE 'sqlite!_%' ESCAPE '!'`
-
-/** A fixture that opens the seed comes before the migrations, and gets only those that it lacks. */
-export function* inOrder({ project }: CopyRequest, { migrations, steps }: Recipe, file: string): Iterable<Step> {
-  const [first, ...rest] = steps
-  if (first?.kind !== 'fixture') return yield* [...migrations, ...steps]
-  yield first
-  yield* [...migrationsAfterFixture(project.worktree.root, file, migrations), ...rest]
-}
 
 export async function runStep(
   request: CopyRequest,
@@ -37,7 +28,9 @@ export async function runStep(
     // The driver is synchronous, so no timer could fire. V8 itself can interrupt it.
     runInNewContext('apply()', { apply }, { timeout: Math.ceil(timeout * 1000) })
   } catch (error) {
-    throw codeOf(error) === 'ERR_SCRIPT_EXECUTION_TIMEOUT' ? timeoutError(step, timeout) : error
+    throw ['ERR_SCRIPT_EXECUTION_TIMEOUT', 'ETIMEDOUT'].includes(codeOf(error) ?? '')
+      ? timeoutError(step, request.database)
+      : error
   }
 }
 
@@ -45,7 +38,7 @@ export async function runStep(
  * The migrations that a fixture, copied to `file`, still needs. A migration tool keeps its own history. SQL files
  * have none, so they are replayed on an empty database to find the last one that leads to the fixture's schema.
  */
-function migrationsAfterFixture(root: string, file: string, migrations: Step[]): Step[] {
+export function migrationsAfterFixture(root: string, file: string, migrations: Step[]): Step[] {
   const firstOther = migrations.findIndex(({ kind }) => kind !== 'sql')
   const files = firstOther < 0 ? migrations : migrations.slice(0, firstOther)
   if (files.length === 0) return migrations

@@ -1,16 +1,18 @@
 import { existsSync, readFileSync, statSync } from 'node:fs'
 import { join } from 'node:path'
+import { DATABASE, type Database } from '../../config/project.ts'
 import { removeTree } from '../../home/paths.ts'
-import { copyFile, copyTree } from '../copy-tree.ts'
-import { withSnapshot, type Builder } from '../snapshots/snapshot.ts'
-import { runRecipe } from '../steps/run.ts'
-import type { Address, Copy, CopyRequest, DatabaseStore, Keeper } from '../store.ts'
+import { copyFile } from '../copy-tree.ts'
+import type { Builder, Snapshot } from '../snapshots/snapshot.ts'
+import type { Address, CopyRequest, DatabaseStore, Keeper } from '../store.ts'
 import { SqliteReset } from './reset.ts'
 
 // Copying a snapshot needs no driver, so the modules that load it are imported where they are used.
 
 interface SqliteAddress extends Address {
   file: string
+  /** Whether it has just been copied from a snapshot. */
+  isCopy?: boolean
 }
 
 /** The ending of the copy that a reset restores. */
@@ -20,8 +22,9 @@ export const store: DatabaseStore<SqliteAddress> = {
   // harness's SQLite doesn't share the locks of the app's.
   migratesAlone: true,
   variablesOf: ({ url, file }) => ({ DATABASE_URL: url, DATABASE_PATH: file }),
-  prepare: (request) => withSnapshot(request, builder, () => {}).then(() => true),
+  builderOf: async ({ database }) => builderFor(database),
   copy,
+  makeEmpty,
   keeperOf: async () => keeper,
   resetterOf: async (_request, { file }) => new SqliteReset(file, () => readFileSync(file + SEED)),
   runStep: async (request, step, target) => (await import('./steps.ts')).runStep(request, step, target),
@@ -30,8 +33,13 @@ export const store: DatabaseStore<SqliteAddress> = {
   dump: async ({ file }, ...args) => (await import('./contents.ts')).dump(file, ...args),
   watch: async (files) => (await import('./watch.ts')).watchFiles(files),
 
-  async *order(request, recipe, { file }) {
-    yield* (await import('./steps.ts')).inOrder(request, recipe, file)
+  migrationsAfterFixture: async ({ project }, migrations, { file }) =>
+    (await import('./steps.ts')).migrationsAfterFixture(project.worktree.root, file, migrations),
+
+  async complete({ resettable }, { url, file, isCopy }) {
+    if (!isCopy) await settle(file)
+    if (resettable) copyFile(file, file + SEED)
+    return { url, file }
   },
 
   async withClient({ file }, work) {
@@ -46,42 +54,48 @@ export const store: DatabaseStore<SqliteAddress> = {
 
 /** The file keeps the name that it was made with, until the next reset. */
 const keeper: Keeper<SqliteAddress, { name?: string }> = {
-  create: (request) => copy(request).then(() => ({ details: { name: request.database.name }, stage: 'whole' })),
-  exists: async ({ runtimeDir }, { name }) => existsSync(addressIn(runtimeDir, name).file),
-  locate: async ({ runtimeDir }, { name }) => ({ address: addressIn(runtimeDir, name) }),
-}
-
-const builder: Builder<object> = {
-  // The file format has not changed since 3.0.
-  version: ['sqlite', 3],
-  async build({ dir, seed }) {
-    await seed(addressIn(dir))
-    await settle(addressIn(dir))
-    return {}
+  async create(request, snapshot) {
+    await (snapshot ? copy(request, snapshot) : makeEmpty(request))
+    return { details: { name: request.database.name }, stage: snapshot ? 'seeded' : 'empty' }
   },
+  exists: async ({ runtimeDir, database: { id } }, { name }) => existsSync(addressIn(runtimeDir, { id, name }).file),
+  locate: async ({ runtimeDir, database: { id } }, { name }) => ({ address: addressIn(runtimeDir, { id, name }) }),
 }
 
-async function copy(request: CopyRequest): Promise<Copy<SqliteAddress>> {
-  const address = addressIn(request.runtimeDir, request.database.name)
+function builderFor({ id }: Database): Builder<object> {
+  return {
+    // The file format has not changed since 3.0.
+    version: ['sqlite', 3],
+    async build({ dir, seed }) {
+      await seed(addressIn(dir, { id }))
+      await settle(addressIn(dir, { id }).file)
+      return {}
+    },
+  }
+}
+
+async function copy(request: CopyRequest, { dir }: Snapshot<object>): Promise<SqliteAddress> {
+  const address = await makeEmpty(request)
+  copyFile(addressIn(dir, { id: request.database.id }).file, address.file)
+  return { ...address, isCopy: true }
+}
+
+async function makeEmpty({ runtimeDir, database }: CopyRequest): Promise<SqliteAddress> {
+  const address = addressIn(runtimeDir, database)
   for (const suffix of ['', '-wal', '-shm', '-journal']) removeTree(address.file + suffix)
-  const copied = await withSnapshot(request, builder, ({ dir, dataDir, expires }) => {
-    copyFile(addressIn(dir).file, address.file)
-    copyTree(dataDir, request.dataDir)
-    return { address, expires }
-  })
-  if (!copied) await runRecipe(request, { address }).then(() => settle(address))
-  if (request.resettable) copyFile(address.file, address.file + SEED)
-  return copied ?? { address }
+  return address
 }
 
 /** Leaves one file with all the rows. An empty one is given a header, which a reset needs. */
-async function settle({ file }: SqliteAddress): Promise<void> {
+async function settle(file: string): Promise<void> {
   const { copyDatabase } = await import('./file.ts')
   const isEmpty = !statSync(file, { throwIfNoEntry: false })?.size
   copyDatabase(file, file, (database) => isEmpty && database.exec('PRAGMA user_version = 0'))
 }
 
-function addressIn(dir: string, name: string = 'database'): SqliteAddress {
-  const file = join(dir, `${encodeURIComponent(name)}.sqlite`)
+/** A further database's file has its id in its name, so that it never takes the place of another's. */
+function addressIn(dir: string, { id, name }: Pick<Database, 'id' | 'name'>): SqliteAddress {
+  const parts = id === DATABASE ? [name ?? id] : [`${DATABASE}-${id}`, ...(name ? [name] : [])]
+  const file = join(dir, `${encodeURIComponent(parts.join('.'))}.sqlite`)
   return { url: `file:${file}`, file }
 }

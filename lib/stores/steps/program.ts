@@ -6,14 +6,17 @@ import { programArguments } from '../../installation.ts'
 import { withRun } from '../../ownership/run.ts'
 import { withLocalBin } from '../../process/shell.ts'
 import type { CopyRequest, Target } from '../store.ts'
+import { variablesOf } from '../variables.ts'
 import { timeoutError, type Step } from './step.ts'
 
 /** Runs a command or a script, with variables that lead to the target. */
-export async function runProgram(request: CopyRequest, step: Step, { address, dir }: Target): Promise<void> {
-  const { project, store, database } = request
+export async function runProgram(request: CopyRequest, step: Step, { address, variables, dir }: Target): Promise<void> {
+  const { project, database } = request
   const { kind, name } = step
   const { root } = project.worktree
-  const env = withLocalBin(request.environment({ ...store.variablesOf(address), ...(dir && foldersIn(dir)) }), root)
+  // An engine may have given the step an address of its own.
+  const given = { ...variables, ...variablesOf([{ request, address }]), ...(dir && foldersIn(dir)) }
+  const env = withLocalBin(request.environment(given), root)
   const program =
     kind === 'script'
       ? {
@@ -32,7 +35,7 @@ export async function runProgram(request: CopyRequest, step: Step, { address, di
     request.progress,
   )
   if (!failure) return
-  if (timedOut) throw timeoutError(step, database.timeout, tail.map(hidePasswords))
+  if (timedOut) throw timeoutError(step, database, tail.map(hidePasswords))
   // A script's runner ends its output with the place and the cause.
   const summary = kind === 'script' && tail.at(-1)?.startsWith(`${name}:`) ? tail.pop() : undefined
   throw new HarnessError({

@@ -2,15 +2,19 @@ import { resolve } from 'node:path'
 import { globSync } from 'tinyglobby'
 import { namesUsedBy } from '../../config/expand.ts'
 import { scriptsBehind } from '../../config/package-scripts.ts'
-import type { Database, Project, Seed } from '../../config/project.ts'
+import type { Project, Seed, SeedStep } from '../../config/project.ts'
 import { expecting, unless } from '../../errors/expected.ts'
 import type { Variables } from '../../process/shell.ts'
 import { digestFiles, digestOf, keyOf, stampOf } from '../../worktree/digests.ts'
 import type { Worktree } from '../../worktree/worktree.ts'
-import { resolveSteps, runsCode, type Step, type StepFiles } from './step.ts'
+import { databaseVariablesOf, storesFor } from '../choose.ts'
+import type { NamedStore } from '../store.ts'
+import { resolveSteps, runsCode, type Step } from './step.ts'
 
 /** A step, with digests of all that it is known to read. */
 export interface DigestedStep extends Step {
+  /** The id of the one that it runs on. */
+  database: string
   /** Of its own file and its inputs. */
   digest: string
   /** For a command or script: of the package scripts that it runs, and the files that it and its inputs import. */
@@ -25,6 +29,7 @@ export interface DigestedStep extends Step {
 
 /** How a seed is built. */
 export interface Recipe {
+  /** Those of all the stores, in the config's order. */
   migrations: DigestedStep[]
   steps: DigestedStep[]
   /** Equal in worktrees that would build the same data. */
@@ -35,8 +40,6 @@ export interface Recipe {
 
 export interface RecipeInputs {
   project: Project
-  database: Database
-  engine: { files: StepFiles; variables: readonly string[] }
   seed?: Seed
   /** The variables of the shell that asks. */
   inherited(): Variables
@@ -54,9 +57,11 @@ const NOT_READABLE = ['EISDIR', 'ENOTDIR', 'EACCES', 'ERR_FS_FILE_TOO_LARGE']
 const LOCKFILES = ['*.lock', '*-lock.{json,yaml}', 'bun.lockb', 'go.sum', 'requirements*.txt']
 
 export async function recipeOf(inputs: RecipeInputs): Promise<Recipe> {
-  const { database, seed } = inputs
-  const migrations = await migrationsOf(inputs)
-  const steps = seed ? await digestSteps(inputs, `seeds.${seed.name}`, seed.steps, seed.inputs) : []
+  const { project, seed } = inputs
+  const stores = storesFor(project, seed)
+  const ofEach = await Promise.all(stores.map((store) => migrationsOf(inputs, store)))
+  const migrations = ofEach.flat()
+  const steps = seed ? await digestSteps(project, stores, `seeds.${seed.name}`, seed.steps, seed.inputs) : []
   const all = [...migrations, ...steps]
   const reusable = seed?.cache !== false && all.every(({ known }) => known)
   const { root } = inputs.project.worktree
@@ -64,14 +69,22 @@ export async function recipeOf(inputs: RecipeInputs): Promise<Recipe> {
   const surroundings = all.some(runsCode) && [variablesSeenBySteps(inputs), digestFiles(root, lockfiles())]
   const restOf = async (some: DigestedStep[], globs: string[] = []): Promise<unknown> =>
     reusable && some.some(({ readsAnything }) => readsAnything) && worktreeDigest(inputs.project.worktree, globs)
-  const rest = await Promise.all([restOf(migrations, database.inputs), restOf(steps, seed?.inputs)])
-  const key = keyOf([database.engine, database.name, surroundings, seed?.name, migrations, steps, rest])
+  const ofMigrations = ofEach.map((own, index) => restOf(own, stores[index]?.database.inputs))
+  const rest = await Promise.all([...ofMigrations, restOf(steps, seed?.inputs)])
+  const places = stores.map(({ database: { id, engine, name, locale, settings } }) => [
+    id,
+    engine,
+    name,
+    locale,
+    settings,
+  ])
+  const key = keyOf([places, surroundings, seed?.name, migrations, steps, rest])
   return { migrations, steps, key, reusable }
 }
 
-export async function migrationsOf(inputs: RecipeInputs): Promise<DigestedStep[]> {
-  const { database, seed } = inputs
-  return seed?.migrate === false ? [] : digestSteps(inputs, 'database.migrate', database.migrate, database.inputs)
+export async function migrationsOf({ project, seed }: RecipeInputs, store: NamedStore): Promise<DigestedStep[]> {
+  const { key, migrate, inputs } = store.database
+  return seed?.migrate === false ? [] : digestSteps(project, [store], `${key}.migrate`, migrate, inputs)
 }
 
 /** What the config gives a command or script: `env`, the env files, and what `env` takes from the shell. */
@@ -80,24 +93,31 @@ function variablesSeenBySteps(inputs: RecipeInputs): unknown[] {
   const inherited = inputs.inherited()
   const used = Object.values(env).flatMap(namesUsedBy)
   const given = [...Object.entries(fileVariables), ...used.map((name) => [name, inherited[name]] as const)]
-  // The store's own variables replace these, so a step never sees the values that they had.
-  return [env, given.filter(([name]) => !inputs.engine.variables.includes(name))]
+  // The stores' own variables replace these, so a step never sees the values that they had.
+  const replaced = databaseVariablesOf(inputs.project)
+  return [env, given.filter(([name]) => !replaced.includes(name))]
 }
 
 async function digestSteps(
-  { project, engine }: RecipeInputs,
+  project: Project,
+  stores: NamedStore[],
   key: string,
-  texts: string[],
+  texts: SeedStep[],
   globs: string[],
 ): Promise<DigestedStep[]> {
   const { root } = project.worktree
-  const steps = resolveSteps(project, engine.files, key, texts)
+  const steps = resolveSteps(project, stores, key, texts)
   const programs = steps.filter(runsCode)
-  const ownDigests = ({ kind, name }: Step): unknown[] => {
-    const suffixes = kind === 'fixture' ? (engine.files.fixture?.suffixes ?? []) : []
+  const ownDigests = ({ kind, name, database }: (typeof steps)[number]): unknown[] => {
+    const { fixture } = stores.find((store) => store.database.id === database)?.engine.files ?? {}
+    const suffixes = kind === 'fixture' ? (fixture?.suffixes ?? []) : []
     return kind === 'command' ? [] : ['', ...suffixes].map((end) => digestOf(resolve(root, name + end)))
   }
-  const ofFile = (step: Step): DigestedStep => ({ ...step, digest: keyOf([ownDigests(step), false]), known: true })
+  const ofFile = (step: (typeof steps)[number]): DigestedStep => ({
+    ...step,
+    digest: keyOf([ownDigests(step), false]),
+    known: true,
+  })
   if (programs.length === 0) return steps.map(ofFile)
 
   const listed = globs.length > 0 ? globSync(globs, { cwd: root, dot: true, ignore: LITTER }) : []

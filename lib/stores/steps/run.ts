@@ -1,11 +1,30 @@
-import type { CopyRequest, Target } from '../store.ts'
+import type { CopyRequest, OpenStore, Target } from '../store.ts'
+import { variablesOf } from '../variables.ts'
+import type { DigestedStep } from './recipe.ts'
 import type { Step } from './step.ts'
 
-/** Takes an empty database to the seed. */
-export async function runRecipe(request: CopyRequest, target: Target): Promise<void> {
-  const recipe = await request.recipe()
-  const steps = request.store.order?.(request, recipe, target.address) ?? [...recipe.migrations, ...recipe.steps]
-  for await (const step of steps) await runStep(request, step, target)
+/** Takes empty stores to the seed. `dir` stands in for the stack's runtime directory. */
+export async function runRecipe(stores: OpenStore[], dir?: string): Promise<void> {
+  const { migrations = [], steps = [] } = (await stores[0]?.request.recipe()) ?? {}
+  const variables = variablesOf(stores)
+  const run = async (step: DigestedStep): Promise<void> => {
+    const open = stores.find(({ request }) => request.database.id === step.database)
+    if (open) await runStep(open.request, step, { address: open.address, variables, dir })
+  }
+  // Fixtures that open the seed come before the migrations, and get only those that they lack.
+  const firstOther = steps.findIndex(
+    ({ kind, database }, index) => kind !== 'fixture' || steps.findIndex((one) => one.database === database) < index,
+  )
+  const fixtures = firstOther < 0 ? steps : steps.slice(0, firstOther)
+  const had = new Set<Step>()
+  for (const fixture of fixtures) await run(fixture)
+  for (const { request, address } of stores) {
+    const isOwn = ({ database }: DigestedStep): boolean => database === request.database.id
+    const own = fixtures.some(isOwn) ? migrations.filter(isOwn) : []
+    const needed = (own.length > 0 && (await request.store.migrationsAfterFixture?.(request, own, address))) || own
+    for (const step of own) if (!needed.includes(step)) had.add(step)
+  }
+  for (const step of [...migrations, ...steps.slice(fixtures.length)]) if (!had.has(step)) await run(step)
 }
 
 export function runStep(request: CopyRequest, step: Step, target: Target): Promise<void> {

@@ -1,0 +1,84 @@
+import { byServer } from './choose.ts'
+import { copyFiles, guestNamesIn, withSeed } from './snapshots/whole-seed.ts'
+import { runRecipe } from './steps/run.ts'
+import type { Address, CopyRequest, Guest, OpenStore } from './store.ts'
+
+/** One seed in all of a stack's stores. It needn't outlast its host. */
+export interface Copy {
+  /** In the order of the requests. */
+  stores: OpenStore[]
+  /** When a copy of a seed that depends on the time is too old to hand out, in epoch milliseconds. */
+  expires?: number
+}
+
+export async function makeCopy(requests: CopyRequest[]): Promise<Copy> {
+  const { stores, expires } =
+    (await fromSource(requests)) ?? (await fromSnapshot(requests)) ?? (await fromSteps(requests))
+  const completed = stores.map(async ({ request, address }) => ({
+    request,
+    address: (await request.store.complete?.(request, address)) ?? address,
+  }))
+  const rank = ({ request }: OpenStore): number => requests.indexOf(request)
+  return { stores: (await Promise.all(completed)).sort((one, other) => rank(one) - rank(other)), expires }
+}
+
+/** Drops what a copy has outside its folder. Guests go before the database whose server they are on. */
+export async function dropCopy(stores: OpenStore[]): Promise<void> {
+  for (const { request, address } of stores.toReversed()) await request.store.drop?.(address, request.owner.dir)
+}
+
+export function addressesOf(stores: OpenStore[]): Record<string, Address> {
+  return Object.fromEntries(stores.map(({ request, address }) => [request.database.id, address]))
+}
+
+/** The stores of `requests` at addresses that another process has made. */
+export function storesAt(requests: CopyRequest[], addresses: Record<string, Address>): OpenStore[] {
+  return requests.flatMap((request) => {
+    const address = addresses[request.database.id]
+    return address ? { request, address } : []
+  })
+}
+
+/** A clone of one store could disagree with the others, so only a store that is alone is cloned. */
+async function fromSource([request, other]: CopyRequest[]): Promise<Copy | undefined> {
+  const address = request?.source && !other ? await request.store.clone?.(request) : undefined
+  return request && address && { stores: [{ request, address }] }
+}
+
+function fromSnapshot(requests: CopyRequest[]): Promise<Copy | undefined> {
+  return withSeed(requests, async (parts) => {
+    const made = parts.map(({ requests: group, snapshot }) =>
+      onServer(group, (request, guest) => request.store.copy(request, snapshot, guest)),
+    )
+    const stores = await allOf(made)
+    copyFiles(parts)
+    return { stores, expires: parts[0]?.snapshot.expires }
+  })
+}
+
+async function fromSteps(requests: CopyRequest[]): Promise<Copy> {
+  const stores = await allOf(
+    byServer(requests).map((group) => onServer(group, (request, guest) => request.store.makeEmpty(request, guest))),
+  )
+  await runRecipe(stores)
+  return { stores }
+}
+
+async function onServer(
+  group: CopyRequest[],
+  make: (request: CopyRequest, guest?: Guest) => Promise<Address>,
+): Promise<OpenStore[]> {
+  const names = guestNamesIn(group)
+  const stores: OpenStore[] = []
+  for (const [index, request] of group.entries()) {
+    const [name, first] = [names[index - 1], stores[0]?.address]
+    stores.push({ request, address: await make(request, name && first ? { name, first } : undefined) })
+  }
+  return stores
+}
+
+/** A failure waits for the other servers, so that nothing is still being started once the cleanup has begun. */
+async function allOf(made: Promise<OpenStore[]>[]): Promise<OpenStore[]> {
+  await Promise.allSettled(made)
+  return (await Promise.all(made)).flat()
+}

@@ -1,0 +1,76 @@
+import { byServer } from '../choose.ts'
+import { copyTree } from '../copy-tree.ts'
+import type { Address, CopyRequest, OpenStore } from '../store.ts'
+import { withSnapshot, type Builder, type Snapshot } from './snapshot.ts'
+
+/** The stores on one server, and their part of a seed's snapshot. */
+export interface Part {
+  requests: [CopyRequest, ...CopyRequest[]]
+  snapshot: Snapshot<object>
+}
+
+/**
+ * Runs `use` on one snapshot of all the stores, built first if need be. If any store can't have one, none does: the
+ * answer is `undefined`, and the steps have to run for each copy.
+ */
+export async function withSeed<T>(requests: CopyRequest[], use: (parts: Part[]) => Promise<T>): Promise<T | undefined> {
+  const groups = byServer(requests)
+  const builders = await Promise.all(groups.map(([first]) => first.store.builderOf(first)))
+  if (!requests[0] || !builders.every((builder) => builder !== undefined)) return undefined
+  return withSnapshot(requests[0], together(builders, groups), (whole) =>
+    use(
+      groups.map((group, index) => ({
+        requests: group,
+        snapshot: { ...whole, details: whole.details[index] ?? {}, guests: guestNamesIn(group) },
+      })),
+    ),
+  )
+}
+
+/** Copies the files that the steps wrote. Where those are all that there is, they are the store's own to copy. */
+export function copyFiles([part]: Part[]): void {
+  if (part?.requests[0].project.databases.length) copyTree(part.snapshot.dataDir, part.requests[0].dataDir)
+}
+
+/** What a new server calls its guests: all of `group` but the first. */
+export function guestNamesIn([, ...guests]: CopyRequest[]): string[] {
+  const names: string[] = []
+  for (const request of guests) names.push(request.store.guests?.nameOf(request, names) ?? request.database.id)
+  return names
+}
+
+/** Each build runs inside the one before it, so that all the stores are there while the steps run. */
+function together(builders: Builder<object>[], groups: CopyRequest[][]): Builder<object[], OpenStore[]> {
+  return {
+    version: [builders.map(({ version }) => version), groups.map(guestNamesIn)],
+    keeps: builders.flatMap(({ keeps = [] }) => keeps),
+    async isWhole(details) {
+      const answers = await Promise.all(builders.map(async (builder, index) => builder.isWhole?.(details[index] ?? {})))
+      return !answers.includes(false)
+    },
+    async build(draft) {
+      const details: object[] = []
+      const buildFrom = async (index: number, open: OpenStore[]): Promise<void> => {
+        const builder = builders[index]
+        if (!builder) return draft.seed(open)
+        const seed = async (first: Address): Promise<void> =>
+          buildFrom(index + 1, [...open, ...(await withGuests(groups[index] ?? [], first))])
+        details[index] = await builder.build({ ...draft, seed })
+      }
+      await buildFrom(0, [])
+      return details
+    },
+  }
+}
+
+async function withGuests(group: CopyRequest[], first: Address): Promise<OpenStore[]> {
+  const names = guestNamesIn(group)
+  const open: OpenStore[] = []
+  for (const [index, request] of group.entries()) {
+    const [name, { guests }] = [names[index - 1], request.store]
+    const address = name && guests ? guests.addressOf({ name, first }) : first
+    if (name) await guests?.create(request, address)
+    open.push({ request, address })
+  }
+  return open
+}
