@@ -1,15 +1,10 @@
-import { randomBytes } from 'node:crypto'
-import { chownSync, closeSync, openSync, readFileSync, statSync } from 'node:fs'
+import { chownSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import { HarnessError } from '../../errors/error.ts'
-import { quoteFailure } from '../../errors/quote.ts'
-import { newNonce } from '../../home/nonce.ts'
 import { privateDir } from '../../home/paths.ts'
 import type { Launch, Scope } from '../../ownership/scope.ts'
-import { claimPorts } from '../../ports/claim.ts'
-import { temporaryRange } from '../../ports/hash.ts'
 import { hasProc } from '../../process/system/system.ts'
-import { until } from '../../process/until.ts'
+import { startServer } from '../throwaway.ts'
 import { ACCOUNT, canUnshare, IS_ROOT, rootOnlyError } from './account.ts'
 import type { Binaries } from './binaries.ts'
 import { runnableBin } from './embedded.ts'
@@ -52,10 +47,6 @@ const THROWAWAY = [
   'max_locks_per_transaction=32',
   'max_pred_locks_per_transaction=26',
 ]
-
-export function newPassword(): string {
-  return randomBytes(18).toString('hex')
-}
 
 export function clusterUrl(port: number, password: string, database: string = 'postgres'): string {
   return `postgres://postgres:${password}@127.0.0.1:${port}/${encodeURIComponent(database)}`
@@ -101,26 +92,13 @@ export function checkLaunch(binaries: Binaries, dir: string, settings: string[] 
 }
 
 /** Starts a server that needn't survive a crash, as the group `name`. Returns its port. */
-export async function startThrowaway(scope: Scope, name: string, binaries: Binaries, dir: string): Promise<number> {
-  const claim = await claimPorts({ range: temporaryRange(newNonce()), keys: [name], pinned: {} }, { others: () => [] })
-  try {
-    const port = claim.ports.numbers[name] ?? 0
-    const log = join(scope.dir, `${name}.log`)
-    const output = openSync(log, 'w', 0o600)
-    recordSegment(scope.dir, scope.owner, { cluster: dir, check: checkLaunch(binaries, dir, THROWAWAY) }, name)
-    const child = scope.spawn(name, serverLaunch(binaries, dir, port, THROWAWAY), ['ignore', output, output])
-    closeSync(output)
-    child.unref()
-    let ending: string | undefined
-    child.on('exit', () => (ending = 'stopped')).on('error', ({ message }) => (ending = `failed (${message})`))
-    await until(() => ending ?? readFileSync(log, 'utf8').includes(READY_LINE))
-    if (ending)
-      throw startError(`Postgres ${ending} before it was ready`, quoteFailure(readFileSync(log, 'utf8')), binaries)
-    return port
-  } finally {
-    // The server's own port now keeps stacks off the block.
-    claim.release()
-  }
+export function startThrowaway(scope: Scope, name: string, binaries: Binaries, dir: string): Promise<number> {
+  recordSegment(scope.dir, scope.owner, { cluster: dir, check: checkLaunch(binaries, dir, THROWAWAY) }, name)
+  return startServer(scope, name, {
+    launchOn: (port) => serverLaunch(binaries, dir, port, THROWAWAY),
+    readyLine: READY_LINE,
+    errorFor: (problem, detail) => startError(`Postgres ${problem}`, detail, binaries),
+  })
 }
 
 function launchOf({ dir: bin, source, version }: Binaries, program: string, dir: string, args: string[]): Launch {

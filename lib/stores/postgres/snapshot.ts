@@ -3,10 +3,11 @@ import { removeTree } from '../../home/paths.ts'
 import { copyTree } from '../copy-tree.ts'
 import { withBlankSnapshot, type Builder, type Snapshot } from '../snapshots/snapshot.ts'
 import type { CopyRequest } from '../store.ts'
+import { newPassword } from '../throwaway.ts'
 import { ACCOUNT } from './account.ts'
 import { addressOn, databaseName } from './address.ts'
 import { requireBinaries, type Binaries } from './binaries.ts'
-import { clusterUrl, initCluster, LOCALE, newPassword, startThrowaway } from './cluster.ts'
+import { clusterUrl, initCluster, LOCALE, startThrowaway } from './cluster.ts'
 
 /** The folder of a cluster, in a snapshot and in a runtime directory. */
 export const CLUSTER_FOLDER = 'postgres'
