@@ -1,4 +1,3 @@
-import { createRequire } from 'node:module'
 import { join } from 'node:path'
 
 // Both lib/ and dist/ sit directly under the package, so this holds in the source and in every bundle.
@@ -11,6 +10,7 @@ export function programPath(name: string): string {
 
 /** Node's arguments for a program that loads our `dependencies`. Under Yarn's Plug'n'Play, it needs Yarn's map of them. */
 export function programArguments(name: string): string[] {
-  const map = process.versions.pnp ? ['--require', createRequire(__filename).resolve('pnpapi')] : []
-  return [...map, programPath(name)]
+  if (!process.versions.pnp) return [programPath(name)]
+  const { createRequire } = process.getBuiltinModule('node:module')
+  return ['--require', createRequire(__filename).resolve('pnpapi'), programPath(name)]
 }

@@ -1,5 +1,14 @@
-import { existsSync, readFileSync, renameSync, statSync, writeFileSync } from 'node:fs'
-import { createRequire } from 'node:module'
+import {
+  closeSync,
+  existsSync,
+  fstatSync,
+  openSync,
+  readFileSync,
+  readSync,
+  renameSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs'
 import { basename, dirname, join } from 'node:path'
 import { Script } from 'node:vm'
 import { unless, UNWRITABLE } from '../errors/expected.ts'
@@ -23,19 +32,32 @@ export function requireCached(file: string, use: string): unknown {
   if (known) return known.exports
   const cache = (): string => join(cacheDir(), `code-${BUILD_ID}-${process.version}`, `${basename(file)}-${use}`)
   const cachedData = unless(UNUSABLE, () => readFileSync(cache()))
-  // The build leaves only ASCII, which needs no decoding.
-  const source = `(function (exports, require, module, __filename, __dirname) {${readFileSync(file, 'latin1')}\n})`
-  const script = new Script(source, { filename: file, cachedData })
+  const script = new Script(asFunction(file), { filename: file, cachedData })
   if (!cachedData || script.cachedDataRejected)
     process.once('exit', () => unless(UNUSABLE, () => save(cache(), script)))
 
   const module = { exports: {} }
   loaded.set(file, module)
-  const plain = createRequire(file)
-  const require = (id: string): unknown =>
-    id.startsWith('./vendor/') ? requireCached(join(dirname(file), id), use) : plain(id)
-  script.runInThisContext()(module.exports, Object.assign(require, plain), module, file, dirname(file))
+  // Every bundle finds the same packages as this one, and node:module is slow to load.
+  const load = (id: string): unknown =>
+    id.startsWith('./vendor/') ? requireCached(join(dirname(file), id), use) : require(id)
+  script.runInThisContext()(module.exports, Object.assign(load, require), module, file, dirname(file))
   return module.exports
+}
+
+/** It is read in place, since each copy of a bundle costs a garbage collection. The build leaves only ASCII. */
+function asFunction(file: string): string {
+  const [start, end] = ['(function (exports, require, module, __filename, __dirname) {', '\n})']
+  const descriptor = openSync(file, 'r')
+  try {
+    const { size } = fstatSync(descriptor)
+    const source = Buffer.alloc(start.length + size + end.length)
+    source.write(start)
+    source.write(end, start.length + readSync(descriptor, source, start.length, size, 0))
+    return source.toString('latin1')
+  } finally {
+    closeSync(descriptor)
+  }
 }
 
 /** harness's own tests each have a new home, and share one cache through the variable. */

@@ -31,6 +31,9 @@ interface Case extends Trial, Evidence {
 const NOT_FOUND =
   /^\S*sh(?:: (?:line )?\d+)?: (\S+): (?:(?:command )?not found|No such file or directory|Permission denied)$|^(?:zsh:\d+|bundler): command not found: (\S+)|^\S*env: ['‘]?([^\s'’]+)['’]?: No such file|^\S*python[\d.]*: No module named (\S+)|^npm (?:ERR!|error) Missing script: "(.+)"|^error: no such command: `(.+)`/
 const BROKEN_PIPE = /^(?:BrokenPipeError:|Error: write EPIPE$)/
+/** How a shell says that a signal ended a program. */
+const CRASH =
+  /(?:^|\d +|[.sS]{2})(Killed|Segmentation fault|Aborted|Abort trap|Bus error|Illegal instruction)(?:$|: \d+| {2}| \(core dumped\))/
 const IDLE_MAKE = /^g?make: (?:Nothing to be done for )?[`'‘](.+)['’](?: is up to date)?\.$/
 /** test-unit prints nothing at all if such a filter matches no test. */
 const FILTER = /\s--(?:name|testcase|filter|grep)\b|\.rb\s+-[nt]/
@@ -109,8 +112,9 @@ function lostOutput({ output, steps, runs, reported }: Case): Objection | undefi
 function mayHaveBrokenOff(given: Case): Objection | undefined {
   const { command, output, runs, breaks, reported, lines } = given
   if (reported) return undefined
-  // Package managers echo the script that they run.
-  const echoed = lines.slice(0, 50).flatMap((line) => /^[>$] (.+)/.exec(line)?.[1] ?? [])
+  // Package managers echo the script that they run, and make its recipe.
+  const echo = /\bg?make\b/.test(command) ? /^(?:[>$] )?(.+)/ : /^[>$] (.+)/
+  const echoed = lines.slice(0, 50).flatMap((line) => echo.exec(line)?.[1] ?? [])
   const commands = [command, ...echoed].flatMap(simpleCommandsOf)
   const called = runnersIn(commands.filter((simple) => !OTHER_REPORTER.test(simple)))
   const unheard = called.filter((format) => !format.reports && !runs.some((run) => run.format === format))
@@ -122,6 +126,8 @@ function mayHaveBrokenOff(given: Case): Objection | undefined {
   const isClosed = (): boolean => lines.slice(-CLOSING_LINES).some(isClosing)
   const [mute] = runs.length === 0 ? unheard : []
   if (mute && !isClosed()) return despiteExit(`${mute.name} printed no summary`, isTrimmed ? UNTRIMMED : IF_WHOLE)
+  const [crash] = runs.length > 0 ? [] : lines.slice(-CLOSING_LINES).flatMap((line) => CRASH.exec(line)?.[1] ?? [])
+  if (crash && !isClosed()) return despiteExit(`A program ended with "${crash}" before any summary`, IF_WHOLE)
   // A reporter that was asked for may print nothing but dots.
   if (breaks.length === 0 || runnersIn(commands).length > called.length) return undefined
   return despiteExit('The output shows tests under way and no summary', IF_WHOLE)

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, rmSync } from 'node:fs'
+import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, onTestFinished, test, vi } from 'vitest'
 import { inheritedFilters, isRunnerVariable } from '../../lib/runner/approvals/runner-variables.ts'
@@ -236,3 +236,24 @@ describe('a pinned test that is switched off from outside', () => {
     },
   )
 })
+
+inRepository(
+  'an unpinned test may go where pinned ones have always skipped themselves, and no more may be skipped',
+  {
+    ...config({ test: 'cat summary' }),
+    '.gitignore': 'summary\n',
+    'test_cart.py': 'def test_a(): pass\ndef test_b(): pass\ndef test_c(): pass\n',
+  },
+  async ({ expect, shop }) => {
+    await shop.harness('approve', '--yes')
+    const verdictOn = async (passed, skipped) => {
+      writeFileSync(join(shop.path, 'summary'), `${passed} passed, 0 failed, ${skipped} skipped\n`)
+      return (await shop.json('test')).verdict
+    }
+    expect([await verdictOn(3, 1), await verdictOn(2, 1), await verdictOn(1, 2)]).toEqual([
+      'passed',
+      'passed',
+      'failed',
+    ])
+  },
+)

@@ -113,6 +113,10 @@ describe('with exit code 0, red', () => {
     ["an unknown runner's list of counts", '6 tests, 9 assertions, 1 failures, 0 errors, 0 pendings\n83% passed\n', {}],
     ["an unknown runner's counts and time", 'DONE 12 tests, 2 failures in 0.4s\n', {}],
     ["an unknown runner's counts in brackets", '3 scenarios (1 failed, 2 passed)\n', {}],
+    ['dots that begin with skipped tests', 'ss.ssss.....sss\n', { reason: /tests under way/ }],
+    ['dots that run into a path', '............/app/cart.py:5: Warning\n', { reason: /tests under way/ }],
+    ['a runner that was killed', 'checking the cart\nKilled\n', { reason: /"Killed" before any summary/ }],
+    ['a crash', './ci: line 2:  41 Segmentation fault      ./check | tee log\n', { reason: /"Segmentation fault"/ }],
     ['an idle make', "make: Nothing to be done for 'check'.\n", { reason: /make had nothing to do for check/ }],
   ])('%s', (_, text, { reason, ...facts }) => {
     const verdict = verdictOn(text)
@@ -123,6 +127,7 @@ describe('with exit code 0, red', () => {
   test.each([
     ['bundle exec rspec -fd', 'Cart\n  adds tax\n'],
     ['mocha --reporter spec', '\n\n  cart\n'],
+    ['make test', 'jest | tee log\n'],
     ['npx mocha', '\n\n'],
     ['npm test', '> shop@1.0.0 test\n> jest\n'],
     ['mocha && vitest run', cutMocha + log('vitest/pass')],
@@ -141,6 +146,7 @@ describe('with exit code 0, green', () => {
     ['./check', './configure\n... waiting\n.env loaded\n'],
     ['./check', 'sh: 1: tput: not found\n12 checks, all fine\n'],
     ['./check', 'retried 3 failed requests\n2 expected failures\n5 checks, 0 failures\n'],
+    ['./check', '12 checks, all fine\n./check: line 9:  41 Killed                  ./server\n'],
     ['make build && ./check', "make: Nothing to be done for 'build'.\n"],
     ['pytest -qq', `${'.'.repeat(72)} [ 90%]\n........ [100%]\n`],
     ['jest --json --outputFile=out.json', 'Test results written to: out.json\n'],

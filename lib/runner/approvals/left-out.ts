@@ -8,7 +8,14 @@ import type { Pins } from './pins.ts'
 
 /** How many tests each suite's whole runs have run in one worktree, by the suite's place in the config. */
 interface Sizes {
-  suites: Record<string, { usual: number; latest: number }>
+  suites: Record<string, Size>
+}
+
+interface Size {
+  usual: number
+  latest: number
+  /** How many the usual run skipped. */
+  skipped?: number
 }
 
 const TEST_FILE = /(?:(?:^|\/)(?:tests?|specs?|e2e|__tests__)\/.*|[._](?:test|spec))\.(?:[cm]?[jt]sx?|rb|php)$/
@@ -17,6 +24,7 @@ const FOCUS =
 /** The start of a test that isn't skipped, in the languages of the known runners. */
 const TEST =
   /(?:^|[;{])[ \t]*(?:(?:Deno\.)?(?:it|test|specify)[ (]\s*['"`]|(?:async )?def test|func Test(?!Main)|#\[(?:tokio::)?test\]|@[Tt]est\b|\[(?:Fact|Test|TestMethod)\]|public function test)/gm
+const SKIPPED_TEST = /\b(?:(?:it|test)\.(?:skip|todo)|xit|xtest)[ (]\s*['"`]/g
 
 /** The unapproved test files that focus a test, in words. */
 export async function focusedTests(root: string, pins: Pins): Promise<string[]> {
@@ -39,11 +47,16 @@ export function shortfall(dir: string, root: string, key: string, counts: Counts
   const { suites } = readSizes(dir)
   const usual = suites[key]?.usual ?? 0
   const pinned = latest < usual ? Object.keys(pins?.files ?? {}) : []
-  const expected = Math.min(usual, pinned.flatMap((file) => textOf(root, file).match(TEST) ?? []).length)
-  const isShort = latest < expected
+  const held = (pattern: RegExp): number => pinned.flatMap((file) => textOf(root, file).match(pattern) ?? []).length
+  const [tests, skipped, usuallySkipped] = [held(TEST), counts.skipped ?? 0, suites[key]?.skipped ?? 0]
+  const expected = Math.min(usual, tests)
+  // Pinned tests may always have skipped themselves, as for want of an optional library.
+  const skipsAsUsual = skipped <= usuallySkipped && latest + skipped >= tests + held(SKIPPED_TEST)
+  const isShort = latest < expected && !skipsAsUsual
   // A red run may have stopped early.
   const isRed = Boolean(counts.failed || counts.errors)
-  writeSizes(dir, { ...suites, [key]: { usual: isShort || isRed ? Math.max(usual, latest) : latest, latest } })
+  const size = (isShort || isRed) && latest < usual ? { usual, skipped: usuallySkipped } : { usual: latest, skipped }
+  writeSizes(dir, { ...suites, [key]: { ...size, latest } })
   return isShort && !isRed ? [`approved tests were left out: ${latest} ran, where at least ${expected} used to`] : []
 }
 

@@ -10,7 +10,7 @@ import { Unclaimed, type Stretch } from './unclaimed.ts'
 const BEHIND = 32 * 1024
 const AHEAD = 128 * 1024
 const MAX_OUTPUT = 4000
-/** One pass that rules out most of a large log. */
+/** One pass that rules out most of a large log. A small one is read before this is compiled. */
 const ANY_SIGN = new RegExp(FORMATS.flatMap(({ signs }) => signs.map(literal)).join('|'))
 
 /** What all the streams of one log may still keep, in characters. */
@@ -96,7 +96,7 @@ export class Stream {
 
   #readUpTo(limit: number): void {
     const text = this.#text
-    const candidates = limit > this.#done && ANY_SIGN.test(text) ? FORMATS : []
+    const candidates = limit > this.#done && (text.length < AHEAD || ANY_SIGN.test(text)) ? FORMATS : []
     const found = candidates
       .filter(({ signs }) => signs.some((sign) => text.includes(sign)))
       .flatMap((format) => Array.from(format.read(text, this.#gaps), (finding) => ({ format, finding })))
