@@ -1,6 +1,7 @@
-import { readdirSync } from 'node:fs'
+import { mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs'
+import { tmpdir } from 'node:os'
 import { join } from 'node:path'
-import { describe, expect, test } from 'vitest'
+import { describe, expect, onTestFinished, test } from 'vitest'
 import { log, LOGS, prefixed, SAMPLES, verdictOn } from './samples.ts'
 
 const logsOf = (scenario) =>
@@ -176,6 +177,21 @@ describe('beside a known runner that passed', () => {
     expect(verdictOf('ava && vitest run', quiz, ava, log('vitest/pass'))).toBe('passed')
     expect(verdictOf('ava || true; ava', quiz, ava)).toBe('failed')
     expect(verdictOf('./cart; ava', CART, ava)).toBe('failed')
+  })
+
+  test.each([
+    ['./check', 'check', '#!/bin/sh\n./cart\nava\n', 'failed'],
+    ['sh check', 'check', 'set -e\n./cart | tee log\nava\n', 'failed'],
+    ['./check', 'check', '#!/bin/sh\nset -eu\n./cart\nava\n', 'passed'],
+    ['make test', 'Makefile', 'test:\n\t-./cart\n\tava\n', 'failed'],
+    ['make test', 'Makefile', 'test:\n\t./cart\n\tava\n', 'passed'],
+  ])("a count that may be a later run's output, from %s whose %s is %j, has %s", (command, file, text, verdict) => {
+    const cwd = mkdtempSync(join(tmpdir(), 'steps-'))
+    onTestFinished(() => rmSync(cwd, { recursive: true }))
+    writeFileSync(join(cwd, file), text)
+    for (const output of [CART + log('common-words/ava-pass'), `${log('unittest/pass')}cart: 3 failed, 2 passed\n`]) {
+      expect(verdictOn(output, 0, { command, cwd }).verdict).toBe(verdict)
+    }
   })
 
   test("node:test's TAP doesn't hide another producer's", () => {
