@@ -193,6 +193,15 @@ export interface Keeper<A extends Address = Address, Details extends object = ob
   exists(request: CopyRequest, details: Details): Promise<boolean>
   /** `port` is for the stack's own server, if it has one. */
   locate(request: CopyRequest, details: Details, stack: { owner: Owner; port: number }): Promise<Location<A>>
+  /**
+   * For data on an existing server: copies it there, as the request's `name` and for its `owner`, while no service runs.
+   * Without this, a checkpoint of such data is refused. Files and volumes are copied without the engine's help.
+   */
+  copyOnServer?(request: CopyRequest, details: Details): Promise<Details>
+  /** For a copy of another worktree's private server: the details with a password of its own. */
+  withNewPassword?(details: Details): Details
+  /** Has that copy's server take the password, if its launch doesn't. Like `finish`, it may be run twice, or too early. */
+  setPassword?(request: CopyRequest, address: A, details: Details): Promise<void>
 }
 
 export interface Location<A extends Address = Address> {

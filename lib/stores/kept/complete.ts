@@ -22,6 +22,8 @@ const BOOT_TIMEOUT = 60
 export async function completeData(open: OpenStore[], stack: ServedData): Promise<Differences | undefined> {
   const variables = variablesOf(open)
   const stores = open.map((store) => ({ ...store, variables, ...recordOf(store) }))
+  for (const store of stores.filter(({ data }) => data.hasOldPassword))
+    await onceServed(stack, () => setPassword(store))
   const gone = await goneAmong(stores, stack)
   const unfinished = stores.filter((store) => store.data.stage !== 'whole' || gone.includes(store))
   const isSeeding = unfinished.length === stores.length
@@ -54,6 +56,11 @@ function recordOf({ request }: OpenStore): Pick<KeptStore, 'data' | 'save'> {
   if (data) return { data, save: (changes) => void writeData(runtimeDir, request, Object.assign(data, changes)) }
   const hint = 'To seed it again, run harness up'
   throw new HarnessError({ code: 'data-mismatch', message: `${runtimeDir} has lost its data`, hint })
+}
+
+async function setPassword({ request, address, data, save }: KeptStore): Promise<void> {
+  await (await request.store.keeperOf(request.database)).setPassword?.(request, address, data.details)
+  save({ hasOldPassword: undefined })
 }
 
 async function goneAmong(stores: KeptStore[], stack: ServedData): Promise<KeptStore[]> {

@@ -105,7 +105,7 @@ async function migrationWork(requests: CopyRequest[]): Promise<Pick<Placement, '
   for (const request of requests) {
     const data = dataOf(request)
     const review = data?.stage === 'whole' ? await reviewMigrations(request, data) : undefined
-    if (!review || review.isDue || request.database.needs.length > 0) found.work = 'migrate'
+    if (!review || review.isDue || data?.hasOldPassword || request.database.needs.length > 0) found.work = 'migrate'
     found.mustBeAlone ||= request.store.migratesAlone && review?.pending.some(({ kind }) => kind === 'sql')
   }
   return found

@@ -21,6 +21,8 @@ export interface DataRecord {
   details: object
   /** Its name on that server, unless it was the first there. */
   guest?: string
+  /** Whether it is a copy of another worktree's, whose server has yet to take its own password. */
+  hasOldPassword?: boolean
   /** The migrations that it has had. */
   applied: Applied[]
   /** How far it has got with files that commit more than once. */

@@ -29,17 +29,19 @@ export const keeper: Keeper<PostgresAddress, Details> = {
     return { details: { cluster, name, firstPassword: login.password }, stage: snapshot ? 'copied' : 'empty' }
   },
 
-  async finish(request, address, { cluster, name, firstPassword = '' }) {
-    const { administer } = await import('./connect.ts')
-    const port = Number(new URL(address.url).port)
-    // With a password of its own, a cluster can't be mistaken for another that once had its port. The first one is
-    // refused if an earlier attempt got this far.
-    await administer(clusterUrl(port, firstPassword), (client) =>
-      client.query(`ALTER ROLE postgres PASSWORD ${client.escapeLiteral(cluster.password)}`),
-    ).catch(expecting(['sign-in-refused']))
-    const server = clusterUrl(port, cluster.password, cluster.database)
+  async finish(request, address, details) {
+    const { cluster, name } = details
+    await setPassword(address, details)
+    const server = clusterUrl(Number(new URL(address.url).port), cluster.password, cluster.database)
     if (address.schema) await (await import('./copies.ts')).makeEmpty({ ...request, name }, server)
   },
+
+  withNewPassword: ({ cluster, name }) => ({
+    cluster: { ...cluster, password: newPassword() },
+    name,
+    firstPassword: cluster.password,
+  }),
+  setPassword: (_request, address, details) => setPassword(address, details),
 
   async exists({ database: { key, version } }, { cluster: { major } }) {
     if (version === undefined || version === major) return true
@@ -62,6 +64,15 @@ export const keeper: Keeper<PostgresAddress, Details> = {
     // The port accepts connections, and then refuses them, while Postgres recovers from a crash.
     return { address, server: { launch, readyLine: READY_LINE, hints: START_HINTS } }
   },
+}
+
+/** With a password of its own, a cluster can't be mistaken for another that once had its port. */
+async function setPassword({ url }: PostgresAddress, { cluster, firstPassword = '' }: Details): Promise<void> {
+  const { administer } = await import('./connect.ts')
+  // The first password is refused if an earlier attempt got this far.
+  await administer(clusterUrl(Number(new URL(url).port), firstPassword), (client) =>
+    client.query(`ALTER ROLE postgres PASSWORD ${client.escapeLiteral(cluster.password)}`),
+  ).catch(expecting(['sign-in-refused']))
 }
 
 function binariesOfData({ project }: CopyRequest, major: number): Binaries {

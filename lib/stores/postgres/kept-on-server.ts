@@ -1,3 +1,4 @@
+import type { Database } from '../../config/project.ts'
 import { HarnessError } from '../../errors/error.ts'
 import type { CopyRequest, Keeper } from '../store.ts'
 import { databaseIn, serverName, type PostgresAddress } from './address.ts'
@@ -5,6 +6,7 @@ import { administer } from './connect.ts'
 import { addressOf, cloneOnExisting, holdingOf, makeEmpty } from './copies.ts'
 import { requireVersion, serverUrl } from './existing.ts'
 import { exists, recordHolding } from './resource.ts'
+import { clone } from './templates.ts'
 
 interface Details {
   /** Of the database or schema. */
@@ -14,7 +16,7 @@ interface Details {
 }
 
 /** A stack's database or schema on the server that `database.url` names. */
-export const keeper: Keeper<PostgresAddress, Details> = {
+const keeper: Keeper<PostgresAddress, Details> = {
   async create(request, snapshot) {
     const server = serverUrl(request)
     if (isService(request)) return { details: { name: request.name }, stage: 'empty' }
@@ -47,6 +49,18 @@ export const keeper: Keeper<PostgresAddress, Details> = {
     recordHolding(request.owner.dir, request.owner.lifetime, holding)
     return { address: await addressOf(holding) }
   },
+
+  async copyOnServer(request, details) {
+    const server = serverUrl(request)
+    recordHolding(request.owner.dir, request.owner.lifetime, holdingOf(request, server))
+    await administer(server, (client) => clone(client, { server, name: details.name }, request.name, request.owner.dir))
+    return { ...details, name: request.name }
+  },
+}
+
+/** Postgres can't clone a schema. */
+export function keeperOf({ isolation }: Database): Keeper<PostgresAddress, Details> {
+  return isolation === 'schema' ? { ...keeper, copyOnServer: undefined } : keeper
 }
 
 /** What is on a server of the stack's own goes with that server's data, so it needs no record. */

@@ -18,7 +18,10 @@ export const store: DatabaseStore<ServerCopy> = {
     create: async (request, { url }) => (await import('./templates.ts')).createOwn(request.database, url),
   },
   drop: async (address, ownerDir) => (await import('./copies.ts')).dropCopy(address, ownerDir),
-  keeperOf: async ({ url }) => (await (url ? import('./kept-on-server.ts') : import('./kept-cluster.ts'))).keeper,
+  keeperOf: async (database) =>
+    database.url
+      ? (await import('./kept-on-server.ts')).keeperOf(database)
+      : (await import('./kept-cluster.ts')).keeper,
   hasCommitted: async (address, id) => (await import('./apply.ts')).hasCommitted(address, id),
   endStatements: async (address) => (await import('./program.ts')).endStatements(address),
   schemaOf: async (address) => (await import('./contents.ts')).schemaOf(address),
