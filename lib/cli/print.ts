@@ -33,9 +33,13 @@ export function warn(message: string): void {
 }
 
 /** The one place where an error is rendered. */
-export function printError({ code, message, hint, detail = [] }: ErrorFacts, json: boolean): void {
-  if (json) return answerJson({ error: { code, message, hint: hint ? aimed(hint) : null, detail } })
-  narrate(...[`${err.red('✗')} ${message}`, ...explanation(err, { detail, hint })].map(hidePasswords))
+export function printError(facts: ErrorFacts, json: boolean): void {
+  if (json) return answerJson(errorAnswer(facts))
+  narrate(...[`${err.red('✗')} ${facts.message}`, ...explanation(err, facts)].map(hidePasswords))
+}
+
+export function errorAnswer({ code, message, hint, detail = [] }: ErrorFacts): object {
+  return { error: { code, message, hint: hint ? aimed(hint) : null, detail } }
 }
 
 /** The lines under an error's message: the quoted detail, and then the hint. */

@@ -59,7 +59,7 @@ async function open(options: DatabaseOptions): Promise<{ handle: Database; datab
   const drop = (): Promise<void> => (dropped ??= database.drop().finally(hold.release))
   const handle: Database = {
     url: database.stores[0]?.address.url ?? '',
-    urls: Object.fromEntries(database.stores.map(({ request, address }) => [request.database.id, address.url])),
+    urls: database.urls,
     get env() {
       return (env ??= ownVariables(database.environment()))
     },

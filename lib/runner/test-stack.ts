@@ -6,9 +6,10 @@ import { inheritedVariables } from '../env/inherited.ts'
 import { environmentWithoutStack } from '../env/no-stack.ts'
 import { environmentOf, type OwnEnv } from '../env/variables.ts'
 import type { Progress } from '../errors/progress.ts'
+import { programArguments } from '../installation.ts'
 import type { Scope } from '../ownership/scope.ts'
 import { useStack } from '../ownership/users.ts'
-import type { Variables } from '../process/shell.ts'
+import { quote, type Variables } from '../process/shell.ts'
 import { recordSuite } from '../stack/data/suite.ts'
 import { asHost, holdHost } from '../stores/host.ts'
 
@@ -29,14 +30,23 @@ export function withTestStack<T>(options: TestStackOptions, work: (env: Variable
   const { project, suite, key, scope, instead } = options
   checkCommands(project, [{ ...commandOf(project, key, suite.run ?? 'npm test', suite.env), ...instead }])
   const own = { key: `${key}.env`, env: suite.env }
-  recordSuite(scope, project, own)
-  return asHost(scope, () => provide(options, own, work))
+  recordSuite(scope, project, own, suite.seed)
+  const forWorkers = {
+    HARNESS_COMMAND: [process.execPath, ...programArguments('harness')].map(quote).join(' '),
+    HARNESS_TEST_STACK: stackKindOf(options),
+  }
+  return asHost(scope, () => provide(options, own, (env) => work({ ...env, ...forWorkers })))
+}
+
+function stackKindOf({ project, suite: { stack } }: TestStackOptions): string {
+  if (Array.isArray(stack)) return stack.length > 0 ? 'services' : 'database'
+  return stack ?? (project.databases.length > 0 ? 'database' : 'none')
 }
 
 async function provide<T>(options: TestStackOptions, own: OwnEnv, work: (env: Variables) => Promise<T>): Promise<T> {
   const { project, suite, key, progress } = options
   const inherited = inheritedVariables()
-  const choice = suite.stack ?? (project.databases.length > 0 ? 'database' : 'none')
+  const choice = stackKindOf(options)
   if (choice === 'none') return work(environmentWithoutStack(project, inherited, own))
   if (choice === 'worktree') {
     const running = await (await import('../stack/current.ts')).currentStack(project, key, progress)
@@ -50,7 +60,7 @@ async function provide<T>(options: TestStackOptions, own: OwnEnv, work: (env: Va
     return work(copy.environment())
   }
   const { TemporaryStack } = await import('../stack/temporary.ts')
-  const services = choice === 'fresh' ? undefined : choice === 'database' ? [] : choice
+  const services = Array.isArray(suite.stack) ? suite.stack : choice === 'fresh' ? undefined : []
   const stack = await TemporaryStack.start(project, { seed: suite.seed, services }, progress)
   try {
     return await work(stack.environment(own))

@@ -24,6 +24,14 @@ export function addTestCommands(program: Command): void {
     .allowUnknownOption()
     .action(async (args, flags) => (await import('../commands/test.ts')).run(args, flags))
 
+  plain(program, 'db', "copy the seed for a test worker, and reset it on each line 'reset' until stdin ends", [
+    'harness db',
+    'harness db --seed tenant',
+  ])
+    .option('--seed <seed>', "the seed (default: the test run's, or the first)")
+    .option('--mode <mode>', "the mode (default: the test run's, or local)")
+    .action(async (flags) => (await import('../commands/db.ts')).run(flags))
+
   reporting(program, 'approve [glob...]', 'pin tests and the test command, so that a change to them is red', [
     `harness approve 'test/**/*.test.ts'`,
     'harness approve --yes',

@@ -1,7 +1,7 @@
 import type { Project } from '../../config/project.ts'
 import type { Address } from '../../stores/store.ts'
 import type { HarnessOptions } from './options.ts'
-import type { Changes } from './variables.ts'
+import type { Changes } from '../../env/changes.ts'
 
 /** What the main process tells the workers. */
 export type Briefing = { host: string } & (

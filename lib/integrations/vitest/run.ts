@@ -1,16 +1,15 @@
-import type { Project } from '../../config/project.ts'
 import { fromAnotherStack } from '../../env/inherited.ts'
 import type { Progress } from '../../errors/progress.ts'
 import { newNonce } from '../../home/nonce.ts'
 import { openProject } from '../../setup/open-project.ts'
-import { recordedSuite, recordSuite } from '../../stack/data/suite.ts'
+import { recordedSuite, recordForWorkers } from '../../stack/data/suite.ts'
 import { resolveOptions, sourcesFor } from '../../stack/data/take-database.ts'
 import { TestDatabase } from '../../stack/data/test-database.ts'
 import { holdHost, holdOwnHost, sharedHost, type Hold } from '../../stores/host.ts'
 import { findWorktree } from '../../worktree/worktree.ts'
 import type { Briefing } from './briefing.ts'
 import type { HarnessOptions } from './options.ts'
-import { changesTo } from './variables.ts'
+import { changesTo } from '../../env/changes.ts'
 
 export interface Started {
   briefing: Briefing
@@ -56,11 +55,6 @@ async function startDatabases(options: HarnessOptions, hold: Hold, progress: Pro
     await server.release()
     throw error
   }
-}
-
-/** As `harness test` would have. The workers lose the inherited variables that `database.url` may need. */
-function recordForWorkers(project: Project, hold: Hold): void {
-  if (!sharedHost()) recordSuite(hold.scope(), project, { key: 'env', env: {} })
 }
 
 async function startShared(

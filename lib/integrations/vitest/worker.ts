@@ -4,7 +4,7 @@ import { silent } from '../../errors/progress.ts'
 import { TestDatabase } from '../../stack/data/test-database.ts'
 import { holdHost, HOST_VARIABLE } from '../../stores/host.ts'
 import type { Briefing } from './briefing.ts'
-import { apply, changesTo, type Changes } from './variables.ts'
+import { apply, changesTo, type Changes } from '../../env/changes.ts'
 
 /** Without isolation, one process runs many files. */
 const joined = new Map<string, { database: TestDatabase; changes: Changes }>()

@@ -102,6 +102,11 @@ export class TestDatabase {
     return new TestDatabase(requests, inputs, host, record)
   }
 
+  /** Each database's URL, by its name in the config. */
+  get urls(): Record<string, string> {
+    return Object.fromEntries(this.stores.map(({ request, address }) => [request.database.id, address.url]))
+  }
+
   /** Whether it is still what this host would make now. */
   async isCurrentIn(host: Scope): Promise<boolean> {
     const { key, expires = Infinity } = this.#record
@@ -115,7 +120,7 @@ export class TestDatabase {
   }
 
   /** Resets the stores side by side. One that fails doesn't cut the others short. */
-  reset(): Promise<void> {
+  reset(stores: OpenStore[] = this.stores): Promise<void> {
     const resetOne = async (store: OpenStore): Promise<void> => {
       const resetter =
         this.#resetters.get(store) ?? (await databaseStoreOf(store).resetterOf(store.request, store.address))
@@ -123,7 +128,7 @@ export class TestDatabase {
       await resetter.run()
     }
     return this.#inOrder(async () => {
-      const resets = this.stores.map(resetOne)
+      const resets = stores.map(resetOne)
       await Promise.allSettled(resets)
       await Promise.all(resets)
     })

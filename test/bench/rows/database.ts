@@ -1,4 +1,5 @@
 import { createRequire } from 'node:module'
+import { createInterface } from 'node:readline'
 import { setTimeout } from 'node:timers/promises'
 import { Client } from 'pg'
 import { SERVER } from '../../support/services.ts'
@@ -36,6 +37,7 @@ export async function* measure(box) {
   const library = createRequire(`${box.dir}/`)('worktree-harness')
   for (const rows of [20_000, 200_000])
     yield* betweenTests(library, box.repository(files(rows), `rows${rows}`).path, rows)
+  yield* fromAnyLanguage(library, box.repository(files(20_000), 'workers'))
   yield* newWorktree(box)
 }
 
@@ -76,6 +78,29 @@ async function* betweenTests({ createDatabase, startStack }, cwd, rows) {
   yield row(`\`reset()\` after writes to three tables; ${size}`, times.reset, { beside, atMost: 1 / 5 })
   yield row(`\`createDatabase\` between tests; ${size}`, times.create, { beside, atMost: 1 / 40 })
   yield row(`\`createDatabase\` and \`drop\`, back to back; ${size}`, (1000 * count) / inARow, { unit: 'a second' })
+}
+
+async function* fromAnyLanguage({ createDatabase }, checkout) {
+  const db = await createDatabase({ cwd: checkout.path })
+  const child = checkout.harness('db')
+  const answers = createInterface({ input: child.stdout })[Symbol.asyncIterator]()
+  const { env } = JSON.parse((await answers.next()).value)
+  const clients = [new Client(db.url), new Client(env.DATABASE_URL)]
+  await Promise.all(clients.map((client) => client.connect()))
+  const afterWrites = (client, reset) => () => client.query(WRITES).then(() => time(reset))
+  const times = await interleave(31, {
+    library: afterWrites(clients[0], () => db.reset()),
+    command: afterWrites(clients[1], async () => {
+      child.stdin.write('reset\n')
+      const { value } = await answers.next()
+      if (!JSON.parse(value).reset) throw new Error(value)
+    }),
+  })
+  await Promise.all(clients.map((client) => client.end()))
+  child.stdin.end()
+  await Promise.all([child, db.drop()])
+  const what = '`reset` through `harness db`; 40 tables, 20,000 rows'
+  yield row(what, times.command, { beside: ['the library', times.library], under: times.library + 2 })
 }
 
 async function* newWorktree(box) {

@@ -1,6 +1,6 @@
-import { MARK_VARIABLE } from '../../ownership/marks.ts'
-import type { Variables } from '../../process/shell.ts'
-import { ownVariables } from '../../env/variables.ts'
+import { MARK_VARIABLE } from '../ownership/marks.ts'
+import type { Variables } from '../process/shell.ts'
+import { ownVariables } from './variables.ts'
 
 export interface Changes {
   variables: Variables
