@@ -36,6 +36,10 @@ function databaseOf(id: string, key: string, config: DatabaseConfig, reject: Rej
   for (const given of config.url ? OF_OWN_SERVER : []) {
     if (config[given]) reject(`${key}.${given}`, `is for a private server, and ${key}.url names another`, 'Remove it')
   }
+  const fixed = Object.keys(config.settings ?? {}).find((name) => engineOf(config).fixedSettings?.test(name))
+  if (fixed) reject(`${key}.settings.${fixed}`, "is harness's own to set", 'Remove it')
+  if (config.locale && config.isolation === 'schema')
+    reject(`${key}.locale`, "can't be set for a schema", 'Remove it, or use isolation: database')
   const { migrate = [], inputs = [], needs = [], isolation = 'database', timeout = DEFAULT_STEP_TIMEOUT } = config
   const settings = Object.fromEntries(Object.entries(config.settings ?? {}).map(([name, value]) => [name, `${value}`]))
   return { ...config, id, key, migrate: [migrate].flat(), inputs: [inputs].flat(), needs, isolation, settings, timeout }

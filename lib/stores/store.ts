@@ -16,6 +16,8 @@ import type { Step, StepFiles } from './steps/step.ts'
 export interface Engine<S extends Store = Store> {
   /** The optional keys of a database that it takes. */
   keys: readonly string[]
+  /** The `settings` that harness makes itself, or relies on. */
+  fixedSettings?: RegExp
   /** The variables that lead a program to one of its databases. */
   variables: readonly string[]
   /** A well-formed URL that leads to no database. */

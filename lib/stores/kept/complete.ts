@@ -76,7 +76,8 @@ async function goneAmong(stores: KeptStore[], stack: ServedData): Promise<KeptSt
 /** All but the steps. */
 async function finish({ request, address, data }: KeptStore): Promise<void> {
   const { store, database } = request
-  if (data.stage === 'seeded') return
+  // A guest that was copied needs nothing of its own.
+  if (data.stage === 'seeded' || (data.guest && data.stage === 'copied')) return
   await (data.guest
     ? store.guests?.create(request, address)
     : (await store.keeperOf(database)).finish?.(request, address, data.details))

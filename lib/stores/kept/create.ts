@@ -74,5 +74,5 @@ async function create(group: ServerGroup, snapshot?: Snapshot<object>): Promise<
 }
 
 function blankRecord({ engine, database }: CopyRequest): DataRecord {
-  return { place: engine.placeOf(database), stage: 'empty', details: {}, applied: [] }
+  return { place: engine.placeOf(database), locale: database.locale, stage: 'empty', details: {}, applied: [] }
 }

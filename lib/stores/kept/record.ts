@@ -23,6 +23,8 @@ export interface DataRecord {
   guest?: string
   /** Whether it is a copy of another worktree's, whose server has yet to take its own password. */
   hasOldPassword?: boolean
+  /** The config's, when it was made. */
+  locale?: string
   /** The migrations that it has had. */
   applied: Applied[]
   /** How far it has got with files that commit more than once. */
@@ -57,10 +59,13 @@ export function readData(runtimeDir: string, { engine, database }: NamedStore): 
     const message = `${file} is missing or damaged, so the data beside it can't be used`
     throw new HarnessError({ code: 'data-mismatch', message, hint: 'To start over from the seed, run harness reset' })
   }
-  if (data?.stage !== 'whole' || data.place === engine.placeOf(database)) return data
+  if (data?.stage !== 'whole') return data
+  const describe = (place: string, locale?: string): string => (locale ? `${place}, in the locale ${locale}` : place)
+  const [has, wanted] = [describe(data.place, data.locale), describe(engine.placeOf(database), database.locale)]
+  if (has === wanted) return data
   throw new HarnessError({
     code: 'config',
-    message: `This worktree's ${database.id === DATABASE ? 'data' : `database ${database.id}`} is in ${data.place}, but the config now asks for ${engine.placeOf(database)}`,
+    message: `This worktree's ${database.id === DATABASE ? 'data' : `database ${database.id}`} is in ${has}, but the config now asks for ${wanted}`,
     hint: 'Change the config back, or to replace the data, run harness reset',
   })
 }

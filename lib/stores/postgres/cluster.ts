@@ -3,6 +3,7 @@ import { join } from 'node:path'
 import { HarnessError } from '../../errors/error.ts'
 import { privateDir } from '../../home/paths.ts'
 import type { Launch, Scope } from '../../ownership/scope.ts'
+import type { Variables } from '../../process/shell.ts'
 import { hasProc } from '../../process/system/system.ts'
 import { startServer } from '../throwaway.ts'
 import { ACCOUNT, canUnshare, IS_ROOT, rootOnlyError } from './account.ts'
@@ -29,24 +30,26 @@ export const LOCALE: string[] = [
 
 /** The next step for a server that fails to start, by what its log says. */
 export const START_HINTS: [sign: string, hint: string][] = [
-  ['could not create shared memory segment', 'kern.sysv.shmmni, which on macOS allows 32 servers at once'],
-  ['could not create semaphores', 'kern.sysv.semmns'],
-].map(([sign = '', limit]) => [
-  sign,
-  `The machine may be at its System V limit, ${limit}. To see which stacks could be stopped, run harness status --all`,
-])
-
-const THROWAWAY = [
-  'fsync=off',
-  'full_page_writes=off',
-  'autovacuum=off',
-  'max_wal_size=256MB',
-  // All of a run's workers connect here, each with a pool.
-  'max_connections=1000',
-  // Despite their names, these size tables that all connections share. At their defaults the start would be slower.
-  'max_locks_per_transaction=32',
-  'max_pred_locks_per_transaction=26',
+  ['could not create shared memory segment', limitHint('kern.sysv.shmmni, which on macOS allows 32 servers at once')],
+  ['could not create semaphores', limitHint('kern.sysv.semmns')],
+  ['parameter "', "Correct that one of the database's settings"],
 ]
+
+function limitHint(limit: string): string {
+  return `The machine may be at its System V limit, ${limit}. To see which stacks could be stopped, run harness status --all`
+}
+
+const THROWAWAY: Variables = {
+  fsync: 'off',
+  full_page_writes: 'off',
+  autovacuum: 'off',
+  max_wal_size: '256MB',
+  // All of a run's workers connect here, each with a pool.
+  max_connections: '1000',
+  // Despite their names, these size tables that all connections share. At their defaults the start would be slower.
+  max_locks_per_transaction: '32',
+  max_pred_locks_per_transaction: '26',
+}
 
 export function clusterUrl(port: number, password: string, database: string = 'postgres'): string {
   return `postgres://postgres:${password}@127.0.0.1:${port}/${encodeURIComponent(database)}`
@@ -72,9 +75,9 @@ export async function initCluster(scope: Scope, binaries: Binaries, dir: string,
 }
 
 /** The server of a cluster that keeps its data. SIGINT stops it cleanly, where SIGTERM would wait for its clients. */
-export function serverLaunch(binaries: Binaries, dir: string, port: number, settings: string[] = []): Launch {
+export function serverLaunch(binaries: Binaries, dir: string, port: number, settings: Variables): Launch {
   // The last only shows in `ps` whose server this is.
-  const args = [`port=${port}`, ...SETTINGS, ...settings, `harness.folder=${dir}`].flatMap((setting) => ['-c', setting])
+  const args = ['-c', `port=${port}`, ...optionsFor({ ...settings, 'harness.folder': dir })]
   return { ...launchOf(binaries, 'postgres', dir, args), stop: { signal: 'SIGINT', timeout: 30 } }
 }
 
@@ -82,20 +85,29 @@ export function serverLaunch(binaries: Binaries, dir: string, port: number, sett
  * Has Postgres set up its shared memory and semaphores and end at once. On the way it frees those that a killed server
  * of this cluster left, by proof that only it can read. Linux's builds use no System V semaphores, and need none of this.
  */
-export function checkLaunch(binaries: Binaries, dir: string, settings: string[] = []): Launch | undefined {
+export function checkLaunch(binaries: Binaries, dir: string, settings: Variables): Launch | undefined {
   if (hasProc) return undefined
   const mode = binaries.major < 15 ? ['--boot', '-x0'] : ['--check']
-  return launchOf(binaries, 'postgres', dir, [
-    ...mode,
-    ...[...SETTINGS, ...settings].flatMap((setting) => ['-c', setting]),
-  ])
+  return launchOf(binaries, 'postgres', dir, [...mode, ...optionsFor(settings)])
+}
+
+function optionsFor(settings: Variables): string[] {
+  const given = Object.entries(settings).map(([name, value]) => `${name}=${value}`)
+  return [...SETTINGS, ...given].flatMap((setting) => ['-c', setting])
 }
 
 /** Starts a server that needn't survive a crash, as the group `name`. Returns its port. */
-export function startThrowaway(scope: Scope, name: string, binaries: Binaries, dir: string): Promise<number> {
-  recordSegment(scope.dir, scope.owner, { cluster: dir, check: checkLaunch(binaries, dir, THROWAWAY) }, name)
+export function startThrowaway(
+  scope: Scope,
+  name: string,
+  binaries: Binaries,
+  dir: string,
+  given: Variables,
+): Promise<number> {
+  const settings = { ...THROWAWAY, ...given }
+  recordSegment(scope.dir, scope.owner, { cluster: dir, check: checkLaunch(binaries, dir, settings) }, name)
   return startServer(scope, name, {
-    launchOn: (port) => serverLaunch(binaries, dir, port, THROWAWAY),
+    launchOn: (port) => serverLaunch(binaries, dir, port, settings),
     readyLine: READY_LINE,
     errorFor: (problem, detail) => startError(`Postgres ${problem}`, detail, binaries),
   })

@@ -69,7 +69,12 @@ export function makeEmpty(request: CopyRequest, server: string): Promise<void> {
   const holding = holdingOf(request, server)
   return administer(server, async (client) => {
     await drop(client, holding)
-    await (holding.type === 'SCHEMA' ? createSchema : createEmpty)(client, holding.name, request.owner.dir)
+    await (holding.type === 'SCHEMA' ? createSchema : createEmpty)(
+      client,
+      holding.name,
+      request.owner.dir,
+      request.database,
+    )
   })
 }
 

@@ -4,7 +4,9 @@ const ADDRESS = '${PGUSER}:${PGPASSWORD}@${PGHOST}:${PGPORT}/${PGDATABASE}'
 
 /** The server is the one at `database.url`, which with `database.needs` is a service, or else a private cluster. */
 export const postgres: DatabaseEngine = {
-  keys: ['url', 'needs', 'version', 'isolation'],
+  keys: ['url', 'needs', 'version', 'isolation', 'settings', 'locale', 'bin'],
+  fixedSettings:
+    /^(port|listen_addresses|unix_socket_\w+|\w+_file|data_directory|lc_messages|logging_collector|log_(destination|min_messages))$/i,
   variables: 'DATABASE_URL DATABASE_SCHEMA PGHOST PGHOSTADDR PGPORT PGUSER PGPASSWORD PGDATABASE PGSERVICE'.split(' '),
   nowhere: 'postgres://no-database-here.invalid/none',
   files: { sql: true },

@@ -56,7 +56,9 @@ export async function templateBuilder(request: CopyRequest, server: string): Pro
       for (const each of [name, ...trackedNames(name)]) {
         recordHolding(dir, { nonce: owner.nonce }, { server, type: 'DATABASE', name: each })
       }
-      await administer(server, (client) => createEmpty(client, name, `the snapshots of ${request.project.name}`))
+      await administer(server, (client) =>
+        createEmpty(client, name, `the snapshots of ${request.project.name}`, request.database),
+      )
       await seed(addressOn(server, name))
       await administer(server, (client) => seal(client, name))
       return { name }

@@ -21,7 +21,7 @@ interface Details {
 export const keeper: Keeper<PostgresAddress, Details> = {
   async create(request, snapshot) {
     const { project, database, name, runtimeDir } = request
-    const binaries = requireBinaries(project.worktree.root, database.version)
+    const binaries = requireBinaries(project.worktree.root, database)
     const login = snapshot
       ? copyCluster(snapshot, runtimeDir)
       : await withBlankCluster(request, (blank) => copyCluster(blank, runtimeDir))
@@ -55,9 +55,12 @@ export const keeper: Keeper<PostgresAddress, Details> = {
   async locate(request, { cluster, name }, { owner, port }) {
     const dir = join(request.runtimeDir, CLUSTER_FOLDER)
     const binaries = binariesOfData(request, cluster.major)
-    const launch = serverLaunch(binaries, dir, port)
+    const launch = serverLaunch(binaries, dir, port, request.database.settings)
     await clearAfterCrash(dir)
-    recordSegment(request.owner.dir, owner, { cluster: dir, check: checkLaunch(binaries, dir) })
+    recordSegment(request.owner.dir, owner, {
+      cluster: dir,
+      check: checkLaunch(binaries, dir, request.database.settings),
+    })
     const url = clusterUrl(port, cluster.password, cluster.database)
     const address =
       request.database.isolation === 'schema' ? (await import('./schemas.ts')).schemaAddress(url, name) : { url }
@@ -75,9 +78,10 @@ async function setPassword({ url }: PostgresAddress, { cluster, firstPassword = 
   ).catch(expecting(['sign-in-refused']))
 }
 
-function binariesOfData({ project }: CopyRequest, major: number): Binaries {
-  const binaries = findBinaries(project.worktree.root, major)
+function binariesOfData({ project, database }: CopyRequest, major: number): Binaries {
+  const binaries = findBinaries(project.worktree.root, { ...database, version: major })
   if (binaries) return binaries
+  if (database.bin) return requireBinaries(project.worktree.root, { ...database, version: major })
   throw new HarnessError({
     code: 'no-postgres',
     message: `This worktree's data was written by Postgres ${major}, which is no longer installed`,

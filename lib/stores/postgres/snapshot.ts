@@ -45,18 +45,19 @@ export function copyCluster({ dir, details }: Snapshot<object>, runtimeDir: stri
 }
 
 function clusterBuilder(request: CopyRequest): Builder<Login> {
-  const binaries = requireBinaries(request.project.worktree.root, request.database.version)
+  const binaries = requireBinaries(request.project.worktree.root, request.database)
   const database = databaseName(request)
+  const { settings, locale } = request.database
   return {
-    version: ['postgres', binaries.version, binaries.source, LOCALE, ACCOUNT, database],
+    version: ['postgres', binaries.version, binaries.source, LOCALE, ACCOUNT, database, settings, locale],
     async build({ dir, scope, seed }) {
       const cluster = join(dir, CLUSTER_FOLDER)
       request.progress.waiting('a new Postgres cluster')
       const password = await newCluster(request, binaries, cluster)
-      const server = clusterUrl(await startThrowaway(scope, 'postgres', binaries, cluster), password)
-      const [{ administer }, { createOwn }] = await Promise.all([import('./connect.ts'), import('./templates.ts')])
+      const server = clusterUrl(await startThrowaway(scope, 'postgres', binaries, cluster, settings), password)
+      const [{ administer }, { createFirst }] = await Promise.all([import('./connect.ts'), import('./templates.ts')])
       const address = addressOn(server, database)
-      await createOwn(request.database, address.url)
+      await createFirst(request.database, address.url)
       await seed(address)
       const { rows } = await administer(server, (client) => client.query<{ name: string }>(SEEDED, [database]))
       // Otherwise every copy would have to gather the statistics and write the hint bits.

@@ -15,7 +15,7 @@ export const store: DatabaseStore<ServerCopy> = {
   guests: {
     nameOf: databaseName,
     addressOf: ({ name, first }) => addressOn(first.url, name),
-    create: async (request, { url }) => (await import('./templates.ts')).createOwn(request.database, url),
+    create: async (request, { url }) => (await import('./templates.ts')).createGuest(request.database, url),
   },
   drop: async (address, ownerDir) => (await import('./copies.ts')).dropCopy(address, ownerDir),
   keeperOf: async (database) =>
@@ -36,8 +36,8 @@ export const store: DatabaseStore<ServerCopy> = {
     return target.address.schema ? (await import('./schemas.ts')).keptInside(target.address, step.name, run) : run()
   },
 
-  findPrograms(root, { url, version }) {
-    const binaries = url ? undefined : requireBinaries(root, version)
+  findPrograms(root, database) {
+    const binaries = database.url ? undefined : requireBinaries(root, database)
     return binaries && `Postgres ${binaries.version} in ${binaries.dir}`
   },
 }

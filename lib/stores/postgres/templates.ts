@@ -1,6 +1,7 @@
 import { escapeIdentifier, escapeLiteral, type Client } from 'pg'
 import type { Database } from '../../config/project.ts'
 import { addressOn, databaseIn } from './address.ts'
+import { codeOf, factsOf, HarnessError } from '../../errors/error.ts'
 import { expecting } from '../../errors/expected.ts'
 import { administer, lockName, majorOf } from './connect.ts'
 import { drop, exists, mark } from './resource.ts'
@@ -14,6 +15,9 @@ export interface Template {
   throwaway?: boolean
 }
 
+/** The server has no such locale, or it is for another encoding. */
+const BAD_LOCALE = ['42809', '22023']
+
 /**
  * One session in a template would stall every clone for five seconds, and then fail it. So this admits no more, and
  * ends those that joined during the build, such as an extension's scheduler, as far as the role may.
@@ -24,19 +28,46 @@ export async function seal(client: Client, name: string): Promise<void> {
   for (const { pid } of rows) await client.query('SELECT pg_terminate_backend($1)', [pid]).catch(expecting(['42501']))
 }
 
-/** Makes the database that `url` names on a private cluster, unless it is there. */
-export function createOwn(_database: Database, url: string): Promise<void> {
+/** Makes the database that `url` names in a new private cluster. */
+export function createFirst(database: Database, url: string): Promise<void> {
   const name = databaseIn(url)
   return administer(addressOn(url, 'template1').url, async (client) => {
-    if (await exists(client, { type: 'DATABASE', name })) return
-    await client.query(`CREATE DATABASE ${escapeIdentifier(name)} TEMPLATE template0`)
+    if (name === 'postgres') await client.query('DROP DATABASE postgres')
+    await create(client, name, database)
+  })
+}
+
+/** The same in a cluster that is in use. It never takes over a database that holds anything. */
+export async function createGuest(database: Database, url: string): Promise<void> {
+  const name = databaseIn(url)
+  const isThere = await administer(addressOn(url, 'template1').url, async (client) =>
+    (await exists(client, { type: 'DATABASE', name })) ? true : create(client, name, database),
+  )
+  if (!isThere || (await administer(url, (client) => client.query('SELECT FROM pg_stat_user_tables'))).rowCount === 0)
+    return
+  throw new HarnessError({
+    code: 'config',
+    message: `${database.key} is new, but this worktree's server already has tables in a database named ${name}`,
+    hint: `Set ${database.key}.name to another name`,
+  })
+}
+
+async function create(client: Client, name: string, { key, locale }: Database): Promise<void> {
+  const inLocale = locale ? `LOCALE ${escapeLiteral(locale)}` : ''
+  await client.query(`CREATE DATABASE ${escapeIdentifier(name)} TEMPLATE template0 ${inLocale}`).catch((error) => {
+    if (!locale || !BAD_LOCALE.includes(codeOf(error) ?? '')) throw error
+    throw new HarnessError({
+      code: 'config',
+      message: `${key}.locale is ${locale}, which Postgres refuses: ${factsOf(error).message}`,
+      hint: "Choose a UTF-8 one that locale -a lists on the server's machine, or add it there, as with locale-gen",
+    })
   })
 }
 
 /** `owner` is a folder, for the mark. */
-export async function createEmpty(client: Client, name: string, owner: string): Promise<void> {
+export async function createEmpty(client: Client, name: string, owner: string, database: Database): Promise<void> {
   await lockName(client, name)
-  await client.query(`CREATE DATABASE ${escapeIdentifier(name)} TEMPLATE template0`)
+  await create(client, name, database)
   await mark(client, { type: 'DATABASE', name }, owner)
 }
 

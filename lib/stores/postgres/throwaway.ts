@@ -26,8 +26,8 @@ async function start(request: CopyRequest, snapshot: Snapshot<object>, name: str
   const cluster = join(host.dir, name, CLUSTER_FOLDER)
   await releaseSegment({ cluster })
   const login = copyCluster(snapshot, join(host.dir, name))
-  const binaries = requireBinaries(request.project.worktree.root, request.database.version)
-  const port = await startThrowaway(host, name, binaries, cluster)
+  const binaries = requireBinaries(request.project.worktree.root, request.database)
+  const port = await startThrowaway(host, name, binaries, cluster, request.database.settings)
   const password = newPassword()
   const databases = [login.database, ...snapshot.guests]
   await administer(clusterUrl(port, login.password, 'template1'), async (client) => {
