@@ -1,5 +1,5 @@
 import { spawn, type ChildProcess, type SpawnOptions } from 'node:child_process'
-import { closeSync, openSync } from 'node:fs'
+import { closeSync, openSync, rmSync } from 'node:fs'
 import { dirname } from 'node:path'
 import { privateDir } from '../home/paths.ts'
 import type { Variables } from '../process/shell.ts'
@@ -120,6 +120,14 @@ export class Scope {
     } finally {
       for (const name of names) if (this.#endings.get(name) === ending) this.#endings.delete(name)
     }
+  }
+
+  /** Ends a group whose name is never used again, and keeps no record of it. */
+  async remove(name: string): Promise<void> {
+    await this.end([name])
+    this.#groups.delete(name)
+    const path = markPath(this.dir, this.owner.nonce, name)
+    for (const file of [path, `${path}.json`]) rmSync(file, { force: true })
   }
 
   /** Ends groups that are about to start again, and so must not find their old pids in use. */

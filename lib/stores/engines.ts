@@ -1,3 +1,4 @@
 // The values of `database.engine`. A new engine is a folder beside these, and a line here.
 export { postgres } from './postgres/engine.ts'
+export { redis } from './redis/engine.ts'
 export { sqlite } from './sqlite/engine.ts'

@@ -39,6 +39,8 @@ export interface DatabaseEngine extends Engine<DatabaseStore> {
 export interface Signs {
   /** What URLs, Prisma, Drizzle, Rails and Django call it. */
   names: string[]
+  /** Whether apps use it beside their database, so that no sign of it makes it `database`. */
+  isSecondary?: boolean
   /** The variable for each part of a server's address. */
   parts?: Record<'host' | 'port' | 'user' | 'password' | 'database', string>
   /** Its container images, and the URL of one at `host`, from that container's settings. */

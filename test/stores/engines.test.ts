@@ -93,8 +93,8 @@ test.each(Object.keys(ENGINES))('only the list of engines imports from the folde
   expect(importers).toEqual(['lib/stores/engines.ts'])
 })
 
-/** The list itself, and the servers that an app may connect to, whether or not harness has an engine for them. */
-const LISTS = ['lib/stores/engines.ts', 'lib/isolation/servers.ts']
+/** The list itself, the servers that an app may connect to, and the programs that aren't Node's, engines or not. */
+const LISTS = ['lib/stores/engines.ts', 'lib/isolation/servers.ts', 'lib/env/foreign-packages.ts']
 
 test.each(Object.entries(ENGINES))(
   'no code outside its folder names the engine %s, or a variable of its own',

@@ -1,5 +1,5 @@
 import { variablePrefix } from '../../config/names.ts'
-import { findEngine, type Finding, type FoundDatabase, type FoundEngine, type FoundService } from './finding.ts'
+import { findAnyEngine, type Finding, type FoundDatabase, type FoundEngine, type FoundService } from './finding.ts'
 import type { Folder } from './folder.ts'
 
 interface Container {
@@ -19,7 +19,6 @@ interface Image {
 
 /** Those that are no engine's. */
 const IMAGES: Image[] = [
-  { name: /^(redis|redis-stack|valkey)$/, scheme: 'redis', port: 6379 },
   { name: /^(mysql|mariadb)$/, scheme: 'mysql', port: 3306 },
   { name: /^mongo$/, scheme: 'mongodb', port: 27_017 },
   { name: /^rabbitmq$/, scheme: 'amqp', port: 5672 },
@@ -78,7 +77,7 @@ function imageOf(container: Container): Image | undefined {
 }
 
 function engineIn(container: Container): FoundEngine | undefined {
-  return findEngine(({ image }) => image?.name.test(imageName(container)))
+  return findAnyEngine(({ image }) => image?.name.test(imageName(container)))
 }
 
 function imageName({ image }: Container): string {
@@ -95,8 +94,8 @@ function publishedPorts({ ports = [] }: Container): Map<number, number | undefin
 }
 
 function databaseOf(container: Container & { name: string }): FoundDatabase | undefined {
-  const { engine, image } = engineIn(container) ?? {}
-  if (!engine || !image) return undefined
+  const { engine, image, isSecondary } = engineIn(container) ?? {}
+  if (!engine || !image || isSecondary) return undefined
   const { environment = {} } = container
   const lines = Array.isArray(environment) ? environment : Object.entries(environment).map((entry) => entry.join('='))
   const setting = (key: string): string | undefined => {

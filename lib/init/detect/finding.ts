@@ -48,7 +48,12 @@ export const SHARED_DATABASE = 'every worktree shares one database'
 
 export type FoundEngine = Signs & { engine: EngineName }
 
+/** One that could be `database`. */
 export function findEngine(test: (signs: Signs) => unknown): FoundEngine | undefined {
+  return findAnyEngine((signs) => !signs.isSecondary && test(signs))
+}
+
+export function findAnyEngine(test: (signs: Signs) => unknown): FoundEngine | undefined {
   return Object.entries(ENGINES)
     .map(([engine, { signs }]) => ({ ...signs, engine: engine as EngineName }))
     .find(test)
