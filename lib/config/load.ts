@@ -81,13 +81,13 @@ function seedsOf(config: Config, mode: string): Seed[] {
   const hasAny = ({ database, databases }: Config): boolean => Boolean(database ?? Object.keys(databases ?? {})[0])
   const { database, databases } = { ...config, ...replaced }
   const areNames = hasAny(config) && !hasAny({ database, databases }) && !replaced?.seeds
-  return areNames ? seeds.map((seed) => ({ ...seed, steps: [] })) : seeds
+  return areNames ? seeds.map((seed) => ({ ...seed, steps: [], needs: undefined })) : seeds
 }
 
 function seedOf(name: string, config: SeedConfig): Seed {
   const seed = typeof config === 'string' || Array.isArray(config) ? { steps: config } : (config ?? {})
-  const { steps, inputs, cache = true, migrate = true, token = name !== 'empty', entry = '/' } = seed
-  return { name, steps: listOf(steps), inputs: listOf(inputs), cache, migrate, token, entry }
+  const { steps, inputs, needs, cache = true, migrate = true, token = name !== 'empty', entry = '/' } = seed
+  return { name, steps: listOf(steps), inputs: listOf(inputs), needs, cache, migrate, token, entry }
 }
 
 function setupOf(config: string | { run: string; inputs?: string | string[]; timeout?: number }): Setup {

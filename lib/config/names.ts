@@ -1,4 +1,4 @@
-import type { Database, Project, SeedStep, Service } from './project.ts'
+import type { Database, Project, Seed, SeedStep, Service } from './project.ts'
 
 /** `api` and `debug` make `API_DEBUG`. */
 export function variablePrefix(...names: string[]): string {
@@ -30,6 +30,14 @@ export function urlVariableOf({ id }: Pick<Database, 'id'>): string {
 /** The services that are databases' servers. */
 export function databaseServicesOf({ databases }: Pick<Project, 'databases'>): string[] {
   return databases.flatMap(({ needs }) => needs)
+}
+
+/** The services that are started for a seed's steps. Those that provide a database are running by then. */
+export function seedServicesOf(project: Project, seed: Seed | undefined): Service[] {
+  if (!seed?.needs || seed.steps.length === 0) return []
+  const needed = withNeeds(project.services, seed.needs)
+  const running = withNeeds(project.services, databaseServicesOf(project))
+  return project.services.filter(({ name }) => needed.includes(name) && !running.includes(name))
 }
 
 export function textOfStep(step: SeedStep): string {

@@ -81,6 +81,8 @@ export interface Seed {
   name: string
   steps: SeedStep[]
   inputs: string[]
+  /** The services that run while its steps do. */
+  needs?: string[]
   cache: boolean
   migrate: boolean
   token: boolean

@@ -1,7 +1,7 @@
 import { engineOf, variableNamesOf } from '../stores/choose.ts'
 import { withoutUsesOf } from './expand.ts'
-import { portKeys, urlVariableOf, variablePrefix } from './names.ts'
-import { DATABASE, type EnvTemplate, type Project, type Service } from './project.ts'
+import { portKeys, seedServicesOf, textOfStep, urlVariableOf, variablePrefix } from './names.ts'
+import { DATABASE, type EnvTemplate, type Project, type Seed, type Service } from './project.ts'
 import { suggest } from './spelling.ts'
 import type { Reject } from './validate.ts'
 
@@ -18,6 +18,7 @@ export function checkRelations(project: Project, reject: Reject): void {
   }
   checkReferences(project, reject)
   checkCycles(services, reject)
+  for (const seed of project.seeds) checkSeedNeeds(project, seed, reject)
   checkClashes(project, reject)
   checkDatabaseUrl(project, 'env', project.env, reject)
   for (const { name, env, kind } of services) {
@@ -42,7 +43,8 @@ function checkReferences(project: Project, reject: Reject): void {
   }
   for (const { key, needs } of databases) check(`${key}.needs`, 'service', needs, all)
   const ids = databases.map(({ id }) => id)
-  for (const { name, steps } of seeds) {
+  for (const { name, steps, needs = [] } of seeds) {
+    check(`seeds.${name}.needs`, 'service', needs, all)
     const named = steps.map((step) => (typeof step === 'string' ? undefined : step.database))
     check(`seeds.${name}`, 'database', named, ids)
   }
@@ -77,6 +79,29 @@ function checkCycles(services: Service[], reject: Reject): void {
     unvisited.delete(name)
   }
   for (const { name } of services) visit(name, [])
+}
+
+function checkSeedNeeds(project: Project, seed: Seed, reject: Reject): void {
+  if (!seed.needs?.length) return
+  const key = `seeds.${seed.name}.needs`
+  const isLoaded = (text: string): boolean =>
+    !/\s/.test(text) && project.databases.some((database) => engineOf(database).files.fixture?.ending.test(text))
+  if (seed.steps.map(textOfStep).every((text) => /^\S+\.sql$/i.test(text) || isLoaded(text)))
+    reject(key, 'has no command or script to run for', 'Add such a step, or remove needs')
+  for (const { name, kind, stop } of seedServicesOf(project, seed)) {
+    if (kind === 'compose')
+      reject(
+        key,
+        `leads to the container ${name}, whose data is in volumes that a seed can't hold`,
+        `Start ${name} with run, or fill it from a service with needs: [${name}] and ready: { exit: 0 }`,
+      )
+    if (stop.signal === 'SIGKILL')
+      reject(
+        key,
+        `leads to ${name}, which SIGKILL would stop with its files half written`,
+        `Change services.${name}.stop`,
+      )
+  }
 }
 
 function checkClashes({ services, databases }: Project, reject: Reject): void {

@@ -138,6 +138,7 @@ const seed = v.union(
         'SQL files, scripts, a SQLite fixture or shell commands.',
       ),
       inputs: key(texts, 'Globs for the files that the commands and scripts read.'),
+      needs: key(names, 'Services that run while the steps do. Their files in HARNESS_DATA_DIR are part of the seed.'),
       cache: key(flag, 'false builds the snapshot anew for every command.'),
       migrate: key(flag, 'false leaves the database without migrations.'),
       token: key(flag, 'false accepts a ready event without a token.'),

@@ -1,5 +1,5 @@
 import { relative } from 'node:path'
-import { databaseServicesOf, textOfStep, withNeeds } from '../config/names.ts'
+import { databaseServicesOf, seedServicesOf, textOfStep, withNeeds } from '../config/names.ts'
 import { scriptsBehind } from '../config/package-scripts.ts'
 import type { EnvTemplate, Project, Seed, Service } from '../config/project.ts'
 import { HarnessError, type ErrorFacts } from '../errors/error.ts'
@@ -64,7 +64,7 @@ export function serviceCommands(project: Project, names?: string[]): Command[] {
   )
 }
 
-/** The commands and scripts that build a seed. */
+/** The commands and scripts that build a seed, and those of the services that it needs. */
 export function stepCommands(project: Project, seed: Seed | undefined): Command[] {
   const migrations = (seed?.migrate === false ? [] : project.databases).flatMap(({ key, migrate }) =>
     migrate.map((text) => commandOf(project, `${key}.migrate`, text)),
@@ -72,7 +72,9 @@ export function stepCommands(project: Project, seed: Seed | undefined): Command[
   const steps = seed?.steps.map((step) => commandOf(project, `seeds.${seed.name}`, textOfStep(step))) ?? []
   const isFile = (text: string): boolean =>
     text.endsWith('.sql') || project.databases.some((database) => engineOf(database).files.fixture?.ending.test(text))
-  return [...migrations, ...steps].filter(({ text }) => /\s/.test(text) || !isFile(text))
+  const needed = seedServicesOf(project, seed).map(({ name }) => name)
+  const services = needed.length > 0 ? serviceCommands(project, needed) : []
+  return [...[...migrations, ...steps].filter(({ text }) => /\s/.test(text) || !isFile(text)), ...services]
 }
 
 /** A command, followed by the package scripts behind it. */

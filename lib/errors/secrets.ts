@@ -38,3 +38,6 @@ function spellingsOf(secret: string): string[] {
   const lines = secret.split(/\r?\n/).map((line) => line.trim())
   return [...lines, JSON.stringify(secret).slice(1, -1), escape(secret), unescape(secret)]
 }
+
+/** A shorter password, such as `postgres`, would mask ordinary words. In a URL it is hidden when it is printed. */
+export const MIN_SECRET = 12

@@ -13,25 +13,26 @@ const FRESH = 2
 
 /**
  * Ends an owner's processes, or those of the named groups: each group after the ones that need it, with its own
- * stop signal and then SIGKILL. Returns what it found, once a fresh search finds nothing.
+ * stop signal and then SIGKILL. Returns what it found and which of those it had to kill, once a fresh search finds nothing.
  */
-export async function endMembers(search: Search, names?: string[]): Promise<Found> {
+export async function endMembers(search: Search, names?: string[]): Promise<Found & { killed: Member[] }> {
   const find = async (known?: Member[]): Promise<Found> => {
     const found = await findMembers({ ...search, known })
     return { ...found, members: found.members.filter(({ name }) => names?.includes(name) ?? true) }
   }
   const first = await find()
-  if (first.members.length === 0) return first
+  if (first.members.length === 0) return { ...first, killed: [] }
   const killed = await askInOrder(first.members, search.groups)
   // Whatever was forked since the first search, or is still dying.
   let last = await find(first.members)
+  const late = last.members
   for (; last.members.length > 0; last = await find(last.members)) {
     signalAll(last.members, 'SIGKILL')
     if (!(await allEnded(last.members, KILL_TIMEOUT))) throw survivorsError(last.members)
   }
   // These had no chance to delete their pid files.
   await allReaped(killed, REAP_TIMEOUT)
-  return { ...last, members: first.members }
+  return { ...last, members: first.members, killed: [...killed, ...late] }
 }
 
 /** Returns the members that had to be killed. */

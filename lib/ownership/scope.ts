@@ -130,6 +130,13 @@ export class Scope {
     for (const file of [path, `${path}.json`]) rmSync(file, { force: true })
   }
 
+  /** Ends a group whose files are to be kept, with `timeout` in place of its own. Tells whether it did without SIGKILL. */
+  async endCleanly(name: string, timeout: number): Promise<boolean> {
+    const search = this.#search()
+    const groups = search.groups.map((group) => ({ ...group, stop: { ...group.stop, timeout } }))
+    return (await endMembers({ ...search, groups }, [name])).killed.length === 0
+  }
+
   /** Ends groups that are about to start again, and so must not find their old pids in use. */
   async endForRestart(names: string[]): Promise<void> {
     await allReaped(await this.end(names), REAP_TIMEOUT)

@@ -17,7 +17,7 @@ import { nestedWorktrees } from './files/list.ts'
 import { observeFiles } from './files/state.ts'
 import { beginEntry, finishEntry, type Conclusion, type Entry } from './last.ts'
 import { withoutCaches, withoutFolders } from './runner-options.ts'
-import { withTestStack } from './test-stack.ts'
+import { stackKindOf, withTestStack } from './test-stack.ts'
 import { redVerdict, type Verdict } from './verdict.ts'
 
 export interface TestRequest {
@@ -70,7 +70,7 @@ async function runSuite(worktree: Worktree, request: TestRequest, context: Conte
   const pins = readPins(root)
   const approvals = pins && { pins, project: base, before: await differences(pins, base) }
   const files = observeFiles(worktree)
-  const hasStack = suite.stack ? suite.stack !== 'none' : project.databases.length > 0
+  const hasStack = stackKindOf({ project, suite }) !== 'none'
   const nested = nestedWorktrees(worktree)
   const onTick = (line: string): void =>
     progress.waiting(request.echo ? '' : request.live && line ? `the tests: ${line.slice(0, 45)}` : 'the tests')

@@ -1,5 +1,5 @@
 import { chooseSeed } from '../config/choose.ts'
-import { databaseServicesOf } from '../config/names.ts'
+import { databaseServicesOf, seedServicesOf } from '../config/names.ts'
 import type { Project, Suite } from '../config/project.ts'
 import { checkCommands, commandOf, type Command } from '../env/commands.ts'
 import { inheritedVariables } from '../env/inherited.ts'
@@ -7,11 +7,13 @@ import { environmentWithoutStack } from '../env/no-stack.ts'
 import { environmentOf, type OwnEnv } from '../env/variables.ts'
 import type { Progress } from '../errors/progress.ts'
 import { programArguments } from '../installation.ts'
+import { runtimeDirs } from '../ownership/folders.ts'
 import type { Scope } from '../ownership/scope.ts'
 import { useStack } from '../ownership/users.ts'
 import { quote, type Variables } from '../process/shell.ts'
 import { recordSuite } from '../stack/data/suite.ts'
 import { asHost, holdHost } from '../stores/host.ts'
+import { hasFiles } from '../stores/kept/seed.ts'
 
 export interface TestStackOptions {
   project: Project
@@ -38,24 +40,27 @@ export function withTestStack<T>(options: TestStackOptions, work: (env: Variable
   return asHost(scope, () => provide(options, own, (env) => work({ ...env, ...forWorkers })))
 }
 
-function stackKindOf({ project, suite: { stack } }: TestStackOptions): string {
-  if (Array.isArray(stack)) return stack.length > 0 ? 'services' : 'database'
-  return stack ?? (project.databases.length > 0 ? 'database' : 'none')
+/** By default the tests get a copy of the seed, if it has databases or needs services. */
+export function stackKindOf({ project, suite }: Pick<TestStackOptions, 'project' | 'suite'>): string {
+  if (Array.isArray(suite.stack)) return suite.stack.length > 0 ? 'services' : 'database'
+  const hasData = project.databases.length > 0 || seedServicesOf(project, chooseSeed(project, suite.seed)).length > 0
+  return suite.stack ?? (hasData ? 'database' : 'none')
 }
 
 async function provide<T>(options: TestStackOptions, own: OwnEnv, work: (env: Variables) => Promise<T>): Promise<T> {
   const { project, suite, key, progress } = options
   const inherited = inheritedVariables()
+  const seed = chooseSeed(project, suite.seed)
+  const hasNeeds = seedServicesOf(project, seed).length > 0
   const choice = stackKindOf(options)
   if (choice === 'none') return work(environmentWithoutStack(project, inherited, own))
   if (choice === 'worktree') {
     const running = await (await import('../stack/current.ts')).currentStack(project, key, progress)
     return useStack(running.dir, 'harness test', () => work(environmentOf(running.live.variables, inherited, own)))
   }
-  if (choice === 'database' && project.databases.length > 0 && databaseServicesOf(project).length === 0) {
+  if (choice === 'database' && project.databases.length > 0 && databaseServicesOf(project).length === 0 && !hasNeeds) {
     // With no service to run, it needs no supervisor. The copy ends with the run, which is its host.
     const { TestDatabase } = await import('../stack/data/test-database.ts')
-    const seed = chooseSeed(project, suite.seed)
     const copy = await TestDatabase.open({ project, seed, progress }, holdHost())
     return work(copy.environment())
   }
@@ -63,6 +68,9 @@ async function provide<T>(options: TestStackOptions, own: OwnEnv, work: (env: Va
   const services = Array.isArray(suite.stack) ? suite.stack : choice === 'fresh' ? undefined : []
   const stack = await TemporaryStack.start(project, { seed: suite.seed, services }, progress)
   try {
+    // Services that have left no files were only a way into the databases.
+    if (choice === 'database' && hasNeeds && hasFiles(runtimeDirs(stack.link.dir, project.mode).dataDir))
+      await stack.restart(seed?.needs, progress)
     return await work(stack.environment(own))
   } finally {
     await stack.stop()

@@ -17,6 +17,7 @@ export class LogFile {
   readonly #path: string
   #file: number
   #size: number
+  #isClosed = false
 
   constructor(path: string) {
     this.#path = path
@@ -26,12 +27,19 @@ export class LogFile {
 
   /** `lines` has no final newline. */
   write(kind: keyof typeof SEPARATOR, lines: string): void {
+    // By now another file may have its descriptor's number.
+    if (this.#isClosed) return
     const prefix = `${new Date().toISOString()} ${SEPARATOR[kind]} `
     // A full disk or a deleted folder costs the log its lines, not the service its life.
     unless(UNWRITABLE, () => {
       if (this.#size > MAX_LOG_BYTES) this.#rotate()
       this.#size += writeSync(this.#file, `${prefix}${lines.replaceAll('\n', `\n${prefix}`)}\n`)
     })
+  }
+
+  close(): void {
+    this.#isClosed = true
+    closeSync(this.#file)
   }
 
   #rotate(): void {

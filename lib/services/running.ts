@@ -32,7 +32,7 @@ export class Spawner {
   readonly #logs = new Map<string, LogFile>()
   /** The pipe of each service's latest run. */
   readonly #readers = new Map<string, Readable>()
-  #hasStdin = false
+  #stdin: number | undefined
 
   constructor(scope: Scope) {
     this.#scope = scope
@@ -63,16 +63,22 @@ export class Spawner {
     }
   }
 
+  /** For a process that goes on after its services have ended. */
+  close(): void {
+    for (const reader of this.#readers.values()) reader.destroy()
+    for (const log of this.#logs.values()) log.close()
+    if (this.#stdin !== undefined) closeSync(this.#stdin)
+  }
+
   #openLog(name: string): LogFile {
     privateDir(this.#scope.dir, 'logs')
     return new LogFile(logPath(this.#scope.dir, name))
   }
 
-  /** Never written to or closed: every service's stdin is open and silent until this process ends. */
+  /** Never written to: every service's stdin is open and silent until `close`, or the end of this process. */
   #openStdin(): number {
     const path = join(this.#scope.dir, 'stdin')
-    if (!this.#hasStdin) makeFifo(path)
-    this.#hasStdin = true
+    this.#stdin ??= makeFifo(path)
     return openSync(path, 'r')
   }
 }

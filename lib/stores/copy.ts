@@ -41,7 +41,7 @@ export function storesAt(requests: CopyRequest[], addresses: Record<string, Addr
 
 /** A clone of one store could disagree with the others, so only a store that is alone is cloned. */
 async function fromSource([request, other]: CopyRequest[]): Promise<Copy | undefined> {
-  const address = request?.source && !other ? await request.store.clone?.(request) : undefined
+  const address = request?.source && !other && !request.withServices ? await request.store.clone?.(request) : undefined
   return request && address && { stores: [{ request, address }] }
 }
 

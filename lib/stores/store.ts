@@ -153,12 +153,31 @@ export interface CopyRequest extends NamedStore {
   /** Runs a step's program in `scope`, and fails if it reaches another worktree or a server that the stack replaces. */
   isolated<T>(scope: Scope, step: { name: string; env: Variables }, work: () => Promise<T>): Promise<T>
 
+  /** For a seed with `needs`: runs `work` while those services do, and then stops them cleanly. */
+  withServices?: (place: ServicesPlace, work: (variables: EnvTemplate) => Promise<void>) => Promise<ServiceTraces>
+
   /** Whether the copy gets the bookkeeping for a reset. */
   resettable?: boolean
   /** Builds a snapshot that depends on the time anew, however recent it is. */
   renew?: boolean
   /** With `database.needs`: a copy of the seed on a server that is running already, to clone. */
   source?: Address
+}
+
+/** Where a seed's services run. `work` gets `variables` with their addresses added. */
+export interface ServicesPlace {
+  /** Those that lead to all of the stack's stores. */
+  variables: EnvTemplate
+  /** For a snapshot: the folder that stands in for the runtime directory, and the scope that it ends with. */
+  draft?: { dir: string; scope: Scope }
+}
+
+/** What a seed's services may have left of the build in a snapshot's draft. */
+export interface ServiceTraces {
+  /** Those that the steps were given for all of the stack's services. */
+  ports: number[]
+  /** By entry of the data folder: the texts there that are its server's notes about itself, and not the seed's data. */
+  notes: Map<string, string[]>
 }
 
 export interface OwnValues {

@@ -3,7 +3,7 @@ import { join } from 'node:path'
 import { withNeeds } from '../config/names.ts'
 import { serviceEnvironment } from '../env/variables.ts'
 import { HarnessError } from '../errors/error.ts'
-import { passwordsIn } from '../errors/secrets.ts'
+import { MIN_SECRET, passwordsIn } from '../errors/secrets.ts'
 import { readRecord } from '../home/records.ts'
 import { runtimeDirs } from '../ownership/folders.ts'
 import { livenessOf } from '../ownership/holder.ts'
@@ -17,9 +17,6 @@ import { buildsOf, fingerprintOf } from './fingerprint.ts'
 import { DATA_JOB, needsOf, type Plan } from './plan.ts'
 import type { Place, Publisher } from './publisher.ts'
 import type { JobReport, Start } from './request.ts'
-
-/** A shorter password, such as `postgres`, would mask ordinary words. In a URL it is hidden when it is printed. */
-const MIN_SECRET = 12
 
 /** A plan, and the ports and host that it runs at. */
 export interface PlacedPlan {

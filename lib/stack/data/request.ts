@@ -1,5 +1,5 @@
 import { basename } from 'node:path'
-import { urlVariableOf } from '../../config/names.ts'
+import { seedServicesOf, urlVariableOf } from '../../config/names.ts'
 import { DATABASE, type Project } from '../../config/project.ts'
 import { inheritedVariables } from '../../env/inherited.ts'
 import { browserHostOf, environmentOf, stackVariables, type VariableInputs } from '../../env/variables.ts'
@@ -7,6 +7,7 @@ import { watchStep } from '../../isolation/watch.ts'
 import { runtimeDirs } from '../../ownership/folders.ts'
 import { thisProcess } from '../../ownership/holder.ts'
 import { storesFor, variableNamesOf } from '../../stores/choose.ts'
+import { foldersIn } from '../../stores/steps/program.ts'
 import { migrationsOf, recipeOf, type Recipe } from '../../stores/steps/recipe.ts'
 import type { Address, CopyRequest, NamedStore, OwnValues } from '../../stores/store.ts'
 import { digest, slug } from '../../worktree/identity.ts'
@@ -40,9 +41,16 @@ export function copyRequestsFor(inputs: VariableInputs, { sources, ...options }:
         .filter((one) => !(urlVariableOf(one) in storeVariables))
         .flatMap(variableNamesOf)
       const inherited = { ...recordedSuite(project)?.hidden, ...inheritedVariables() }
-      return environmentOf(stackVariables({ ...inputs, storeVariables, withheld }), inherited)
+      // The steps of a copy that goes elsewhere must not write to the stack's own folders.
+      const given = { ...(options.runtimeDir && foldersIn(options.runtimeDir)), ...storeVariables }
+      return environmentOf(stackVariables({ ...inputs, storeVariables: given, withheld }), inherited)
     },
     ...options,
+  }
+  if (seedServicesOf(project, seed).length > 0) {
+    const copy = { ...shared, hasPorts: !options.owner }
+    shared.withServices = async (place, work) =>
+      (await import('./seed-services.ts')).withSeedServices(inputs, copy, place, work)
   }
   const requests = storesFor(project, seed).map(async (named) => {
     const { id } = named.database

@@ -3,6 +3,7 @@ import { portKeys } from '../../config/names.ts'
 import type { Project, Seed } from '../../config/project.ts'
 import { inheritedVariables } from '../../env/inherited.ts'
 import { environmentOf, stackVariables, type VariableInputs } from '../../env/variables.ts'
+import { HarnessError } from '../../errors/error.ts'
 import { expecting } from '../../errors/expected.ts'
 import type { Progress } from '../../errors/progress.ts'
 import { newNonce } from '../../home/nonce.ts'
@@ -17,8 +18,9 @@ import { newQueue } from '../../process/queue.ts'
 import type { Variables } from '../../process/shell.ts'
 import { presenceOf } from '../../process/system/presence.ts'
 import { engineOf } from '../../stores/choose.ts'
-import { makeCopy, type Copy } from '../../stores/copy.ts'
+import { dropCopy, makeCopy, type Copy } from '../../stores/copy.ts'
 import type { Hold } from '../../stores/host.ts'
+import { hasFiles } from '../../stores/kept/seed.ts'
 import type { Address, CopyRequest, DatabaseStore, OpenStore, Resetter } from '../../stores/store.ts'
 import { variablesOf } from '../../stores/variables.ts'
 import { temporaryDraft } from '../draft.ts'
@@ -93,6 +95,11 @@ export class TestDatabase {
     const { dataDir, credentialDir } = runtimeDirs(dir, project.mode)
     for (const folder of [dataDir, credentialDir]) privateDir(folder)
     const { stores, expires } = await makeCopy(requests)
+    if (requests[0]?.withServices && hasFiles(dataDir)) {
+      await dropCopy(stores)
+      removeTree(dir)
+      throw needsStack(seed)
+    }
     const record = {
       stores: stores.map(({ request, address }) => ({ engine: request.database.engine, address })),
       expires,
@@ -151,6 +158,15 @@ export function databaseStoreOf({ request }: OpenStore): DatabaseStore {
 export async function dropAbandoned(host: Scope): Promise<void> {
   const abandoned = entriesOf(join(host.dir, 'databases')).filter((dir) => presenceOf(creatorOf(dir)) === 'none')
   for (const dir of abandoned) await discard(host, dir)
+}
+
+/** The databases alone would be half of that seed, and a reset of them half a reset. */
+function needsStack(seed: Seed | undefined): HarnessError {
+  return new HarnessError({
+    code: 'config',
+    message: `The seed ${seed?.name} keeps data in ${seed?.needs?.join(' and ')}, which a test database can't run or reset`,
+    hint: "Give these tests a stack, with startStack or stack: 'fresh', or a seed without needs",
+  })
 }
 
 async function discard(host: Scope, dir: string): Promise<void> {

@@ -1,4 +1,5 @@
 import { cpSync } from 'node:fs'
+import { copyTree } from '../copy-tree.ts'
 import type { Snapshot } from '../snapshots/snapshot.ts'
 import { runProgram } from '../steps/program.ts'
 import type { Address, CopyRequest, Store } from '../store.ts'
@@ -22,7 +23,8 @@ export const store: Store = {
 }
 
 async function copy(request: CopyRequest, { dataDir }: Snapshot<object>): Promise<Address> {
-  // The folder may have been in use before the seed had any steps, and its files stay.
-  cpSync(dataDir, request.dataDir, { recursive: true, force: false, verbatimSymlinks: true })
+  // Unless the seed needs services, the folder may have been in use before it had any steps, and its files stay.
+  if (request.withServices) copyTree(dataDir, request.dataDir)
+  else cpSync(dataDir, request.dataDir, { recursive: true, force: false, verbatimSymlinks: true })
   return address
 }

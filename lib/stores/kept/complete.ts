@@ -11,6 +11,7 @@ import { isAny, type Differences } from './differences.ts'
 import { migrate, reviewMigrations, type KeptStore } from './migrate.ts'
 import { noteGone } from './place.ts'
 import { readData, writeData } from './record.ts'
+import { claimDataDir } from './seed.ts'
 
 /** Seconds that a server may take to accept connections. A container's port is published well before that. */
 const BOOT_TIMEOUT = 60
@@ -27,6 +28,7 @@ export async function completeData(open: OpenStore[], stack: ServedData): Promis
   const gone = await goneAmong(stores, stack)
   const unfinished = stores.filter((store) => store.data.stage !== 'whole' || gone.includes(store))
   const isSeeding = unfinished.length === stores.length
+  if (isSeeding && open[0]?.request.withServices) claimDataDir(open[0].request)
   for (const { request, save } of gone) {
     noteGone(request, isSeeding)
     save({ stage: 'empty', applied: [], parts: [], toolFiles: undefined })

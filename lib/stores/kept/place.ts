@@ -5,6 +5,7 @@ import type { CopyRequest, Location, OpenStore } from '../store.ts'
 import { addGuests, createEmpty, createSeeded, type ServerGroup } from './create.ts'
 import { reviewMigrations } from './migrate.ts'
 import { readData, recordsIn, writeData, type DataRecord } from './record.ts'
+import { clearDataDir } from './seed.ts'
 
 /** Where a stack's data is, and what is still to be done to it once its servers run. */
 export interface Placement {
@@ -21,7 +22,7 @@ export interface PlacingStack {
   owner: Owner
   /** For its own servers, by name. */
   ports: Record<string, number>
-  /** Stops one of those, whose files are about to be replaced. */
+  /** Stops one of those, or a service, whose files are about to be replaced. */
   stopServer(name: string): Promise<void>
 }
 
@@ -34,6 +35,7 @@ export async function placeData(requests: CopyRequest[], stack: PlacingStack): P
   const missing = groups.filter((_, index) => !found[index])
   // A fault in the recipe is found before anything is touched.
   if (isNew) await requests[0]?.recipe()
+  if (isNew && requests[0]) await clearDataDir(requests[0], (name) => stack.stopServer(name))
   for (const group of missing) {
     for (const request of group) if (dataOf(request)?.stage === 'whole') noteGone(request, isNew)
     await stack.stopServer(serverNameOf(group[0]) ?? '')

@@ -54,7 +54,7 @@ function clusterBuilder(request: CopyRequest): Builder<Login> {
       const cluster = join(dir, CLUSTER_FOLDER)
       request.progress.waiting('a new Postgres cluster')
       const password = await newCluster(request, binaries, cluster)
-      const server = clusterUrl(await startThrowaway(scope, 'postgres', binaries, cluster, settings), password)
+      const server = clusterUrl(await startThrowaway(scope, '_postgres', binaries, cluster, settings), password)
       const [{ administer }, { createFirst }] = await Promise.all([import('./connect.ts'), import('./templates.ts')])
       const address = addressOn(server, database)
       await createFirst(request.database, address.url)
@@ -63,7 +63,7 @@ function clusterBuilder(request: CopyRequest): Builder<Login> {
       // Otherwise every copy would have to gather the statistics and write the hint bits.
       for (const { name } of rows)
         await administer(addressOn(server, name).url, (client) => client.query('VACUUM (ANALYZE)'))
-      await scope.end(['postgres'])
+      await scope.end(['_postgres'])
       return { password, database }
     },
   }

@@ -1,13 +1,20 @@
-import { createReadStream, readdirSync, readFileSync, readlinkSync, statSync } from 'node:fs'
+import { createReadStream, lstatSync, readFileSync, readlinkSync, statSync } from 'node:fs'
 import { basename, dirname, join, resolve } from 'node:path'
+import { StringDecoder } from 'node:string_decoder'
+import { portKeys, seedServicesOf, variablePrefix } from '../../config/names.ts'
 import { scriptsBehind } from '../../config/package-scripts.ts'
+import type { Service } from '../../config/project.ts'
+import { MISSING, expecting } from '../../errors/expected.ts'
+import { entriesOf } from '../../home/paths.ts'
 import { runsCode } from '../steps/step.ts'
-import type { CopyRequest, OpenStore, OwnValues } from '../store.ts'
+import type { CopyRequest, OpenStore, OwnValues, ServiceTraces } from '../store.ts'
 
 /** A number below this is too common in data to be taken for a port when it stands alone. */
 const LOWEST_TELLING_PORT = 10_000
 
 const LARGEST_PROGRAM = 10_000_000
+
+const ZEROS = Buffer.alloc(262_144)
 
 /** How many numbers just below the stack's ports are looked for too. Ids that count up to a port pass through them. */
 const CONTROLS = 40
@@ -17,13 +24,12 @@ export async function findOwnValue(
   request: CopyRequest,
   stores: OpenStore[],
   draft: string,
+  traces?: ServiceTraces,
 ): Promise<string | undefined> {
   const { ownValues } = request
-  // The steps were given the draft as their runtime directory. The name of the folder above it is unique.
-  const path = basename(dirname(draft))
   const urls = stores.flatMap(({ address: { url } }) => (url ? [[url, 'address']] : []))
-  const texts = { ...ownValues.texts, ...Object.fromEntries(urls), [path]: 'path' }
-  const search = new Search({ texts, ports: ownValues.ports })
+  const texts = { ...ownValues.texts, ...Object.fromEntries(urls), [pathMarkOf(draft)]: 'path' }
+  const search = new Search({ texts, ports: [...ownValues.ports, ...(traces?.ports ?? [])] })
   for (const {
     request: { store },
     address,
@@ -31,8 +37,16 @@ export async function findOwnValue(
     for (const { definition } of (await store.schemaOf?.(address)) ?? []) search.read(`${definition}\n`)
     await store.dump?.(address, (text) => search.read(text))
   }
-  await readFiles(join(draft, 'data'), search)
+  for (const entry of entriesOf(join(draft, 'data'))) {
+    search.ignored = traces?.notes.get(basename(entry)) ?? []
+    await readFiles(entry, search)
+  }
   return search.found() ?? namedVariable(request)
+}
+
+/** The steps were given the draft as their runtime directory. The name of the folder above it is unique. */
+export function pathMarkOf(draft: string): string {
+  return basename(dirname(draft))
 }
 
 /**
@@ -52,8 +66,26 @@ async function namedVariable(request: CopyRequest): Promise<string | undefined> 
   const commands = programs.flatMap(({ name }) => [name, ...scriptsBehind(root, name).map(({ text }) => text)])
   const files = programs.flatMap((step) => [...filesRunBy(root, step), ...((step.readsAnything && step.inputs) || [])])
   const texts = [...commands, ...files.map(textOf)]
-  const words = new Set(texts.flatMap((text) => text.match(/\w+/g) ?? []))
-  return [...holders, 'HARNESS_HOST', 'HARNESS_WORKTREE'].find((name) => words.has(name))
+  const services = seedServicesOf(request.project, request.seed)
+  const definitions = services.map((service) => JSON.stringify([service.env, 'run' in service && service.run]))
+  const firstIn = (some: string[], names: string[]): string | undefined => {
+    const words = new Set(some.flatMap((text) => text.match(/\w+/g) ?? []))
+    return names.find((name) => words.has(name))
+  }
+  return (
+    firstIn([...texts, ...definitions], [...holders, 'HARNESS_HOST', 'HARNESS_WORKTREE']) ??
+    (services.length > 0 ? firstIn(texts, unreachableAddresses(request, services)) : undefined)
+  )
+}
+
+/** A server may compress what it is given. A step has no use for these but to store them, since it can't connect there. */
+function unreachableAddresses({ project }: CopyRequest, running: Service[]): string[] {
+  return project.services.flatMap((service) => {
+    const browserUrl = variablePrefix(service.name, 'BROWSER_URL')
+    if (running.includes(service)) return browserUrl
+    const ports = portKeys(service).map((key) => variablePrefix(key, 'PORT'))
+    return [browserUrl, variablePrefix(service.name, 'URL'), ...ports]
+  })
 }
 
 /** Looks for a stack's own values in text that arrives in pieces. */
@@ -62,7 +94,9 @@ export class Search {
   readonly #controls: string[]
   readonly #pattern: RegExp
   readonly #overlap: number
-  readonly #seen = new Set<string>()
+  readonly seen = new Set<string>()
+  /** Texts that don't count in what is read next. */
+  ignored: string[] = []
   #end = ''
 
   constructor({ texts, ports }: OwnValues) {
@@ -78,14 +112,20 @@ export class Search {
 
   read(piece: string): void {
     const text = this.#end + piece
-    for (const [match] of text.matchAll(this.#pattern)) this.#seen.add(match)
+    for (const [match] of text.matchAll(this.#pattern)) if (!this.ignored.includes(match)) this.seen.add(match)
     // A value may be split between two pieces. The letter keeps the end of a longer number from passing for a port.
     this.#end = text.length > this.#overlap ? `x${text.slice(-this.#overlap)}` : text
   }
 
+  /** Ends a file, so that nothing in it is matched again with the next. */
+  end(): void {
+    this.read('\n')
+    this.#end = ''
+  }
+
   found(): string | undefined {
-    const [meaning] = [...this.#seen].flatMap((match) => this.#meanings.get(match) ?? [])
-    const hasBarePort = this.#seen.size > 0 && !this.#controls.some((number) => this.#seen.has(number))
+    const [meaning] = [...this.seen].flatMap((match) => this.#meanings.get(match) ?? [])
+    const hasBarePort = this.seen.size > 0 && !this.#controls.some((number) => this.seen.has(number))
     return meaning ?? (hasBarePort ? 'port' : undefined)
   }
 }
@@ -97,13 +137,19 @@ function patternOf(text: string): string {
   return /:\d+$/.test(text) ? `${escaped}(?=\\D)` : escaped
 }
 
-async function readFiles(dir: string, search: Search): Promise<void> {
-  for (const entry of readdirSync(dir, { withFileTypes: true })) {
-    const path = join(dir, entry.name)
-    search.read(`${entry.name}\n`)
-    if (entry.isDirectory()) await readFiles(path, search)
-    else if (entry.isSymbolicLink()) search.read(readlinkSync(path))
-    else if (entry.isFile()) for await (const piece of createReadStream(path, 'utf8')) search.read(piece)
-    search.read('\n')
-  }
+/** Reads a file or a folder. A server that is running may delete its files meanwhile. */
+export async function readFiles(path: string, search: Search): Promise<void> {
+  const stat = lstatSync(path, { throwIfNoEntry: false })
+  search.read(`${basename(path)}\n`)
+  if (stat?.isDirectory()) for (const entry of entriesOf(path)) await readFiles(entry, search)
+  else if (stat?.isSymbolicLink()) search.read(readlinkSync(path))
+  else if (stat?.isFile()) await readFile(path, search).catch(expecting(MISSING))
+  search.end()
+}
+
+/** A server's journal may be hundreds of megabytes of zeros. */
+async function readFile(path: string, search: Search): Promise<void> {
+  const decoder = new StringDecoder()
+  for await (const piece of createReadStream(path, { highWaterMark: ZEROS.length }))
+    search.read(ZEROS.equals(piece) ? '\n' : decoder.write(piece))
 }

@@ -31,7 +31,7 @@ export interface Builder<Details, Empty = Address> {
 export interface Draft<Empty = Address> {
   /** The folder to fill. Other stores fill it too. */
   dir: string
-  /** Ends with the build. */
+  /** Ends with the build. The seed's services run in it too, so a server's name there starts with `_`. */
   scope: Scope
   /** Runs the steps on an empty database. */
   seed: (empty: Empty) => Promise<void>
@@ -125,9 +125,9 @@ async function build<Details extends object>(
   const draft = dirname(privateDir(scope.dir, 'draft', 'data'))
   let stored: string | undefined
   const seed = async (stores: OpenStore[]): Promise<void> => {
-    await runRecipe(stores, draft)
+    const traces = await runRecipe(stores, { dir: draft, scope })
     // Only a program is given any variables.
-    if (steps.some(runsCode)) stored = await findOwnValue(request, stores, draft)
+    if (steps.some(runsCode)) stored = await findOwnValue(request, stores, draft, traces)
   }
   const details = await builder.build({ dir: draft, scope, seed })
   await discardSnapshot(dir)

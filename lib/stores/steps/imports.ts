@@ -19,6 +19,8 @@ const REACHES_FURTHER = /child_process|['"](execa|zx)\b|\$(\([^)]*\))?`|\b(impor
 /** A command that reads none of the repository, or only JavaScript that it names, or a tool's config and its inputs. */
 const FOLLOWED =
   /^(cd|echo|printf|test|true|exit|sleep|date|mkdir|knex|prisma|drizzle-kit)( |$)|^(node|tsx|ts-node|jiti|bun) (?!.*QUOTED).*(\/|\.[cm]?[jt]s\b)|^$/
+/** A server that holds none of the repository's code. */
+const STOCK_SERVER = /^(mongod|temporal server|weed|minio|etcd|nats-server|(redis|valkey)-server) /
 const LAUNCHERS = /^(\w+=\S* |(npx|bunx|npm|pnpm|yarn|exec|run|cross-env|-\S+) )*/
 const TOOL_CONFIGS = ['knexfile', 'prisma.config', 'drizzle.config']
 
@@ -65,7 +67,8 @@ function isFollowed(root: string, command: string): boolean {
     const words = part.trim().replace(/\s+/g, ' ')
     const callsScript =
       /^(npm|pnpm|yarn|bun) /.test(words) && scripts.some(({ name }) => words.split(' ').includes(name))
-    return callsScript || (FOLLOWED.test(words.replace(LAUNCHERS, '')) && !words.includes('<'))
+    const program = words.replace(LAUNCHERS, '')
+    return callsScript || ((FOLLOWED.test(program) || STOCK_SERVER.test(program)) && !words.includes('<'))
   })
 }
 

@@ -46,7 +46,8 @@ export async function runProgram(request: CopyRequest, step: Step, { address, va
   })
 }
 
-function foldersIn(dir: string): EnvTemplate {
+/** The variables for a folder that stands in for the stack's runtime directory. */
+export function foldersIn(dir: string): EnvTemplate {
   return {
     HARNESS_RUNTIME_DIR: dir,
     HARNESS_DATA_DIR: privateDir(dir, 'data'),

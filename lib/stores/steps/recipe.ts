@@ -1,8 +1,9 @@
-import { resolve } from 'node:path'
+import { relative, resolve } from 'node:path'
 import { globSync } from 'tinyglobby'
 import { namesUsedBy } from '../../config/expand.ts'
+import { seedServicesOf } from '../../config/names.ts'
 import { scriptsBehind } from '../../config/package-scripts.ts'
-import type { Project, Seed, SeedStep } from '../../config/project.ts'
+import type { Project, Seed, SeedStep, Service } from '../../config/project.ts'
 import { expecting, unless } from '../../errors/expected.ts'
 import type { Variables } from '../../process/shell.ts'
 import { digestFiles, digestOf, keyOf, stampOf } from '../../worktree/digests.ts'
@@ -63,14 +64,16 @@ export async function recipeOf(inputs: RecipeInputs): Promise<Recipe> {
   const migrations = ofEach.flat()
   const steps = seed ? await digestSteps(project, stores, `seeds.${seed.name}`, seed.steps, seed.inputs) : []
   const all = [...migrations, ...steps]
+  const services = seedServicesOf(project, seed)
   const reusable = seed?.cache !== false && all.every(({ known }) => known)
   const { root } = inputs.project.worktree
   const lockfiles = (): string[] => globSync(LOCKFILES, { cwd: root, expandDirectories: false })
-  const surroundings = all.some(runsCode) && [variablesSeenBySteps(inputs), digestFiles(root, lockfiles())]
+  const surroundings = all.some(runsCode) && [variablesSeenBySteps(inputs, services), digestFiles(root, lockfiles())]
   const restOf = async (some: DigestedStep[], globs: string[] = []): Promise<unknown> =>
     reusable && some.some(({ readsAnything }) => readsAnything) && worktreeDigest(inputs.project.worktree, globs)
   const ofMigrations = ofEach.map((own, index) => restOf(own, stores[index]?.database.inputs))
-  const rest = await Promise.all([...ofMigrations, restOf(steps, seed?.inputs)])
+  const ofServices = reusable ? services.map((service) => serviceKey(project, service, seed?.inputs ?? [])) : []
+  const rest = await Promise.all([...ofMigrations, restOf(steps, seed?.inputs), ...ofServices])
   const places = stores.map(({ database: { id, engine, name, locale, settings } }) => [
     id,
     engine,
@@ -88,14 +91,31 @@ export async function migrationsOf({ project, seed }: RecipeInputs, store: Named
 }
 
 /** What the config gives a command or script: `env`, the env files, and what `env` takes from the shell. */
-function variablesSeenBySteps(inputs: RecipeInputs): unknown[] {
+function variablesSeenBySteps(inputs: RecipeInputs, services: Service[]): unknown[] {
   const { env, fileVariables } = inputs.project
   const inherited = inputs.inherited()
-  const used = Object.values(env).flatMap(namesUsedBy)
+  const used = [env, ...services.map((service) => service.env)].flatMap(Object.values).flatMap(namesUsedBy)
   const given = [...Object.entries(fileVariables), ...used.map((name) => [name, inherited[name]] as const)]
   // The stores' own variables replace these, so a step never sees the values that they had.
   const replaced = databaseVariablesOf(inputs.project)
   return [env, given.filter(([name]) => !replaced.includes(name))]
+}
+
+/** A needed service's definition and its code: its `inputs`, or else all that its command may run. */
+async function serviceKey({ worktree }: Project, service: Service, seedGlobs: string[]): Promise<unknown> {
+  if (service.kind !== 'command') return service
+  const { root } = worktree
+  const { filesRunBy, importsOf } = await import('./imports.ts')
+  const step: Step = {
+    kind: 'command',
+    name: service.cwd === '.' ? service.run : `cd ${service.cwd} && ${service.run}`,
+  }
+  const listed = globSync(service.inputs ?? [], { cwd: root, dot: true, ignore: LITTER })
+  const named = filesRunBy(root, step).map((file) => relative(root, file))
+  const { files, areFollowed } = await importsOf(root, [step], [...listed, ...named])
+  const scripts = scriptsBehind(root, service.run, service.cwd)
+  const isKnown = listed.length > 0 || (areFollowed && (service.cwd === '.' || scripts.length === 0))
+  return [service, scripts, digestFiles(root, files), isKnown || (await worktreeDigest(worktree, seedGlobs))]
 }
 
 async function digestSteps(

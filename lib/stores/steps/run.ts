@@ -1,15 +1,19 @@
-import type { CopyRequest, OpenStore, Target } from '../store.ts'
+import type { EnvTemplate } from '../../config/project.ts'
+import type { CopyRequest, OpenStore, ServicesPlace, ServiceTraces, Target } from '../store.ts'
 import { variablesOf } from '../variables.ts'
 import type { DigestedStep } from './recipe.ts'
 import type { Step } from './step.ts'
 
-/** Takes empty stores to the seed. `dir` stands in for the stack's runtime directory. */
-export async function runRecipe(stores: OpenStore[], dir?: string): Promise<void> {
+/** Takes empty stores to the seed. The services that it needs start after the migrations. */
+export async function runRecipe(
+  stores: OpenStore[],
+  draft?: ServicesPlace['draft'],
+): Promise<ServiceTraces | undefined> {
   const { migrations = [], steps = [] } = (await stores[0]?.request.recipe()) ?? {}
   const variables = variablesOf(stores)
-  const run = async (step: DigestedStep): Promise<void> => {
+  const run = async (step: DigestedStep, given: EnvTemplate = variables): Promise<void> => {
     const open = stores.find(({ request }) => request.database.id === step.database)
-    if (open) await runStep(open.request, step, { address: open.address, variables, dir })
+    if (open) await runStep(open.request, step, { address: open.address, variables: given, dir: draft?.dir })
   }
   // Fixtures that open the seed come before the migrations, and get only those that they lack.
   const firstOther = steps.findIndex(
@@ -24,7 +28,11 @@ export async function runRecipe(stores: OpenStore[], dir?: string): Promise<void
     const needed = (own.length > 0 && (await request.store.migrationsAfterFixture?.(request, own, address))) || own
     for (const step of own) if (!needed.includes(step)) had.add(step)
   }
-  for (const step of [...migrations, ...steps.slice(fixtures.length)]) if (!had.has(step)) await run(step)
+  for (const step of migrations) if (!had.has(step)) await run(step)
+  const runSteps = async (given: EnvTemplate): Promise<undefined> => {
+    for (const step of steps.slice(fixtures.length)) await run(step, given)
+  }
+  return stores[0]?.request.withServices?.({ variables, draft }, runSteps) ?? runSteps(variables)
 }
 
 export function runStep(request: CopyRequest, step: Step, target: Target): Promise<void> {
