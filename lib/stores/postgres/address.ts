@@ -1,6 +1,5 @@
-import { DATABASE, type EnvTemplate } from '../../config/project.ts'
-import { slug } from '../../worktree/identity.ts'
-import type { Address, CopyRequest } from '../store.ts'
+import type { EnvTemplate } from '../../config/project.ts'
+import type { Address } from '../store.ts'
 
 export interface PostgresAddress extends Address {
   /** With it, the URL's options pin the search path. */
@@ -23,17 +22,6 @@ export function variablesOf(address: PostgresAddress): EnvTemplate {
     PGHOSTADDR: null,
     PGSERVICE: null,
   }
-}
-
-/** What a private cluster calls a database. The server would cut a longer name. */
-export function databaseName({ database: { id, name }, project }: CopyRequest): string {
-  const own = id === DATABASE ? '' : `_${id.slice(0, 40)}`
-  return (
-    name ??
-    (slug(project.name)
-      .replaceAll('-', '_')
-      .slice(0, 63 - own.length) || 'app') + own
-  )
 }
 
 export function databaseIn(url: string): string {

@@ -1,7 +1,7 @@
 import { userInfo } from 'node:os'
-import { expand } from '../../config/expand.ts'
 import { HarnessError } from '../../errors/error.ts'
 import { newNonce } from '../../home/nonce.ts'
+import { configuredUrl, urlError } from '../existing.ts'
 import type { Builder } from '../snapshots/snapshot.ts'
 import type { CopyRequest } from '../store.ts'
 import { addressOn, serverName } from './address.ts'
@@ -12,21 +12,12 @@ import { createEmpty, seal, trackedNames, type Template } from './templates.ts'
 
 /** `database.url`, with every part spelled out, since the stack's own PG variables will hide the inherited ones. */
 export function serverUrl(request: CopyRequest): string {
-  const { project, database } = request
   const variables = request.environment({})
-  const reject = (problem: string, hint: string): never => {
-    throw new HarnessError({ code: 'config', message: `${project.file}: ${database.key}.url ${problem}`, hint })
-  }
   const example = 'postgres://user:password@127.0.0.1:5432/postgres'
-  const text = expand(`${database.key}.url`, database.url ?? '', variables).trim()
-  if (!/^postgres(ql)?:\/\//.test(text) || !URL.canParse(text) || /%(?![\da-f]{2})/i.test(text))
-    reject('is not a Postgres URL', `Write it like ${example}, with any "%", "#" or "/" in the password encoded`)
-  if (database.needs.length > 0 && !database.url?.includes('${'))
-    reject('is fixed, so every stack would use one server', "Build it from the service's variables, such as ${DB_PORT}")
-  const url = new URL(text)
+  const url = configuredUrl(request, { title: 'Postgres', scheme: /^postgres(ql)?:\/\//, example })
   // It would win over the path, and send every stack to one database.
   if (url.searchParams.has('dbname'))
-    reject('has a dbname parameter', `Name the database in the path, as in ${example}`)
+    throw urlError(request, 'has a dbname parameter', `Name the database in the path, as in ${example}`)
   url.hostname ||= 'localhost'
   url.port ||= '5432'
   url.username ||= encodeURIComponent(url.searchParams.get('user') ?? variables.PGUSER ?? userInfo().username)

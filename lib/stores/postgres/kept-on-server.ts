@@ -1,5 +1,5 @@
 import type { Database } from '../../config/project.ts'
-import { HarnessError } from '../../errors/error.ts'
+import { movedError } from '../existing.ts'
 import type { CopyRequest, Keeper } from '../store.ts'
 import { databaseIn, serverName, type PostgresAddress } from './address.ts'
 import { administer } from './connect.ts'
@@ -34,11 +34,7 @@ const keeper: Keeper<PostgresAddress, Details> = {
     const server = serverUrl(request)
     if (await administer(server, (client) => exists(client, holdingOf({ ...request, name }, server)))) return true
     if (!earlier || (earlier === placeOf(server) && !isService(request))) return false
-    throw new HarnessError({
-      code: 'config',
-      message: `This worktree's data is at ${earlier}, but ${request.database.key}.url now names another server`,
-      hint: 'Change it back, or to replace the data, run harness reset',
-    })
+    throw movedError(request, earlier)
   },
 
   async locate(request, { name }) {

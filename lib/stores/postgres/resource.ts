@@ -1,11 +1,10 @@
-import { dirname } from 'node:path'
 import { escapeIdentifier, escapeLiteral, type Client } from 'pg'
 import { expecting } from '../../errors/expected.ts'
-import { homePath } from '../../home/paths.ts'
 import { thisProcess } from '../../ownership/holder.ts'
 import { recordResource, type Lifetime, type Resource } from '../../ownership/resources.ts'
 import { until } from '../../process/until.ts'
 import { digest } from '../../worktree/identity.ts'
+import { derivedNames, isTemporary } from '../existing.ts'
 import { serverName } from './address.ts'
 import { administer, lockName } from './connect.ts'
 import { dropUnusedExtensions, SOMEBODY_ELSES } from './extensions.ts'
@@ -32,7 +31,7 @@ const TIMEOUT = 2
 export function recordHolding(dir: string, lifetime: Lifetime, holding: Holding): string {
   const label = `${holding.type.toLowerCase()} ${holding.name} on ${serverName(holding.server)}`
   const name = `${holding.name}-${digest(label, 6)}`
-  const temporary = dirname(dir) === homePath('temporary')
+  const temporary = isTemporary(dir)
   recordResource<ServerResource>(dir, name, { kind: 'postgres-holding', label, lifetime, temporary, ...holding })
   return name
 }
@@ -49,7 +48,7 @@ export function dropFromServer(holding: Holding | ServerResource): Promise<void>
   const work = async (client: Client): Promise<void> => {
     await drop(client, holding)
     await waitForCreations(client, holding.name)
-    await dropDerived(client, isKept ? runnersNames(holding.name) : holding.name)
+    await dropDerived(client, derivedNames(holding.name, !isKept))
     if (holding.type === 'SCHEMA') await dropUnusedExtensions(client)
   }
   return administer(holding.server, work, TIMEOUT)
@@ -58,14 +57,6 @@ export function dropFromServer(holding: Holding | ServerResource): Promise<void>
 /** On a server that ends with the run, whatever was derived from it goes then. */
 export function dropFromThrowaway(holding: Holding): Promise<void> {
   return administer(holding.server, (client) => drop(client, holding), TIMEOUT)
-}
-
-/**
- * A pattern for the names that Django, Rails, Laravel, pytest-xdist and their kin give their workers' databases. Any
- * other name that is derived from a worktree's kept data may be the developer's own backup.
- */
-function runnersNames(name: string): string {
-  return `^(test_)?${name}([-_]?(test|shadow))?([-_]?(gw|w|worker)?[-_]?\\d{1,3})?$`
 }
 
 /** The server finishes a CREATE DATABASE even if the runner that sent it has been killed. */

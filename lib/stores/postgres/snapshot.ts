@@ -1,11 +1,12 @@
 import { join } from 'node:path'
 import { removeTree } from '../../home/paths.ts'
+import { databaseName } from '../choose.ts'
 import { copyTree } from '../copy-tree.ts'
 import { withBlankSnapshot, type Builder, type Snapshot } from '../snapshots/snapshot.ts'
 import type { CopyRequest } from '../store.ts'
 import { newPassword } from '../throwaway.ts'
 import { ACCOUNT } from './account.ts'
-import { addressOn, databaseName } from './address.ts'
+import { addressOn } from './address.ts'
 import { requireBinaries, type Binaries } from './binaries.ts'
 import { clusterUrl, initCluster, LOCALE, startThrowaway } from './cluster.ts'
 

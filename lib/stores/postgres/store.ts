@@ -1,5 +1,6 @@
+import { databaseName } from '../choose.ts'
 import type { DatabaseStore } from '../store.ts'
-import { addressOn, databaseName, variablesOf } from './address.ts'
+import { addressOn, variablesOf } from './address.ts'
 import { requireBinaries } from './binaries.ts'
 import type { ServerCopy } from './copies.ts'
 
