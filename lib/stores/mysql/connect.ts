@@ -1,5 +1,8 @@
 import { createConnection, type Connection, type ConnectionOptions } from 'mysql2/promise'
 import { codeOf, factsOf, HarnessError } from '../../errors/error.ts'
+import { databaseIn, serverName } from './address.ts'
+
+export { databaseIn }
 
 export type Client = Connection
 
@@ -62,9 +65,9 @@ export async function withClient<T>(
   }
 }
 
-/** For harness's own statements, whose failure would otherwise pass for a bug. */
-export function administer<T>(url: string, work: (client: Client) => Promise<T>): Promise<T> {
-  return withClient(url, work, OWN).catch((error) => {
+/** For harness's own statements, whose failure would otherwise pass for a bug. `timeout` is in seconds, to connect. */
+export function administer<T>(url: string, work: (client: Client) => Promise<T>, timeout: number = 10): Promise<T> {
+  return withClient(url, work, { ...OWN, connectTimeout: timeout * 1000 }).catch((error) => {
     if (!isRefusal(error)) throw error
     const message = `MySQL at ${serverName(url)} refused: ${error.message}`
     throw new HarnessError({ code: 'database-refused', message, hint: HINTS[error.code] })
@@ -97,15 +100,6 @@ export function quoted(...names: string[]): string {
   return names.map((name) => `\`${name.replaceAll('`', '``')}\``).join('.')
 }
 
-export function databaseIn(url: string): string {
-  return decodeURIComponent(new URL(url).pathname.slice(1))
-}
-
-function serverName(url: string): string {
-  const { socketPath, host, port } = optionsOf(url)
-  return socketPath ?? `${host}:${port}`
-}
-
 /** The driver would take every parameter for an option of its own, and warn of those that are other clients'. */
 function optionsOf(url: string): ConnectionOptions {
   const { hostname, port, username, password, searchParams } = new URL(url)
@@ -117,6 +111,9 @@ function optionsOf(url: string): ConnectionOptions {
     user: decodeURIComponent(username),
     password: decodeURIComponent(password),
     database: databaseIn(url) || undefined,
+    // MySQL's first sign-in needs TLS or the server's key, which is safe to fetch only on this machine.
+    allowPublicKeyRetrieval:
+      ['127.0.0.1', 'localhost', '[::1]'].includes(hostname) || searchParams.get('allowPublicKeyRetrieval') === 'true',
     ssl: /^(require|verify)/.test(mode) ? { rejectUnauthorized: mode.startsWith('verify') } : undefined,
   }
 }
