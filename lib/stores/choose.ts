@@ -1,8 +1,7 @@
 import { variablePrefix } from '../config/names.ts'
 import { DATABASE, type Database, type Project, type Seed } from '../config/project.ts'
-import { slug } from '../worktree/identity.ts'
 import { files, NO_DATABASE } from './files/engine.ts'
-import type { CopyRequest, DatabaseEngine, NamedStore } from './store.ts'
+import type { DatabaseEngine, NamedStore } from './store.ts'
 import * as listed from './engines.ts'
 
 export type EngineName = keyof typeof listed
@@ -45,15 +44,4 @@ export function variableNamesOf(database: Database): readonly string[] {
 /** The variables that lead a program to any of the project's databases. */
 export function databaseVariablesOf({ databases }: Project): string[] {
   return databases.flatMap(variableNamesOf)
-}
-
-/** What a private server calls a database. Postgres would cut a longer name. */
-export function databaseName({ database: { id, name }, project }: CopyRequest): string {
-  const own = id === DATABASE ? '' : `_${id.slice(0, 40)}`
-  return (
-    name ??
-    (slug(project.name)
-      .replaceAll('-', '_')
-      .slice(0, 63 - own.length) || 'app') + own
-  )
 }

@@ -1,6 +1,6 @@
 import { join } from 'node:path'
 import { removeTree } from '../../home/paths.ts'
-import { databaseName } from '../choose.ts'
+import { databaseName } from '../database-name.ts'
 import { copyTree } from '../copy-tree.ts'
 import { withBlankSnapshot, type Builder, type Snapshot } from '../snapshots/snapshot.ts'
 import type { CopyRequest } from '../store.ts'

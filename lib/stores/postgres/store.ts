@@ -1,4 +1,4 @@
-import { databaseName } from '../choose.ts'
+import { databaseName } from '../database-name.ts'
 import type { DatabaseStore } from '../store.ts'
 import { addressOn, variablesOf } from './address.ts'
 import { requireBinaries } from './binaries.ts'
