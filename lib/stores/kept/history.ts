@@ -90,6 +90,6 @@ export function entryOf(root: string, step: DigestedStep): Applied {
 /** Line endings, indentation and comment lines, which often hold the file's own name, make no other migration. */
 export function contentOf(root: string, { kind, name }: DigestedStep): string | undefined {
   if (kind !== 'sql') return undefined
-  const lines = readSqlFile(root, name).text.replace(COMMENT_LINES, '')
+  const lines = readSqlFile(root, name, 'or bytes').text.replace(COMMENT_LINES, '')
   return keyOf([lines.replace(/\s+/g, ' ').trim()])
 }

@@ -1,9 +1,9 @@
-import { readFileSync } from 'node:fs'
 import { escapeIdentifier, type Client } from 'pg'
 import { HarnessError } from '../../errors/error.ts'
-import { expecting, MISSING, unless } from '../../errors/expected.ts'
+import { expecting } from '../../errors/expected.ts'
 import { until } from '../../process/until.ts'
 import { digest } from '../../worktree/identity.ts'
+import { closedPorts } from '../closed-ports.ts'
 import { runProgram } from '../steps/program.ts'
 import type { Step } from '../steps/step.ts'
 import type { CopyRequest, Target } from '../store.ts'
@@ -49,7 +49,9 @@ export function endStatements(address: PostgresAddress, timeout: number = PATIEN
     await stopChecking(client, address)
     let suspects: number[] | undefined
     const haveEnded = async (): Promise<boolean> => {
-      const { rowCount } = await client.query(END, [sessionName(address), closedPorts(address)])
+      // A schema's database has others' sessions too.
+      const ports = address.schema ? [] : closedPorts(address.url)
+      const { rowCount } = await client.query(END, [sessionName(address), ports])
       const { rows } = await client.query<{ pid: number }>(RUNNING, [!address.schema])
       suspects = rows.map(({ pid }) => pid).filter((pid) => suspects?.includes(pid) ?? true)
       return rowCount === 0 && suspects.length === 0
@@ -79,19 +81,6 @@ function startChecking(address: PostgresAddress): Promise<PostgresAddress> {
 /** The sessions that have the setting keep it. */
 async function stopChecking(client: Client, { url, schema }: PostgresAddress): Promise<void> {
   if (!schema && (await intervalOf(client)) === INTERVAL) await client.query(`${alterDatabase(url)} RESET ${CHECK}`)
-}
-
-/** On Linux, the ports of the clients that have hung up on a local server. A schema's database has others' sessions too. */
-function closedPorts({ url, schema }: PostgresAddress): number[] {
-  const { hostname, port } = new URL(url)
-  if (schema || !['127.0.0.1', 'localhost', '[::1]'].includes(hostname)) return []
-  const sockets = ['tcp', 'tcp6']
-    .map((table) => unless(MISSING, () => readFileSync(`/proc/net/${table}`, 'utf8')))
-    .join('')
-  // The local port, the remote port, and the state CLOSE_WAIT.
-  return [...sockets.matchAll(/:(\w{4}) \w+:(\w{4}) 08 /g)].flatMap(([, local = '', remote = '']) =>
-    parseInt(local, 16) === Number(port) ? parseInt(remote, 16) : [],
-  )
 }
 
 async function intervalOf(client: Client): Promise<string | null> {

@@ -7,6 +7,7 @@ const HOUR = 3_600_000
 const CLOCK = new RegExp(
   [
     String.raw`\b(now|age|timeofday|(clock|statement|transaction)_timestamp|uuidv7|uuid_generate_v[17]\w*)"?\s*\(`,
+    String.raw`\b(curdate|curtime|sysdate|uuid(_short)?)\s*\(|\bunix_timestamp\s*\(\s*\)|\butc_(date|time|timestamp)\b`,
     String.raw`\b(current_(date|time|timestamp)|localtime|localtimestamp)\b`,
     String.raw`\b(date|time|datetime|julianday|unixepoch)\s*\(\s*\)|\bstrftime\s*\(\s*'[^']*'\s*\)`,
     String.raw`['"\t]\s*(now|today|tomorrow|yesterday)\b[\s\d:]*['"\t\r\n]`,
@@ -17,7 +18,7 @@ const CLOCK = new RegExp(
 /** Whether steps could make other data at another time. Any program could. */
 export function dependsOnTime(root: string, steps: Step[]): boolean {
   return (
-    steps.some(runsCode) || steps.some(({ kind, name }) => kind === 'sql' && CLOCK.test(readSqlFile(root, name).text))
+    steps.some(runsCode) || steps.some(({ kind, name }) => kind === 'sql' && CLOCK.test(readSqlFile(root, name, 'or bytes').text))
   )
 }
 

@@ -1,4 +1,5 @@
-import { statSync } from 'node:fs'
+import { isUtf8 } from 'node:buffer'
+import { readFileSync, statSync } from 'node:fs'
 import { resolve } from 'node:path'
 import { readText } from '../../config/text.ts'
 import { HarnessError } from '../../errors/error.ts'
@@ -6,6 +7,8 @@ import { HarnessError } from '../../errors/error.ts'
 export interface SqlFile {
   name: string
   text: string
+  /** Whether each character of the text stands for one byte. */
+  isBytes?: boolean
 }
 
 /** The first statements of a file, which are committed before the rest. */
@@ -31,7 +34,8 @@ export interface Kept {
 /** Below the longest string that V8 can hold. */
 const MAX_MEGABYTES = 500
 
-export function readSqlFile(root: string, name: string): SqlFile {
+/** `orBytes` also takes a file that is not all UTF-8, such as a dump with raw binary values. */
+export function readSqlFile(root: string, name: string, orBytes?: 'or bytes'): SqlFile {
   const path = resolve(root, name)
   if (statSync(path).size > MAX_MEGABYTES * 1e6) {
     throw new HarnessError({
@@ -40,6 +44,9 @@ export function readSqlFile(root: string, name: string): SqlFile {
       hint: "Split it, or load it with a command step that runs the database's own client",
     })
   }
+  const bytes = orBytes && readFileSync(path)
+  // Dumps escape a zero byte, so one is a sign of UTF-16.
+  if (bytes && !isUtf8(bytes) && !bytes.includes(0)) return { name, text: bytes.toString('latin1'), isBytes: true }
   const saved = readText(path)
   // If lines end in a bare carriage return, the first `--` comment would swallow the whole file.
   return { name, text: saved.includes('\n') ? saved : saved.replaceAll('\r', '\n') }

@@ -10,11 +10,16 @@ export interface Dialect {
   /** Its own tokens, by their first character. The patterns are sticky. */
   tokens: Record<string, [Token['kind'], RegExp]>
   nestsComments?: boolean
+  /** Sticky, and matches spaces or one comment, if those aren't the standard's. */
+  blank?: RegExp
   /** Matches where a body of statements opens. It sees a statement's first words and its last two, in lower case. */
   opensBody: RegExp
   /** `after` matches in the same way a statement that lines of data follow. `until` is global, and ends them. */
   rows?: { after: RegExp; until: RegExp }
 }
+
+/** As much of it as finding tokens takes. */
+export type Lexicon = Pick<Dialect, 'tokens' | 'nestsComments' | 'blank'>
 
 export interface Statement {
   text: string
@@ -45,9 +50,9 @@ export function* statementsOf(sql: string, dialect: Dialect): Generator<Statemen
 }
 
 /** The first token at or after `from`, past spaces and comments. One that is never closed runs to the end. */
-export function nextToken(sql: string, from: number, dialect: Dialect): Token | undefined {
+export function nextToken(sql: string, from: number, dialect: Lexicon): Token | undefined {
   const blankEnd = (at: number): number | undefined =>
-    sql.startsWith('/*', at) ? commentEnd(sql, at + 2, dialect) : matchEnd(BLANK, sql, at)
+    !dialect.blank && sql.startsWith('/*', at) ? commentEnd(sql, at + 2, dialect) : matchEnd(dialect.blank ?? BLANK, sql, at)
   let start = from
   for (let end = blankEnd(start); end; end = blankEnd(start)) start = end
   const first = sql[start]
@@ -81,7 +86,7 @@ function scan(sql: string, first: Token, dialect: Dialect): { end: number; rowsE
   return { end: sql.length, rowsEnd }
 }
 
-function commentEnd(sql: string, from: number, { nestsComments }: Dialect): number {
+function commentEnd(sql: string, from: number, { nestsComments }: Lexicon): number {
   const edges = nestsComments ? /\/\*|\*\//g : /\*\//g
   edges.lastIndex = from
   for (let depth = 1; depth > 0;) {
