@@ -18,7 +18,8 @@ const CLOCK = new RegExp(
 /** Whether steps could make other data at another time. Any program could. */
 export function dependsOnTime(root: string, steps: Step[]): boolean {
   return (
-    steps.some(runsCode) || steps.some(({ kind, name }) => kind === 'sql' && CLOCK.test(readSqlFile(root, name, 'or bytes').text))
+    steps.some(runsCode) ||
+    steps.some(({ kind, name }) => kind === 'sql' && CLOCK.test(readSqlFile(root, name, 'or bytes').text))
   )
 }
 

@@ -52,7 +52,9 @@ export function* statementsOf(sql: string, dialect: Dialect): Generator<Statemen
 /** The first token at or after `from`, past spaces and comments. One that is never closed runs to the end. */
 export function nextToken(sql: string, from: number, dialect: Lexicon): Token | undefined {
   const blankEnd = (at: number): number | undefined =>
-    !dialect.blank && sql.startsWith('/*', at) ? commentEnd(sql, at + 2, dialect) : matchEnd(dialect.blank ?? BLANK, sql, at)
+    !dialect.blank && sql.startsWith('/*', at)
+      ? commentEnd(sql, at + 2, dialect)
+      : matchEnd(dialect.blank ?? BLANK, sql, at)
   let start = from
   for (let end = blankEnd(start); end; end = blankEnd(start)) start = end
   const first = sql[start]
