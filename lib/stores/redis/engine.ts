@@ -2,7 +2,10 @@ import type { DatabaseEngine } from '../store.ts'
 
 /** Redis or Valkey: the server at `url`, which with `needs` is a service, or else a private one. */
 export const redis: DatabaseEngine = {
-  keys: ['settings', 'bin'],
+  keys: ['url', 'needs', 'settings', 'bin'],
+  // They decide where the server and its data are, who gets in, and how harness follows it.
+  fixedSettings:
+    /^(port|tls-port|bind|unixsocket|requirepass|user|aclfile|include|dir|dbfilename|append(only|dirname|filename)|daemonize|supervised|pidfile|log(file|level)|set-proc-title|replicaof|slaveof|cluster-enabled)$/i,
   variables: ['DATABASE_URL'],
   nowhere: 'redis://no-database-here.invalid',
   files: { sql: false },

@@ -34,6 +34,7 @@ export const keeper: Keeper<RedisAddress, { password: string }> = {
     await startLifetimes(url, join(runtimeDir, FOLDER))
   },
 
+  withNewPassword: () => ({ password: newPassword() }),
   exists: async ({ runtimeDir }) => existsSync(join(runtimeDir, FOLDER)),
 
   async locate(request, { password }, { port }) {

@@ -39,10 +39,6 @@ const THROWAWAY = {
   'loading-process-events-interval-bytes': '2147483647',
 }
 
-/** Those that decide where the server and its data are, who gets in, and how harness follows it. */
-const RESERVED =
-  /^(port|tls-port|bind|unixsocket|requirepass|user|aclfile|include|dir|dbfilename|append(only|dirname|filename)|daemonize|supervised|pidfile|log(file|level)|set-proc-title|replicaof|slaveof|cluster-enabled)$/i
-
 export interface ServerPlace {
   dir: string
   port: number
@@ -94,11 +90,10 @@ function launchOf(request: CopyRequest, { dir, port, password }: ServerPlace, of
 
 function settingsOf({ project, database: { key, settings } }: CopyRequest): Record<string, string> {
   const entries = Object.entries(settings).map(([name, value]) => {
-    const reject = (problem: string, hint: string): never => {
-      throw new HarnessError({ code: 'config', message: `${project.file}: ${key}.settings.${name} ${problem}`, hint })
+    if (!/^[\w.-]+$/.test(name) || /[\r\n]/.test(value)) {
+      const message = `${project.file}: ${key}.settings.${name} is not one setting`
+      throw new HarnessError({ code: 'config', message, hint: 'Give each a key of its own' })
     }
-    if (RESERVED.test(name)) reject("is harness's to set", 'Remove it')
-    if (!/^[\w.-]+$/.test(name) || /[\r\n]/.test(value)) reject('is not one setting', 'Give each a key of its own')
     return [name.toLowerCase(), value.replace(/^true$/, 'yes').replace(/^false$/, 'no')]
   })
   return Object.fromEntries(entries)

@@ -5,20 +5,23 @@ import { requireBinary } from './binary.ts'
 import { administer } from './connect.ts'
 import { dump } from './contents.ts'
 import { endCopy, rememberSeed, resetCopy, startCopy, type CopyServer } from './copies.ts'
-import { keeper } from './kept-server.ts'
+import * as existing from './existing/copies.ts'
 import { privateBuilder } from './snapshot.ts'
 
-/** A guest has no server, and is copied, reset and dropped with the first database. */
-interface RedisCopy extends RedisAddress {
+/** A guest has neither a server nor a claim. It is copied, reset and dropped with its server's first database. */
+interface RedisCopy extends RedisAddress, Partial<Omit<existing.ClaimedCopy, 'url'>> {
   server?: CopyServer
 }
 
 export const store: DatabaseStore<RedisCopy> = {
   variablesOf: ({ url }) => ({ DATABASE_URL: url }),
-  builderOf: async (request) => privateBuilder(request),
-  copy: async (request, snapshot, guest) => (guest ? guestAddress(guest) : startCopy(request, snapshot)),
-  makeEmpty: async (request, guest) => (guest ? guestAddress(guest) : startCopy(request)),
-  keeperOf: async () => keeper,
+  builderOf: async (request) => (request.database.url ? existing.builderOf(request) : privateBuilder(request)),
+  copy: async (request, snapshot, guest) =>
+    guest ? guestAddress(guest) : (request.database.url ? existing.copy : startCopy)(request, snapshot),
+  makeEmpty: async (request, guest) =>
+    guest ? guestAddress(guest) : (request.database.url ? existing.emptyCopy : startCopy)(request),
+  clone: async (request) => request.source && existing.clone(request, request.source.url),
+  keeperOf: async ({ url }) => (await (url ? import('./existing/kept.ts') : import('./kept-server.ts'))).keeper,
   runStep: runProgram,
   dump,
   watch: async () => [],
@@ -34,13 +37,20 @@ export const store: DatabaseStore<RedisCopy> = {
     create: (_request, { url }) => administer(url, (send) => send<void>('PING')),
   },
 
-  async complete({ resettable }, address) {
-    if (resettable && address.server) await rememberSeed(address.url, address.server)
+  async complete(request, address) {
+    const { url, server, claim } = address
+    if (request.resettable && server) await rememberSeed(url, server)
+    if (request.resettable && claim) await existing.rememberKeys(request, url)
     return address
   },
 
-  drop: async ({ server }) => server && endCopy(server),
-  resetterOf: async (_request, { url, server }) => ({ run: () => server && resetCopy(url, server), close() {} }),
+  drop: async ({ server, claim, record }, ownerDir) =>
+    server ? endCopy(server) : claim && existing.dropCopy({ claim, record }, ownerDir),
+
+  resetterOf: async (request, { url, server, claim }) => ({
+    run: () => (server ? resetCopy(url, server) : claim && existing.resetKeys(request, url)),
+    close() {},
+  }),
 
   async withClient({ url }, work) {
     const { createClient } = await import('@redis/client')

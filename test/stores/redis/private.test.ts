@@ -115,7 +115,7 @@ test("a stack's server is on loopback, hides its password, and follows its setti
 
   await ask(url, 'SET', 'plain', 'mine')
   const change = (settings) => main.write(files({ settings })).harness('up')
-  expect((await change({ bind: '0.0.0.0' })).stderr).toContain("settings.bind is harness's to set")
+  expect((await change({ bind: '0.0.0.0' })).stderr).toContain("settings.bind is harness's own to set")
   expect((await change({ nonsense: 1 })).stderr).toMatch(/nonsense[^]*Correct the database's settings/)
   await change({ 'maxmemory-policy': 'volatile-ttl' })
   expect([await setting('maxmemory-policy'), await ask(url, 'GET', 'plain')]).toEqual(['volatile-ttl', 'mine'])
