@@ -5,6 +5,9 @@ export type Variables = Record<string, string>
 
 export const ADDED_TO_PATH = 'HARNESS_PATH'
 
+/** Names a folder of programs that lead a database's own clients to the stack's. */
+export const CLIENTS = 'HARNESS_CLIENTS'
+
 /** Quotes text as one word for sh. */
 export function quote(text: string): string {
   return /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`
@@ -16,6 +19,7 @@ export function withLocalBin(env: Variables, root: string, cwd: string = root): 
   const bins = [
     ...(venv ? [join(venv, 'bin')] : []),
     ...foldersUpTo(root, cwd).map((dir) => join(dir, 'node_modules/.bin')),
+    ...pathOf(env, CLIENTS),
   ]
   return notePathChange(env, {
     ...env,
