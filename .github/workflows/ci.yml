@@ -41,7 +41,7 @@ jobs:
           node-version: 22
           cache: npm
       - run: |
-          brew install postgresql@17 tmux gnupg
+          brew install postgresql@17 mariadb tmux gnupg
           echo "$(brew --prefix postgresql@17)/bin" >> "$GITHUB_PATH"
       # With CI set, a test that needs Linux, Docker or a missing program would fail instead of being skipped.
       - run: env -u CI bin/test --timeout 2400

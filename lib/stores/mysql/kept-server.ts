@@ -42,7 +42,10 @@ export const keeper: Keeper<Address, Details> = {
     const dir = join(request.runtimeDir, SERVER_FOLDER)
     const server = { programs: programsOfData(request, release), database: request.database, dir }
     const launch = serverLaunch(server, port, password)
-    const ready = release.product === 'MySQL' ? withFirstSignIn(launch, serverUrl(port, password)) : { launch, readyLine: READY_LINE }
+    const ready =
+      release.product === 'MySQL'
+        ? withFirstSignIn(launch, serverUrl(port, password))
+        : { launch, readyLine: READY_LINE }
     return { address: { url: serverUrl(port, password, database) }, server: { ...ready, hints: START_HINTS } }
   },
 

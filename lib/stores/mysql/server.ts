@@ -22,7 +22,10 @@ export const START_HINTS: [sign: string, hint: string][] = [
   ...['unknown variable', 'unknown option', 'while setting value', 'Unknown collation', 'lower_case_table_names'].map(
     (sign): [string, string] => [sign, "Correct the database's settings in the config"],
   ),
-  ['Permission denied', 'If AppArmor confines mysqld, as on Ubuntu, allow it HARNESS_HOME, or name another in database.bin'],
+  [
+    'Permission denied',
+    'If AppArmor confines mysqld, as on Ubuntu, allow it HARNESS_HOME, or name another in database.bin',
+  ],
 ]
 
 /** Dumps name either as the definer of their views and routines. */
@@ -74,7 +77,12 @@ export function serverLaunch(server: Server, port: number, password: string, set
 }
 
 /** Starts a server that needn't survive a crash, as the group `name`. Returns its URL. */
-export async function startThrowaway(scope: Scope, name: string, server: Server, stop: 'clean' | 'kill'): Promise<string> {
+export async function startThrowaway(
+  scope: Scope,
+  name: string,
+  server: Server,
+  stop: 'clean' | 'kill',
+): Promise<string> {
   const { newPassword, startServer } = await import('../throwaway.ts')
   const password = newPassword()
   const port = await startServer(scope, name, {

@@ -30,7 +30,9 @@ afterAll(box.close)
 test('a private server has the seed, its guests and the settings, and admits only its own password, on loopback', async () => {
   const { database, queue } = stack.databases
   expect(await bodies(database)).toEqual(['one', 'two'])
-  expect(await column(queue, 'SELECT concat(database(), " ", @@collation_database)')).toEqual(['shop_queue utf8mb4_bin'])
+  expect(await column(queue, 'SELECT concat(database(), " ", @@collation_database)')).toEqual([
+    'shop_queue utf8mb4_bin',
+  ])
   const facts = 'SELECT concat_ws("|", round(@@long_query_time), @@bind_address, @@socket, @@character_set_database)'
   expect(await column(database, facts)).toEqual(['7|127.0.0.1||utf8mb4'])
   for (const login of [{ password: '' }, { password: 'wrong' }, { username: '', password: '' }]) {
@@ -43,7 +45,9 @@ test("`exec -- mysql` reaches the stack's database, whatever ~/.my.cnf says", as
   const home = box.at(join(box.dir, 'user'))
   home.write({ '.my.cnf': `[client]\nhost=localhost\nsocket=${home.path}/none\nuser=me\npassword=mine\n` })
   for (const client of ['mysql', 'mariadb']) {
-    const result = await main.harness('exec', '--', client, '-Ne', 'SELECT body FROM notes', { env: { HOME: home.path } })
+    const result = await main.harness('exec', '--', client, '-Ne', 'SELECT body FROM notes', {
+      env: { HOME: home.path },
+    })
     expect(result.stdout, result.stderr).toBe('one\ntwo')
   }
 })
@@ -66,7 +70,9 @@ test('on an existing server, nothing stays that a stack or a test made, but a ba
 
   const script = `
     mysql -e "CREATE DATABASE any_$MYSQL_DATABASE; CREATE USER app; GRANT ALL ON $MYSQL_DATABASE.* TO app; DELETE FROM notes"`
-  guest.write({ 'harness.config.yaml': { ...notes({ engine: 'mysql', url: server })['harness.config.yaml'], test: script } })
+  guest.write({
+    'harness.config.yaml': { ...notes({ engine: 'mysql', url: server })['harness.config.yaml'], test: script },
+  })
   expect(await guest.harness('test')).toMatchObject({ exitCode: 0 })
   expect(await made()).toEqual([kept])
   expect(await column(server, "SELECT db FROM mysql.db WHERE user = 'app'")).toEqual([])
