@@ -13,9 +13,9 @@ const CONNECT_TIMEOUT = 2
 /** What a user who may not see or change the server's accounts is told. */
 const NOT_ALLOWED = ['ER_TABLEACCESS_DENIED_ERROR', 'ER_DBACCESS_DENIED_ERROR', 'ER_SPECIFIC_ACCESS_DENIED_ERROR']
 
-/** Each kind of grant that outlives its database, and what it is on. */
-const GRANTS = `SELECT db AS db, NULL AS tbl, user AS user, host AS host FROM mysql.db
-  UNION ALL SELECT db, table_name, user, host FROM mysql.tables_priv`
+/** These outlive their database. */
+const GRANTS =
+  "SELECT db, '' AS tbl, user, host FROM mysql.db UNION ALL SELECT db, table_name, user, host FROM mysql.tables_priv"
 
 export function dropDatabase({ url }: Address): Promise<void> {
   return administer(addressOn(url).url, (client) => drop(client, databaseIn(url)))
@@ -43,16 +43,20 @@ async function drop(client: Client, name: string): Promise<void> {
 }
 
 async function dropAccess(client: Client, derived: RegExp): Promise<void> {
-  type Row = Record<'db' | 'tbl' | 'user' | 'host', string | Buffer | null>
-  for (const { user, host } of await select<Row>(client, 'SELECT user AS user, host AS host FROM mysql.user'))
-    if (derived.test(`${user}`)) await client.query('DROP USER IF EXISTS ?@?', [`${user}`, `${host}`])
-  for (const { db, tbl, user, host } of await select<Row>(client, GRANTS)) {
-    if (!derived.test(`${db}`.replaceAll('\\', ''))) continue
-    const object = tbl ? quoted(`${db}`, `${tbl}`) : `${quoted(`${db}`)}.*`
+  for (const [user = '', host] of await textsOf(client, 'SELECT user, host FROM mysql.user'))
+    if (derived.test(user)) await client.query('DROP USER IF EXISTS ?@?', [user, host])
+  for (const [database = '', table, user = '', host = ''] of await textsOf(client, GRANTS)) {
+    if (!derived.test(database.replaceAll('\\', ''))) continue
+    const object = table ? quoted(database, table) : `${quoted(database)}.*`
     for (const what of ['ALL', 'GRANT OPTION']) {
       await client
-        .query(`REVOKE ${what} ON ${object} FROM ${quoted(`${user}`)}@${quoted(`${host}`)}`)
+        .query(`REVOKE ${what} ON ${object} FROM ${quoted(user)}@${quoted(host)}`)
         .catch(expecting(['ER_NONEXISTING_GRANT', 'ER_NONEXISTING_TABLE_GRANT', 'ER_NO_SUCH_TABLE']))
     }
   }
+}
+
+/** Some servers give the columns of their own tables as bytes. */
+async function textsOf(client: Client, sql: string): Promise<string[][]> {
+  return (await select<object>(client, sql)).map((row) => Object.values(row).map(String))
 }

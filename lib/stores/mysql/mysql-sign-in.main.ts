@@ -10,8 +10,8 @@ const signIn = (): Promise<boolean> =>
   administer(process.env.DATABASE_URL ?? '', async () => true).catch((error) => {
     if (codeOf(error) === 'unreachable') return false
     // The server is up, and its clients can say more about what is wrong.
-    console.error(factsOf(error).message)
+    process.stderr.write(`${factsOf(error).message}\n`)
     return true
   })
 
-void until(signIn).then(() => console.log(readyLine))
+void until(signIn).then(() => process.stdout.write(`${readyLine}\n`))
