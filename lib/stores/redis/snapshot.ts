@@ -16,10 +16,10 @@ export function privateBuilder(request: CopyRequest): Builder<object> {
     version: ['redis', requireBinary(project.worktree.root, database).title, database.settings],
     async build({ dir, scope, seed }) {
       const own = join(scope.dir, FOLDER)
-      const address = await startThrowaway(request, scope, 'redis', own)
+      const address = await startThrowaway(request, scope, '_redis', own)
       await seed(address)
       await saveSeed(address.url, own)
-      await scope.end(['redis'])
+      await scope.end(['_redis'])
       for (const file of [SEED_FILE, LIFETIMES_FILE]) renameSync(join(own, file), join(privateDir(dir, FOLDER), file))
       return {}
     },

@@ -20,7 +20,7 @@ const REACHES_FURTHER = /child_process|['"](execa|zx)\b|\$(\([^)]*\))?`|\b(impor
 const FOLLOWED =
   /^(cd|echo|printf|test|true|exit|sleep|date|mkdir|knex|prisma|drizzle-kit)( |$)|^(node|tsx|ts-node|jiti|bun) (?!.*QUOTED).*(\/|\.[cm]?[jt]s\b)|^$/
 /** A server that holds none of the repository's code. */
-const STOCK_SERVER = /^(mongod|temporal server|weed|minio|etcd|nats-server|(redis|valkey)-server) /
+const STOCK_SERVER = /^(mongod|temporal server|rclone serve|weed|minio|etcd|nats-server|(redis|valkey)-server) /
 const LAUNCHERS = /^(\w+=\S* |(npx|bunx|npm|pnpm|yarn|exec|run|cross-env|-\S+) )*/
 const TOOL_CONFIGS = ['knexfile', 'prisma.config', 'drizzle.config']
 
