@@ -43,7 +43,8 @@ describe('the recipe for S3', () => {
     const s3 = `#!/bin/sh\n${/^s3\(\).*?^\}/ms.exec(script)[0]}\nkey=$1; shift; s3 "$S3_URL/uploads/$key" "$@"`
     const one = sandbox().repository({ 'harness.config.yaml': yaml, 'seeds/uploads.sh': script, s3 })
     const other = one.worktree('other')
-    const hello = async (checkout, ...args) => (await checkout.harness('exec', '--', './s3', 'hello.txt', ...args)).stdout
+    const hello = async (checkout, ...args) =>
+      (await checkout.harness('exec', '--', './s3', 'hello.txt', ...args)).stdout
 
     const ups = await Promise.all([one.harness('up'), other.harness('up')])
     expect(ups.map(({ stderr }) => stderr).join('')).toBe('! Building the snapshot of the seed populated')
@@ -63,7 +64,9 @@ test("a server's notes are shared, and a build that fails or is killed leaves th
   expect(await items(stack, '+mine')).toBe('seed+mine')
 
   const failureOf = async (files) => (await shop.write(files).harness('reset')).stderr
-  expect(await failureOf(config(`${add('crash')}; sleep 0.1`, { restart: 'on-failure' }))).toMatch(/list .* during the steps/)
+  expect(await failureOf(config(`${add('crash')}; sleep 0.1`, { restart: 'on-failure' }))).toMatch(
+    /list .* during the steps/,
+  )
   expect(await failureOf(config(add('x'), { env: { SLOW: 9000 }, stop: { timeout: 0.1 } }))).toContain('half written')
 
   const pidFile = join(box.dir, 'pid')
@@ -108,7 +111,8 @@ test("a needed service's definition and code are in the key, and a stock server 
     const project = await loadProject(findWorktree(shop.path))
     return (await recipeOf({ project, seed: project.seeds[0], inherited: () => ({}) })).key
   }
-  const changes = async (list, file) => (await keyWith(list, { [file]: '1' })) !== (await keyWith(list, { [file]: '22' }))
+  const changes = async (list, file) =>
+    (await keyWith(list, { [file]: '1' })) !== (await keyWith(list, { [file]: '22' }))
   expect(await keyWith({ env: { A: 1 } })).not.toBe(await keyWith({ env: { A: 2 } }))
   expect(await changes({ run: 'node api.js' }, 'api.js')).toBe(true)
   expect(await changes({ run: 'uvicorn app:main' }, 'app.py')).toBe(true)
