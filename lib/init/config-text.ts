@@ -11,6 +11,7 @@ const SECTIONS: { key: keyof Config; comment?: string; example?: string }[] = [
   { key: 'setup', comment: 'Runs before the first up or test in a worktree, and when its inputs change.' },
   { key: 'env', comment: "For every service and test. ${NAME} takes this stack's value." },
   { key: 'database', comment: 'Each worktree has its own, and each test run a throwaway copy.' },
+  { key: 'databases', comment: 'Further ones, each at NAME_URL.' },
   { key: 'seeds', comment: 'Starting states for the database. The first is the default.' },
   {
     key: 'services',
@@ -25,6 +26,7 @@ const SECTIONS: { key: keyof Config; comment?: string; example?: string }[] = [
 const NOTES = [
   { line: /^.*rm node_modules/m, note: 'Updates a finished install in place, and replaces any other.' },
   { line: /^.*SCHEMA=/m, note: 'Rails rewrites its schema file, so it gets a copy.' },
+  { line: /^.*db_dir =/m, note: 'Migrates every database. Rails rewrites its schema files, so it gets copies.' },
   { line: /^.*allowEmpty:/m, note: 'Remove this with the first test.' },
 ]
 

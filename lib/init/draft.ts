@@ -2,9 +2,10 @@ import type { Config } from '../config/schema.ts'
 import { quote } from '../process/shell.ts'
 import { detect, type Found } from './detect/detect.ts'
 import { envFilesOf, traceAddresses } from './detect/env-file.ts'
-import type { Step } from './detect/finding.ts'
+import type { FoundDatabase, Step } from './detect/finding.ts'
 import { foldersOf, type Folder } from './detect/folder.ts'
 import { freeName, nameServices } from './services.ts'
+import { PYTEST_FLAG } from './workers.ts'
 
 /** A config for a project that has none, and what to tell its owner. */
 export interface Draft {
@@ -19,8 +20,9 @@ export interface Draft {
 export function draftConfig(root: string, name: string): Draft {
   const folders = foldersOf(root)
   const found = detect(folders)
-  const { services, usualPorts } = nameServices(found)
   const data = dataOf(found)
+  const databases = furtherOf(found.filter((finding) => !data.others.includes(finding)))
+  const { services, usualPorts } = nameServices(found, Object.keys(databases))
   const traced = folders.map((folder) => ({ ...traceAddresses(folder, usualPorts, data.first?.database), folder }))
   // The detectors know a framework's own shape for a value, so they have the last word.
   const findings: Found[] = [...traced, ...found.filter((finding) => !data.others.includes(finding))]
@@ -28,19 +30,20 @@ export function draftConfig(root: string, name: string): Draft {
     ...new Map(findings.flatMap((finding) => pick(finding) ?? []).map((item) => [JSON.stringify(item), item])).values(),
   ]
   const setup = all(({ folder, setup: steps }) => steps?.map((step) => fromRoot(folder, step)))
-  const tests = testsOf(found)
+  const tests = testsOf(found, Boolean(data.first) || Object.keys(databases).length > 0)
   const config: Config = {
     name,
     envFile: envFilesOf(folders[0], data.config.database),
     setup: setup.map((step) => (step.inputs.length > 0 ? step : step.run)),
     env: Object.assign({}, ...findings.map(({ env }) => env)),
     ...data.config,
+    databases,
     services,
     ...tests,
   }
   const todo = [
     ...all((finding) => finding.todo),
-    ...data.others.map(({ folder }) => `A stack has one database, so the one in ${folder.dir} is not set up`),
+    ...data.others.map(({ folder }) => `The database in ${folder.dir} is not set up: add it under databases`),
     Object.keys(services).length === 0 && 'Add the command that starts your app under services, listening on $PORT',
     Boolean(config.database && !config.database.migrate) &&
       'Add the command that builds your schema as database.migrate',
@@ -65,20 +68,28 @@ function dataOf(found: Found[]): { config: Config; first?: Found; others: Found[
   const [migrate, seed] = [first.database.migrate, first.database.seed].map(
     (step) => step && fromRoot(first.folder, step),
   )
-  const server = found.find(({ database }) => database?.engine === engine && database.server)?.database?.server
   const config: Config = {
-    database: { engine, ...server, migrate: migrate?.run, inputs: migrate?.inputs },
+    database: { engine, ...serverOf(engine, found), migrate: migrate?.run, inputs: migrate?.inputs },
     seeds: seed && { populated: { steps: seed.run, inputs: seed.inputs } },
   }
   return { config, first, others: others.filter(({ services }) => !services) }
 }
 
-function testsOf(found: Found[]): Pick<Config, 'test' | 'suites'> {
+function furtherOf(found: Found[]): NonNullable<Config['databases']> {
+  const all = found.flatMap(({ databases = {} }) => Object.entries(databases))
+  return Object.fromEntries(all.map(([name, { engine }]) => [name, { engine, ...serverOf(engine, found) }]))
+}
+
+function serverOf(engine: string, found: Found[]): FoundDatabase['server'] {
+  return found.flatMap(({ servers = [] }) => servers).find((one) => one.engine === engine)?.server
+}
+
+function testsOf(found: Found[], hasData: boolean): Pick<Config, 'test' | 'suites'> {
   const suites: NonNullable<Config['suites']> = {}
   const seen = new Set<string>()
   let test: Config['test']
   for (const { folder, test: given } of found) {
-    const run = given && inFolder(folder, given.run)
+    const run = given && inFolder(folder, hasData ? given.run.replace(/-m pytest$/, `$& ${PYTEST_FLAG}`) : given.run)
     if (!run || seen.has(run)) continue
     seen.add(run)
     const suite = given.allowEmpty ? { ...given, run } : run

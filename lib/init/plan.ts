@@ -1,4 +1,5 @@
 import { readConfig } from '../config/read.ts'
+import type { Config } from '../config/schema.ts'
 import { INCLUDE_FILE } from '../setup/from-main.ts'
 import { ignoredIn } from '../setup/ignored.ts'
 import type { Worktree } from '../worktree/worktree.ts'
@@ -11,6 +12,7 @@ import { configText } from './config-text.ts'
 import { draftConfig } from './draft.ts'
 import { exampleChanges } from './example-changes.ts'
 import { testCommandIn } from './test-command.ts'
+import { workerChanges } from './workers.ts'
 
 export interface InitOptions {
   example: boolean
@@ -55,11 +57,14 @@ async function exampleStart({ root }: Worktree): Promise<Start> {
 
 async function projectStart({ root, repositoryName }: Worktree): Promise<Start> {
   const existing = await readConfig(root)
-  if (existing)
-    return { changes: [{ path: existing.file, action: 'kept' }], guessed: [], todo: [], include: [], makes: [] }
+  if (existing) {
+    const { changes, todo } = workerChanges(root, existing.content as Config, false)
+    return { changes: [{ path: existing.file, action: 'kept' }, ...changes], guessed: [], todo, include: [], makes: [] }
+  }
   const draft = draftConfig(root, repositoryName)
   const config = configText(draft.config)
-  return { ...draft, config, changes: [create(root, CONFIG_FILE, config)] }
+  const { changes } = workerChanges(root, draft.config, true)
+  return { ...draft, config, changes: [create(root, CONFIG_FILE, config), ...changes] }
 }
 
 /** What init writes must reach every worktree, and what the project makes must not. */

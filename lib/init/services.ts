@@ -9,13 +9,13 @@ export interface NamedServices {
 }
 
 /** Gives each service a name of its own and its place in the order: containers, then migrations, then the app. */
-export function nameServices(findings: Found[]): NamedServices {
+export function nameServices(findings: Found[], databases: string[]): NamedServices {
   const all = findings.flatMap(({ folder, services = [] }) => services.map((service) => ({ ...service, folder })))
   const services: NamedServices['services'] = {}
   const claims: [number, [string, string]][] = []
   const containers: string[] = []
   const add = (names: string[], config: ServiceConfig): string => {
-    const name = freeName(names, ['database', ...Object.keys(services)])
+    const name = freeName(names, ['database', ...databases, ...Object.keys(services)])
     services[name] = config
     return name
   }

@@ -41,10 +41,12 @@ export function compose(folder: Folder, runsOnHost: boolean): Finding | undefine
     .map((name) => ({ ...base?.[name], ...override?.[name], name }))
     .filter(({ build, profiles }) => !profiles?.length && !(build && runsOnHost))
   if (containers.length === 0) return undefined
+  const servers = runsOnHost ? containers.flatMap((container) => databaseOf(container) ?? []) : []
   return {
     guess: `${containers.map(({ name }) => name).join(', ')}, from ${file}`,
     services: containers.map(serviceOf),
-    database: runsOnHost ? containers.map(databaseOf).find(Boolean) : undefined,
+    database: servers[0],
+    servers,
   }
 }
 

@@ -10,6 +10,10 @@ export interface Finding {
   setup?: Step[]
   services?: FoundService[]
   database?: FoundDatabase
+  /** Further ones, by name. */
+  databases?: Record<string, Pick<FoundDatabase, 'engine'>>
+  /** The services that could be a database's server. */
+  servers?: FoundDatabase[]
   env?: Record<string, string>
   test?: Exclude<SuiteConfig, string> & { run: string }
   /** Patterns for `.worktreeinclude`. */

@@ -1,13 +1,15 @@
-import { basename } from 'node:path'
 import { engineCalled, noTestsYet, SHARED_DATABASE, type Finding } from './finding.ts'
 import type { Folder } from './folder.ts'
+import { furtherDatabases, prepareCommand } from './rails-databases.ts'
 import { onStackPort } from './servers.ts'
 
 export function rails(folder: Folder): Finding | undefined {
   if (!folder.find('bin/rails')) return undefined
   const adapter = /^\s*adapter: *["']?(\w+)/m.exec(folder.text('config/database.yml'))?.[1]
   const { engine, railsUrl } = engineCalled(adapter) ?? {}
-  const migrate = { run: prepareCommand(folder), inputs: ['db/migrate/**', 'db/*.{rb,sql}'] }
+  const { databases = {}, env } = engine ? furtherDatabases(folder) : {}
+  const hasSeveral = Object.keys(databases).length > 0
+  const migrate = { run: prepareCommand(folder, hasSeveral), inputs: [`db/${hasSeveral ? '*' : ''}migrate/**`, 'db/*.{rb,sql}'] }
   const { test, todo = [] } = railsTest(folder)
   return {
     guess: engine ? `Rails on ${engine}` : 'Rails',
@@ -16,8 +18,9 @@ export function rails(folder: Folder): Finding | undefined {
       { names: folder.names('web'), config: { run: onStackPort('bin/rails server').run }, usualPorts: { '': 3000 } },
     ],
     database: engine && { engine, migrate },
+    databases,
     // Spring would answer from a process that still has another stack's variables.
-    env: { ...(railsUrl && { DATABASE_URL: railsUrl }), ...(folder.find('bin/spring') && { DISABLE_SPRING: '1' }) },
+    env: { ...(railsUrl && { DATABASE_URL: railsUrl }), ...env, ...(folder.find('bin/spring') && { DISABLE_SPRING: '1' }) },
     test,
     include: ['master.key', 'development.key', 'test.key', 'database.yml'].flatMap((name) =>
       folder.glob(`config/{,credentials/}${name}`).map((file) => `/${folder.path(file)}`),
@@ -27,13 +30,6 @@ export function rails(folder: Folder): Finding | undefined {
       ...todo,
     ],
   }
-}
-
-/** Rails rewrites its schema file after migrating, so it is given a copy, and the worktree stays clean. */
-function prepareCommand(folder: Folder): string {
-  const schema = folder.find('db/schema.rb', 'db/structure.sql')
-  const copy = `"$HARNESS_RUNTIME_DIR/${basename(schema ?? 'schema.rb')}"`
-  return `${schema ? `cp ${schema} ${copy} && ` : ''}SCHEMA=${copy} bin/rails db:prepare`
 }
 
 function railsTest(folder: Folder): Pick<Finding, 'test' | 'todo'> {

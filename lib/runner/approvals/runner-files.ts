@@ -10,8 +10,8 @@ import { starts } from '../command.ts'
 const RUNNER_FILES = [
   String.raw`(?:vite|vitest|jest|playwright|ava|cypress)(?:[.-][\w-]+)*\.(?:config|workspace|projects|setup)\.\w+`,
   String.raw`jest-\w+\.json|\.mocharc\.\w+|mocha\.opts|(?:setupTests|global[.-]?[sS]etup|test-setup)\.[cm]?[jt]sx?`,
-  String.raw`bunfig\.toml|node\.config\.json|conftest\.py|\.?pytest\.(?:ini|toml)|sitecustomize\.py`,
-  String.raw`\.rspec(?:-local)?|(?:spec|rails|test)_helper\.(?:rb|exs)|phpunit(?:\.dist)?\.xml(?:\.dist)?|Pest\.php`,
+  String.raw`bunfig\.toml|node\.config\.json|conftest\.py|\.?pytest\.(?:ini|toml)|sitecustomize\.py|harness_pytest\.py`,
+  String.raw`\.rspec(?:-local)?|(?:spec|rails|test)_helper\.(?:rb|exs)|harness\.rb|phpunit(?:\.dist)?\.xml(?:\.dist)?|Pest\.php`,
   String.raw`nextest\.toml|junit-platform\.properties|maven\.config|testng\.xml|xunit\.runner\.json|.+\.runsettings`,
   String.raw`CTestCustom\.cmake|setup_suite\.bash`,
 ]
