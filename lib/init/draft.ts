@@ -1,3 +1,4 @@
+import { urlVariableOf } from '../config/names.ts'
 import type { Config } from '../config/schema.ts'
 import { quote } from '../process/shell.ts'
 import { detect, type Found } from './detect/detect.ts'
@@ -21,11 +22,16 @@ export function draftConfig(root: string, name: string): Draft {
   const folders = foldersOf(root)
   const found = detect(folders)
   const data = dataOf(found)
-  const databases = furtherOf(found.filter((finding) => !data.others.includes(finding)))
+  const used = found.filter((finding) => !data.others.includes(finding))
+  const databases = furtherOf(used)
   const { services, usualPorts } = nameServices(found, Object.keys(databases))
-  const traced = folders.map((folder) => ({ ...traceAddresses(folder, usualPorts, data.first?.database), folder }))
+  const set = [
+    ...used.flatMap(({ env = {} }) => Object.keys(env)),
+    ...Object.keys(databases).map((id) => urlVariableOf({ id })),
+  ]
+  const traced = folders.map((folder) => ({ ...traceAddresses(folder, usualPorts, data.first?.database, set), folder }))
   // The detectors know a framework's own shape for a value, so they have the last word.
-  const findings: Found[] = [...traced, ...found.filter((finding) => !data.others.includes(finding))]
+  const findings: Found[] = [...traced, ...used]
   const all = <T>(pick: (finding: Found) => T[] | undefined): T[] => [
     ...new Map(findings.flatMap((finding) => pick(finding) ?? []).map((item) => [JSON.stringify(item), item])).values(),
   ]

@@ -103,8 +103,10 @@ module Harness
   # Sidekiq, the cache and the app's own clients have kept the address from the boot. They connect anew after a fork.
   module Redis4
     def connect
-      url = Harness.redis_url(port, db)
-      @options.update(port: url.port || port, password: url.password, db: url.path[1..].to_i) if url
+      if (url = Harness.redis_url(port, db))
+        @options.update(port: url.port || port, password: url.password || password, db: url.path[1..].to_i)
+        @connector = ::Redis::Client::Connector.new(@options)
+      end
       super
     end
   end

@@ -1,4 +1,5 @@
 import { variablePrefix } from '../../config/names.ts'
+import { engineOf } from '../../stores/choose.ts'
 import { findAnyEngine, type Finding, type FoundDatabase, type FoundEngine, type FoundService } from './finding.ts'
 import type { Folder } from './folder.ts'
 
@@ -9,6 +10,9 @@ interface Container {
   ports?: (string | number | { target?: number; published?: string | number })[]
   environment?: string[] | Record<string, unknown>
 }
+
+/** `name` is Compose's for it, and `service` the config's. */
+type NamedContainer = Container & { name: string; service: string }
 
 interface Image {
   name: RegExp
@@ -31,26 +35,26 @@ const IMAGES: Image[] = [
 const FILES = ['compose.yaml', 'compose.yml', 'docker-compose.yml', 'docker-compose.yaml']
 
 /** The Compose file's services. Those that it builds are the app itself, left out if that runs on the host. */
-export function compose(folder: Folder, runsOnHost: boolean): Finding | undefined {
+export function compose(folder: Folder, runsOnHost: boolean, databases: string[]): Finding | undefined {
   const file = folder.find(...FILES)
   if (!file) return undefined
   const [base, override] = [file, file.replace('.y', '.override.y')].map(
     (name) => folder.data<{ services: Record<string, Container> }>(name).services,
   )
   const containers = Object.keys({ ...base, ...override })
-    .map((name) => ({ ...base?.[name], ...override?.[name], name }))
+    .map((name) => ({ ...base?.[name], ...override?.[name], name, service: serviceName(name, databases) }))
     .filter(({ build, profiles }) => !profiles?.length && !(build && runsOnHost))
   if (containers.length === 0) return undefined
   const servers = runsOnHost ? containers.flatMap((container) => databaseOf(container) ?? []) : []
   return {
     guess: `${containers.map(({ name }) => name).join(', ')}, from ${file}`,
     services: containers.map(serviceOf),
-    database: servers[0],
+    database: servers.find((server) => !engineOf(server).signs.isSecondary),
     servers,
   }
 }
 
-function serviceOf(container: Container & { name: string }): FoundService {
+function serviceOf(container: NamedContainer): FoundService {
   const image = imageOf(container)
   const published = publishedPorts(container)
   const [first, ...others] = published.keys()
@@ -58,7 +62,7 @@ function serviceOf(container: Container & { name: string }): FoundService {
   const ports = image ? image.more : Object.fromEntries(others.map((port) => [`p${port}`, port]))
   const inside = Object.entries({ ...(containerPort && { '': containerPort }), ...ports })
   return {
-    names: [serviceName(container)],
+    names: [container.service],
     config: {
       compose: container.name,
       containerPort,
@@ -69,8 +73,9 @@ function serviceOf(container: Container & { name: string }): FoundService {
   }
 }
 
-function serviceName({ name }: { name: string }): string {
-  return name === 'database' ? 'db' : name
+/** A service can't have a database's name. */
+function serviceName(name: string, databases: string[]): string {
+  return name === 'database' ? 'db' : databases.includes(name) ? `${name}-server` : name
 }
 
 function imageOf(container: Container): Image | undefined {
@@ -95,9 +100,9 @@ function publishedPorts({ ports = [] }: Container): Map<number, number | undefin
   return new Map(numbers.flatMap(([inside, outside]) => (inside ? [[inside, outside]] : [])))
 }
 
-function databaseOf(container: Container & { name: string }): FoundDatabase | undefined {
-  const { engine, image, isSecondary } = engineIn(container) ?? {}
-  if (!engine || !image || isSecondary) return undefined
+function databaseOf(container: NamedContainer): FoundDatabase | undefined {
+  const { engine, image } = engineIn(container) ?? {}
+  if (!engine || !image) return undefined
   const { environment = {} } = container
   const lines = Array.isArray(environment) ? environment : Object.entries(environment).map((entry) => entry.join('='))
   const setting = (key: string): string | undefined => {
@@ -107,7 +112,7 @@ function databaseOf(container: Container & { name: string }): FoundDatabase | un
       ? text.replace(/\$\{?(\w+)(?::?\?[^}]*)?\}?/g, '$${$1}')
       : text && encodeURIComponent(text)
   }
-  const name = serviceName(container)
+  const name = container.service
   return { engine, server: { url: image.url(`127.0.0.1:\${${variablePrefix(name)}_PORT}`, setting), needs: [name] } }
 }
 

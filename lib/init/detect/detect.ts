@@ -8,6 +8,7 @@ import { devScript, standInTest, testScript } from './node-scripts.ts'
 import { procfile } from './procfile.ts'
 import { alembic, django, fastapi, pytest } from './python.ts'
 import { rails } from './rails.ts'
+import { redis } from './redis.ts'
 
 export type Found = Finding & { folder: Folder }
 
@@ -24,6 +25,7 @@ const DETECTORS: Detector[] = [
   prisma,
   drizzle,
   envExample,
+  redis,
 ]
 
 /** A file, and the test command that it implies. Used only when no detector found one. */
@@ -46,7 +48,8 @@ export function detect(folders: [Folder, ...Folder[]]): Found[] {
   if (root.find('Procfile.dev') || !any('services')) {
     found = [...found.map((finding) => ({ ...finding, services: undefined })), ...ask(root, procfile)]
   }
-  found.push(...ask(root, (folder) => compose(folder, any('services'))))
+  const databases = found.flatMap((finding) => Object.keys(finding.databases ?? {}))
+  found.push(...ask(root, (folder) => compose(folder, any('services'), databases)))
   if (!any('test'))
     found.push(...TEST_COMMANDS.flatMap(({ file, run }) => (root.find(file) ? { folder: root, test: { run } } : [])))
   if (!any('test')) found.push(...folders.flatMap((folder) => ask(folder, standInTest)).slice(0, 1))

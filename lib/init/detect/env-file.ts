@@ -51,13 +51,19 @@ export function envFilesOf(folder: Folder, database: Config['database']): string
   return ['.env', '.env.local'].filter((file) => folder.find(file, ...(file === '.env' ? EXAMPLES : [])))
 }
 
-/** Replaces the fixed addresses in a folder's env files with the stack's, and lists those that it can't trace. */
-export function traceAddresses(folder: Folder, ports: UsualPorts, database: FoundDatabase | undefined): Finding {
+/** Replaces the fixed addresses in a folder's env files with the stack's, and lists those that it can't trace. It skips the names that are `set` already. */
+export function traceAddresses(
+  folder: Folder,
+  ports: UsualPorts,
+  database: FoundDatabase | undefined,
+  set: string[],
+): Finding {
   const env: Record<string, string> = {}
   const untraced: string[] = []
   for (const [name, value] of Object.entries(variablesOf(folder))) {
     const traced = (database && inDatabase(name, value, database)) || inService(name, value, ports)
-    if (name === 'PORT' || traced === `\${${name}}` || (database && name === 'DATABASE_URL')) continue
+    if (name === 'PORT' || set.includes(name) || traced === `\${${name}}` || (database && name === 'DATABASE_URL'))
+      continue
     if (traced) env[name] = traced
     else if (ANY_ADDRESS.test(value)) untraced.push(name)
   }
@@ -65,9 +71,14 @@ export function traceAddresses(folder: Folder, ports: UsualPorts, database: Foun
   return { env, todo: untraced.length > 0 ? [todo] : [] }
 }
 
+/** The scheme of a URL that leads to this machine. */
+export function localScheme(url: string): string | undefined {
+  return LOCAL_SCHEME.exec(url)?.[1]
+}
+
 /** The engine of the server on this machine that a URL leads to. */
 function localEngineOf(url: string): FoundDatabase['engine'] | undefined {
-  const { engine, parts } = engineCalled(LOCAL_SCHEME.exec(url)?.[1]) ?? {}
+  const { engine, parts } = engineCalled(localScheme(url)) ?? {}
   return parts && engine
 }
 
@@ -90,6 +101,6 @@ function inService(name: string, value: string, ports: UsualPorts): string | und
   return `\${${prefix}_${FOR_BROWSERS.test(name) ? 'BROWSER_URL' : 'URL'}}${path}`
 }
 
-function variablesOf(folder: Folder): Record<string, string> {
+export function variablesOf(folder: Folder): Record<string, string> {
   return parse(folder.text(...EXAMPLES, '.env', '.env.development', '.env.local'))
 }

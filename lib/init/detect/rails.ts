@@ -9,7 +9,10 @@ export function rails(folder: Folder): Finding | undefined {
   const { engine, railsUrl } = engineCalled(adapter) ?? {}
   const { databases = {}, env } = engine ? furtherDatabases(folder) : {}
   const hasSeveral = Object.keys(databases).length > 0
-  const migrate = { run: prepareCommand(folder, hasSeveral), inputs: [`db/${hasSeveral ? '*' : ''}migrate/**`, 'db/*.{rb,sql}'] }
+  const migrate = {
+    run: prepareCommand(folder, hasSeveral),
+    inputs: [`db/${hasSeveral ? '*' : ''}migrate/**`, 'db/*.{rb,sql}'],
+  }
   const { test, todo = [] } = railsTest(folder)
   return {
     guess: engine ? `Rails on ${engine}` : 'Rails',
@@ -20,7 +23,11 @@ export function rails(folder: Folder): Finding | undefined {
     database: engine && { engine, migrate },
     databases,
     // Spring would answer from a process that still has another stack's variables.
-    env: { ...(railsUrl && { DATABASE_URL: railsUrl }), ...env, ...(folder.find('bin/spring') && { DISABLE_SPRING: '1' }) },
+    env: {
+      ...(railsUrl && { DATABASE_URL: railsUrl }),
+      ...env,
+      ...(folder.find('bin/spring') && { DISABLE_SPRING: '1' }),
+    },
     test,
     include: ['master.key', 'development.key', 'test.key', 'database.yml'].flatMap((name) =>
       folder.glob(`config/{,credentials/}${name}`).map((file) => `/${folder.path(file)}`),
