@@ -40,6 +40,8 @@ export interface Stack extends AsyncDisposable {
   readonly env: Variables
   readonly services: Record<string, ServiceView>
   readonly databaseUrl: string | null
+  /** Each database's URL, by its name in the config. */
+  readonly databases: Record<string, string>
   /** Helpers for Compose services. */
   readonly containers: Containers
   /** Gives the named services, or all, new processes on the same data and ports. */
@@ -71,6 +73,7 @@ export function handleOf(stack: TemporaryStack): Stack {
     runtimeDir,
     credentialDir,
     databaseUrl: view.databaseUrl,
+    databases: view.databases,
     containers: containersOf({
       services: composeServices(project),
       plan: plan.compose,

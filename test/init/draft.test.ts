@@ -184,6 +184,60 @@ describe('Python and Ruby', () => {
   })
 })
 
+describe('further databases', () => {
+  const rails = (adapter) => ({
+    'bin/rails': '',
+    Gemfile: 'gem "sidekiq"',
+    'db/schema.rb': '',
+    'db/queue_schema.rb': '',
+    'config/database.yml': `default: &default
+  adapter: ${adapter}
+  pool: <%= ENV.fetch("RAILS_MAX_THREADS") { 5 } %>
+development:
+  job_queue: { <<: *default, database: jobs }
+  primary: { <<: *default, database: shop }
+  reader: { <<: *default, database: shop, replica: true }
+  cache:
+    <<: *default
+    url: <%= ENV["CACHE_DB"] %>
+production:
+  cable: { <<: *default, database: cable }`,
+  })
+
+  test("Rails gets each of database.yml's, by the variable that it reads, and Sidekiq a Redis", async () => {
+    const { databases, database, env } = await draft(rails('postgresql'))
+    const [postgres, redis] = [{ engine: 'postgres' }, { engine: 'redis' }]
+    expect(databases).toEqual({ 'job-queue': postgres, cache: postgres, redis })
+    expect(env).toEqual({
+      JOB_QUEUE_DATABASE_URL: '${JOB_QUEUE_URL}',
+      READER_DATABASE_URL: '${DATABASE_URL}',
+      CACHE_DB: '${CACHE_URL}',
+    })
+    expect(database.migrate).toMatch(/^cp db\/queue_schema\.rb db\/schema\.rb .*db_dir/)
+    expect((await draft(rails('sqlite3'))).env.CACHE_DB).toBe('sqlite3:${CACHE_PATH}')
+  })
+
+  test('Celery gets a Redis unless its broker is RabbitMQ, and pytest the plugin', async () => {
+    const files = { 'uv.lock': '', 'pyproject.toml': 'dependencies = ["celery[redis]", "pytest"]' }
+    expect(await draft(files)).toMatchObject({
+      databases: { redis: { engine: 'redis' } },
+      env: { CELERY_BROKER_URL: '${REDIS_URL}' },
+      test: 'uv run python -m pytest -p harness_pytest',
+    })
+    expect((await draft({ ...files, '.env': 'BROKER=amqp://queue' })).test).toBe('uv run python -m pytest')
+  })
+
+  test("each Redis number in an env file is a database, on Compose's server if there is one", async () => {
+    const files = { 'package.json': vite, '.env': 'REDIS_URL=redis://localhost:6379\nCACHE=redis://localhost:6379/2' }
+    const { databases, env, todo } = await draft(files)
+    expect([Object.keys(databases), env, todo]).toEqual([['redis', 'redis2'], { CACHE: '${REDIS2_URL}' }, ''])
+    const contained = await draft({ ...files, 'compose.yaml': 'services: { redis: { image: redis } }' })
+    const url = 'redis://127.0.0.1:${REDIS_SERVER_PORT}'
+    expect(contained.databases.redis).toEqual({ engine: 'redis', url, needs: ['redis-server'] })
+    expect((await draft({ 'package.json': { dependencies: { bullmq: '*' } } })).todo).toContain('connect to REDIS_URL')
+  })
+})
+
 test("a Procfile's scripts get their servers' flags", async () => {
   const { services } = await draft({
     Procfile: 'ui: cd ui && npm run dev\napi: PORT=4000 npm start\njobs: npm run jobs',

@@ -61,14 +61,17 @@ test('a Knex app runs with four workers in two worktrees at once', async () => {
   await eventually(() => expect(leftovers(box)).toEqual([]))
 }, 120_000)
 
-test('it resets before each test, also in threads without isolation', async () => {
+test('it resets every database before each test, also in threads without isolation', async () => {
   const file = `
     import sqlite from 'node-sqlite3-wasm'
     import { expect, test } from 'vitest'
-    const db = new sqlite.Database(process.env.DATABASE_PATH)
-    test.each([1, 2])('%i', () => expect(db.run('DELETE FROM notes').changes).toBe(2))`
+    const all = [process.env.DATABASE_PATH, process.env.JOBS_PATH].map((path) => new sqlite.Database(path))
+    test.each([1, 2])('%i', () => expect(all.map((db) => db.run('DELETE FROM notes').changes)).toEqual([2, 2]))`
   const { main } = start({
-    ...notes({ engine: 'sqlite' }),
+    ...notes(
+      { engine: 'sqlite' },
+      { databases: { jobs: { engine: 'sqlite', migrate: ['migrations/*.sql', 'seeds/two.sql'] } } },
+    ),
     'vitest.config.mjs': config({ reset: 'test' }, { pool: 'threads', isolate: false, maxWorkers: 2 }),
     ...Object.fromEntries([1, 2, 3].map((number) => [`${number}.test.mjs`, file])),
   })

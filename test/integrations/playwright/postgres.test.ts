@@ -6,12 +6,13 @@ import { PLAYWRIGHT, playwright, specs } from './specs.ts'
 needs('Postgres', 'command -v initdb || ls /usr/lib/postgresql/*/bin/initdb')
 
 test.each(['playwright test', 'harness test'])(
-  "under %s, a slow snapshot costs no test its time, each gets a new database, and a killed worker's retry goes on",
+  "under %s, a slow snapshot costs no test its time, each gets new databases, and a killed worker's retry goes on",
   async (command) => {
     const { repository, nothingLeft } = browserProject({
       packages: ['@playwright/test', 'pg'],
       config: {
         database: { engine: 'postgres' },
+        databases: { jobs: { engine: 'postgres' } },
         seeds: { populated: 'seed.sql' },
         test: { run: `node ${PLAYWRIGHT} test`, stack: 'none' },
       },
@@ -26,6 +27,10 @@ test.each(['playwright test', 'harness test'])(
             await client.connect()
             expect((await client.query('insert into visits default values returning id')).rows).toEqual([{ id: 2 }])
             await client.end()
+            const jobs = new pg.Client(stack.databases.jobs)
+            await jobs.connect()
+            await jobs.query('create table visits ()')
+            await jobs.end()
             if (turn === 2 && retry === 0) process.kill(process.pid, 'SIGKILL')
           })`,
           { timeout: 1000, retries: 1 },
