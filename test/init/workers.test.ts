@@ -69,7 +69,7 @@ def test_committed(turn): check()`,
     })
     await main.json('init')
     const { stdout, stderr } = await main.harness('test')
-    expect(stdout + stderr).toMatch(/^✓ 8 passed in \S+$/)
+    expect(stdout, stderr).toMatch(/^✓ 8 passed in \S+$/)
     expect(new Set(read(main, 'seen').trim().split('\n')).size).toBe(4)
     expect(readdirSync(main.path)).not.toContain('mine.sqlite3')
     await eventually(() => expect([...survivors(box), ...readdirSync(join(box.home, 'temporary'))]).toEqual([]))
