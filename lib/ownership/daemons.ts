@@ -2,6 +2,7 @@ import { rmSync } from 'node:fs'
 import { join } from 'node:path'
 import { unless, UNWRITABLE } from '../errors/expected.ts'
 import { readRecord, UNREADABLE, writeRecord } from '../home/records.ts'
+import { currentSandbox } from '../process/sandbox.ts'
 import type { Variables } from '../process/shell.ts'
 import { system } from '../process/system/system.ts'
 import type { ProcessEntry } from '../process/system/types.ts'
@@ -60,7 +61,8 @@ export function matchesLeave(command: string, { leave, root }: Pick<Owner, 'leav
 }
 
 export function sparedNotice({ name, pid }: SparedDaemon): string {
-  return `Left ${name} (pid ${pid}) running, since your other programs may share it`
+  const sandbox = process.platform === 'linux' ? currentSandbox() : undefined
+  return `Left ${name} (pid ${pid}) running${sandbox ? ` until ${sandbox.name} ends` : ', since your other programs may share it'}`
 }
 
 /**
