@@ -12,6 +12,9 @@ import { Evidence } from './evidence.ts'
 import { Recording } from './recording.ts'
 import { SessionStack } from './session-stack.ts'
 
+/** How many replaced stacks a session keeps. Each has an idle supervisor and a block of ports. */
+const KEPT_STACKS = 3
+
 export interface SessionOptions {
   /** Owns the browser and the tester's commands. */
   scope: Scope
@@ -31,6 +34,8 @@ export class Session {
   /** Whether one of the tester's programs has the terminal. */
   runsCommand = false
   readonly #browser: SessionBrowser | undefined
+  /** Stopped, with their data. The latest is last. */
+  readonly #replaced: SessionStack[] = []
   #underTest: SessionStack
   #recording: Recording | undefined
   #screenshots = 0
@@ -72,14 +77,23 @@ export class Session {
 
   /** Replaces the stack and ends its browser context. The old ones stay if the new stack doesn't start. */
   async reset(seed: string | undefined, progress: Progress): Promise<void> {
-    const old = this.#underTest
     const { keep, ending } = this.options
     const project = await openProject(this.project.worktree, this.project.mode, progress)
-    const options = { seed: seed ?? old.stack.view.seed ?? undefined, keep, signal: ending.signal }
-    const stack = await TemporaryStack.start(project, options, progress)
-    this.#underTest = this.#enter(stack, old.number + 1)
-    await (this.#leaving = this.#leave(old, false))
-    ending.signal.throwIfAborted()
+    const options = { seed: seed ?? this.#underTest.stack.view.seed ?? undefined, keep, signal: ending.signal }
+    await this.#switchTo(await TemporaryStack.start(project, options, progress), progress)
+  }
+
+  /** Brings back the stack with this number, by default the one that was replaced last. */
+  async undo(number: string | undefined, progress: Progress): Promise<void> {
+    const earlier = this.#replaced.findLast((one) => number === undefined || String(one.number) === number)
+    if (!earlier) {
+      const numbers = this.#replaced.map((one) => one.number).join(', ')
+      const hint = numbers ? `It has kept these: ${numbers}` : 'No reset has replaced one yet'
+      throw new HarnessError({ code: 'usage', message: 'This session has no such stack to bring back', hint })
+    }
+    await earlier.stack.resume(progress)
+    this.#replaced.splice(this.#replaced.indexOf(earlier), 1)
+    await this.#switchTo(earlier.stack, progress)
   }
 
   async restart(services: string[], progress: Progress): Promise<void> {
@@ -113,8 +127,31 @@ export class Session {
   /** Saves the evidence, and ends the browser and, unless it is kept, the stack. */
   async close(): Promise<void> {
     await Promise.allSettled([this.#leaving])
-    await this.#leave(this.#underTest, this.options.keep)
+    try {
+      await this.#leave(this.#underTest, this.options.keep)
+    } finally {
+      await Promise.all(this.#replaced.map(({ stack }) => stack.stop()))
+    }
     await this.#browser?.browser.close()
+  }
+
+  async #switchTo(stack: TemporaryStack, progress: Progress): Promise<void> {
+    const old = this.#underTest
+    this.#underTest = this.#enter(stack, old.number + 1)
+    await (this.#leaving = this.#setAside(old, progress))
+    this.options.ending.signal.throwIfAborted()
+  }
+
+  /** Keeps its data for an undo. Of the earlier ones, that which was under test for the shortest time makes room. */
+  async #setAside(old: SessionStack, progress: Progress): Promise<void> {
+    const [briefest] = this.#replaced.toSorted((a, b) => a.seconds - b.seconds)
+    this.#replaced.push(old)
+    await this.#leave(old, true)
+    await old.stack.suspend()
+    if (!briefest || this.#replaced.length <= KEPT_STACKS) return
+    this.#replaced.splice(this.#replaced.indexOf(briefest), 1)
+    await briefest.stack.stop()
+    progress.notice(`To make room, the data of stack ${briefest.number} has been deleted`)
   }
 
   #enter(stack: TemporaryStack, number: number): SessionStack {

@@ -1,10 +1,11 @@
-import { existsSync, lstatSync, renameSync, symlinkSync } from 'node:fs'
+import { existsSync, lstatSync, renameSync, symlinkSync, writeFileSync } from 'node:fs'
 import { basename, join } from 'node:path'
 import { MISSING, unless } from '../errors/expected.ts'
 import { newNonce } from '../home/nonce.ts'
 import { entriesOf, homePath, mainHomePath, privateDir, removeTree } from '../home/paths.ts'
 import { readRecord, UNREADABLE, writeRecord } from '../home/records.ts'
 import type { Worktree } from '../worktree/worktree.ts'
+import type { Lifetime } from './resources.ts'
 
 /** Each worktree's stack has a folder that lasts. */
 export function worktreeDir(worktree: Pick<Worktree, 'id'>): string {
@@ -68,6 +69,33 @@ export function makeRuntimeDirs(dir: string, mode: string): void {
   // The modes share one owner, which is what keeps a worktree to one stack.
   const link = join(runtimeDir, 'owner.json')
   if (!lstatSync(link, { throwIfNoEntry: false })) symlinkSync('../../owner.json', link)
+}
+
+/** A mode's checkpoints. Under `modes`, every version of harness takes them for data. */
+export function savedDir(dir: string, mode: string): string {
+  return join(dir, 'modes', '.saved', mode)
+}
+
+/**
+ * An id tells a mode's data from its checkpoints. It is in the names of their databases on a server and of their
+ * volumes, so that these never have to be moved. A mode's first data has none.
+ */
+export function giveDataId(runtimeDir: string): void {
+  writeFileSync(join(runtimeDir, `harness-id-${newNonce()}`), '')
+}
+
+/** For what lasts as long as the data in this runtime directory. */
+export function lifetimeOf(mode: string, runtimeDir: string): { mode: string; data?: string } {
+  const [data] = entriesOf(runtimeDir).flatMap((file) => /^harness-id-([\da-f]+)$/.exec(basename(file))?.[1] ?? [])
+  return { mode, data }
+}
+
+/** Whether a resource belongs to a checkpoint that has been deleted, or to a copy that was never finished. */
+export function hasLostItsData(dir: string, lifetime: Lifetime): boolean {
+  if (!('mode' in lifetime) || !existsSync(savedDir(dir, lifetime.mode))) return false
+  const { mode, data } = lifetime
+  const all = [runtimeDirs(dir, mode).runtimeDir, ...entriesOf(savedDir(dir, mode))]
+  return !all.some((runtimeDir) => lifetimeOf(mode, runtimeDir).data === data)
 }
 
 /** Deletes one mode's data, or every mode's. It is moved aside first, so that a kill can't leave half of it in use. */

@@ -4,8 +4,8 @@ import { unless } from '../errors/expected.ts'
 import { entriesOf, privateDir } from '../home/paths.ts'
 import { readRecord, UNREADABLE, writeRecord } from '../home/records.ts'
 
-/** How long a resource lasts: as long as one start (a container), or as long as one mode's data (a volume). */
-export type Lifetime = { nonce: string } | { mode: string }
+/** How long a resource lasts: as long as one start (a container), or as long as one mode's data (a volume), by its id. */
+export type Lifetime = { nonce: string } | { mode: string; data?: string }
 
 /**
  * Something that is neither a process nor a file in the owner's folder. It is recorded before it is made, and the

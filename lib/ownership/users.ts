@@ -50,7 +50,7 @@ function forget(file: string, { lifeline }: User): void {
   for (const path of [file, lifeline ?? []].flat()) rmSync(path, { force: true })
 }
 
-function recordedUsers(dir: string): [file: string, user: User][] {
+export function recordedUsers(dir: string): [file: string, user: User][] {
   return entriesOf(join(dir, 'users')).flatMap((file) => {
     const user = file.endsWith('.json') && unless(UNREADABLE, () => readHolder<User>(file))
     return user ? [[file, user]] : []

@@ -15,6 +15,7 @@ import { preferredPorts, type PortNeeds, type Range } from '../ports/blocks.ts'
 import { temporaryRange, worktreeRange } from '../ports/hash.ts'
 import { databaseVariablesOf, serverNameOf, storesFor } from '../stores/choose.ts'
 import type { Draft } from '../supervisor/plan.ts'
+import { rememberedStack } from '../supervisor/record.ts'
 import { hostsFor } from '../worktree/host.ts'
 
 /** The draft for a worktree's stack. It keeps its `secret`, so that sign-ins outlive a restart. */
@@ -40,6 +41,14 @@ export function worktreePortNeeds(project: Project, worktreeName: string = proje
 export function standInInputs(draft: Draft): VariableInputs {
   const storeVariables = Object.fromEntries(databaseVariablesOf(draft.project).map((name) => [name, '1']))
   return beforeStart({ ...draft, storeVariables, numbers: preferredPorts(draft.portNeeds).numbers, host: 'localhost' })
+}
+
+/** The inputs for work on a worktree's data without its stack: the ports and secret that it had last, or would get. */
+export function stoppedInputs(project: Project, seed: Seed | undefined): VariableInputs {
+  const earlier = rememberedStack(worktreeDir(project.worktree))
+  const draft = worktreeDraft(project, seed, earlier?.secret)
+  const numbers = { ...preferredPorts(draft.portNeeds).numbers, ...earlier?.ports.numbers }
+  return { ...draft, numbers, host: earlier?.host ?? draft.hosts[0] ?? 'localhost', storeVariables: {} }
 }
 
 /** Finds any fault in `env`, or in a command that is about to run, before a running service is touched. */

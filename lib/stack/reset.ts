@@ -1,78 +1,132 @@
 import { chooseSeed } from '../config/choose.ts'
 import type { Project, Seed } from '../config/project.ts'
-import { HarnessError } from '../errors/error.ts'
+import { factsOf, HarnessError } from '../errors/error.ts'
 import type { Progress } from '../errors/progress.ts'
 import { down } from '../ownership/down.ts'
-import { discardData, runtimeDirs, worktreeDir } from '../ownership/folders.ts'
+import { makeWorktreeDir, runtimeDirs, worktreeDir } from '../ownership/folders.ts'
 import { attachedOwner } from '../ownership/owner.ts'
-import { releaseResources } from '../ownership/release.ts'
-import { recordedResources, type Lifetime } from '../ownership/resources.ts'
 import { requireChangeable } from '../ownership/sandbox.ts'
 import { changeStack } from '../ownership/stack-lock.ts'
-import { preferredPorts } from '../ports/blocks.ts'
 import { storesFor } from '../stores/choose.ts'
 import { holdOwnHost, type Hold } from '../stores/host.ts'
 import { keptSeed } from '../stores/kept/seed.ts'
 import { withSeed } from '../stores/snapshots/whole-seed.ts'
-import { rememberedStack } from '../supervisor/record.ts'
 import type { Worktree } from '../worktree/worktree.ts'
+import { collect, discardSaved } from './checkpoints/collect.ts'
+import { withCopy } from './checkpoints/copy.ts'
+import { checkpointsOf, findCheckpoint } from './checkpoints/saved.ts'
+import { otherWorktree, sourceOf, type Source } from './checkpoints/source.ts'
+import { isUndoTarget, newDraft, setUndoTarget, settleSwap, swapIn } from './checkpoints/swap.ts'
 import { copyRequestsFor } from './data/request.ts'
-import { worktreeDraft } from './draft.ts'
+import { stoppedInputs } from './draft.ts'
 import { TemporaryStack } from './temporary.ts'
 import { projectInMode, requireSomethingToRun, upWithLock, type Up, type UpOptions } from './up.ts'
 
-/** Replaces one mode's data with a fresh copy of a seed, by default the one that it came from, and starts the stack. */
-export async function reset(
-  worktree: Worktree,
-  options: Pick<UpOptions, 'seed' | 'mode'>,
-  progress: Progress,
-): Promise<Up> {
+/** At most one of `seed`, `to`, `from` and `undo`. With none, it is the seed that the data came from. */
+export interface ResetOptions extends Pick<UpOptions, 'seed' | 'mode'> {
+  /** A checkpoint. */
+  to?: string
+  /** Another worktree. */
+  from?: string
+  undo?: boolean
+}
+
+export interface Reset extends Up {
+  /** The checkpoint that has the data from before, if there was any. */
+  replaced?: string
+}
+
+/** Replaces one mode's data, keeps what was there as a checkpoint, and starts the stack. */
+export async function reset(worktree: Worktree, options: ResetOptions, progress: Progress): Promise<Reset> {
   const dir = worktreeDir(worktree)
   await requireChangeable(dir, false)
+  const other = options.from === undefined ? undefined : await otherWorktree(options.from, worktree)
   return changeStack(dir, progress, async () => {
     const project = await projectInMode(worktree, options.mode, progress)
     requireSomethingToRun(project)
-    const kept = keptSeed(runtimeDirs(dir, project.mode).runtimeDir)?.name
-    const seed = chooseSeed(project, options.seed ?? project.seeds.find(({ name }) => name === kept)?.name)
-    // A snapshot that no later command may use lasts as long as this.
-    const hold = holdOwnHost()
-    try {
-      await trySeed(project, seed, hold, progress)
-      const formerOwner = attachedOwner(dir)
-      await destroyData(dir, project.mode, progress)
-      return await upWithLock(project, { seed: seed?.name, formerOwner }, progress)
-    } finally {
-      await hold.release()
-    }
+    settleSwap(makeWorktreeDir(worktree), project.mode)
+    if (options.undo) return undo(project, progress)
+    if (other) return fromCopy(sourceOf(project, other), project, progress)
+    if (options.to === undefined) return fromSeed(project, options.seed, progress)
+    const { kind, name, path } = findCheckpoint(dir, project.mode, options.to)
+    if (kind === 'named')
+      return fromCopy({ ...sourceOf(project), runtimeDir: path, title: `The checkpoint ${name}` }, project, progress)
+    setUndoTarget(runtimeDirOf(project), true)
+    setUndoTarget(path, false)
+    return replaceData(project, { incoming: path }, progress)
   })
 }
 
-/** Builds what the stack will be seeded from, and so fails before anything has been destroyed. */
+async function fromSeed(project: Project, asked: string | undefined, progress: Progress): Promise<Reset> {
+  const kept = keptSeed(runtimeDirOf(project))?.name
+  const seed = chooseSeed(project, asked ?? project.seeds.find(({ name }) => name === kept)?.name)
+  setUndoTarget(runtimeDirOf(project), true)
+  // A snapshot that no later command may use lasts as long as this.
+  const hold = holdOwnHost()
+  try {
+    await trySeed(project, seed, hold, progress)
+    const incoming = newDraft(worktreeDir(project.worktree), project.mode)
+    return await replaceData(project, { incoming, seed: seed?.name, isNew: true }, progress)
+  } finally {
+    await hold.release()
+  }
+}
+
+/** Builds what the stack will be seeded from, and so fails before anything has been stopped. */
 async function trySeed(project: Project, seed: Seed | undefined, hold: Hold, progress: Progress): Promise<void> {
   if (storesFor(project, seed).length === 0) return
-  const earlier = rememberedStack(worktreeDir(project.worktree))
-  const draft = worktreeDraft(project, seed, earlier?.secret)
-  const numbers = { ...preferredPorts(draft.portNeeds).numbers, ...earlier?.ports.numbers }
-  const inputs = { ...draft, numbers, host: earlier?.host ?? draft.hosts[0] ?? 'localhost', storeVariables: {} }
-  const requests = await copyRequestsFor(inputs, { host: hold.scope, progress, renew: true })
+  const requests = await copyRequestsFor(stoppedInputs(project, seed), { host: hold.scope, progress, renew: true })
   if (await withSeed(requests, async () => true)) return
   // Without a snapshot, the steps are tried on a temporary stack.
   await (await TemporaryStack.start(project, { seed: seed?.name, services: [] }, progress)).stop()
 }
 
-async function destroyData(dir: string, mode: string, progress: Progress): Promise<void> {
+function fromCopy(source: Source, project: Project, progress: Progress): Promise<Reset> {
+  setUndoTarget(runtimeDirOf(project), true)
+  return withCopy(source, project, progress, (incoming) => replaceData(project, { incoming, isNew: true }, progress))
+}
+
+/** After a reset that ended before it replaced anything, or an undo that ended after it had, the data is the right one. */
+async function undo(project: Project, progress: Progress): Promise<Reset> {
+  const runtimeDir = runtimeDirOf(project)
+  const last = checkpointsOf(worktreeDir(project.worktree), project.mode).find(({ kind }) => kind === 'replaced')
+  if (isUndoTarget(runtimeDir)) {
+    progress.notice("The last reset didn't finish, and this is the data from before it")
+    return upWithLock(project, {}, progress).finally(() => setUndoTarget(runtimeDir, false))
+  }
+  if (!last) {
+    const message = `No reset has replaced this worktree's data${project.mode === 'local' ? '' : ` in the mode ${project.mode}`}`
+    throw new HarnessError({ code: 'no-data', message, hint: 'To list what has been saved, run harness checkpoint' })
+  }
+  setUndoTarget(last.path, true)
+  return replaceData(project, { incoming: last.path }, progress).finally(() => setUndoTarget(runtimeDir, false))
+}
+
+/** `incoming` is the next runtime directory. One that `isNew` holds nothing that can't be made again. */
+async function replaceData(
+  project: Project,
+  { incoming, seed, isNew }: { incoming: string; seed?: string; isNew?: boolean },
+  progress: Progress,
+): Promise<Reset> {
+  const [dir, { mode }] = [worktreeDir(project.worktree), project]
+  const formerOwner = attachedOwner(dir)
   await down(dir, {}, progress)
-  const isOver = (lifetime: Lifetime): boolean => 'mode' in lifetime && lifetime.mode === mode
-  const [pending] = await releaseResources(dir, isOver)
-  // A volume that stays would bring the old data back. A database is replaced when it is seeded, or is on a server
-  // that the config has left, perhaps for good.
-  const left = recordedResources(dir).filter(([, { lifetime }]) => isOver(lifetime))
-  if (left.some(([, { kind }]) => kind === 'labelled'))
-    throw new HarnessError({
-      code: 'unreachable',
-      message: `Could not release ${pending}`,
-      hint: 'Try again once it can be reached',
-    })
-  for (const [, { label }] of left) progress.notice(`Could not release ${label} for now`)
-  discardData(dir, mode)
+  const outgoing = swapIn(dir, mode, incoming)
+  const replaced = checkpointsOf(dir, mode).find(({ path }) => path === outgoing)?.name
+  try {
+    await collect(dir, mode, progress)
+    return { ...(await upWithLock(project, { seed, formerOwner }, progress)), replaced }
+  } catch (error) {
+    if (outgoing && isNew && /\b(ENOSPC|EDQUOT)\b|No space left/.test(JSON.stringify(factsOf(error)))) {
+      // Half of the new data would keep the disk too full for an undo to start.
+      const unfinished = swapIn(dir, mode, outgoing)
+      if (unfinished) discardSaved(dir, unfinished)
+      progress.notice('The data is as it was. To start its stack, run harness up')
+    } else if (outgoing) progress.notice('The data from before is kept. To bring it back, run harness reset --undo')
+    throw error
+  }
+}
+
+function runtimeDirOf({ worktree, mode }: Project): string {
+  return runtimeDirs(worktreeDir(worktree), mode).runtimeDir
 }

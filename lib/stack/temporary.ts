@@ -110,6 +110,15 @@ export class TemporaryStack {
     this.#last = await this.#inOrder(() => this.link.send({ kind: 'start', services, restart: services }, progress))
   }
 
+  /** Ends its services, if it still has any, and keeps its data and ports for `resume`. */
+  async suspend(): Promise<void> {
+    if (liveOwner(this.link.dir)) await this.#inOrder(() => this.link.send({ kind: 'stop' }, silent))
+  }
+
+  async resume(progress: Progress): Promise<void> {
+    this.#last = await this.#inOrder(() => this.link.send({ kind: 'start' }, progress))
+  }
+
   stop(): Promise<void> {
     return this.link.stop()
   }

@@ -20,6 +20,7 @@ import { setCause } from '../supervisor/cause.ts'
 import { readLive, rememberedStack } from '../supervisor/record.ts'
 import type { Worktree } from '../worktree/worktree.ts'
 import { bringUp, type Started } from './bring-up.ts'
+import { settleSwap } from './checkpoints/swap.ts'
 import { checkVariables, worktreeDraft } from './draft.ts'
 import { lastProject } from './forecast.ts'
 import { checkedNow, requireBuilt } from './health.ts'
@@ -76,6 +77,7 @@ export async function projectInMode(
 export async function upWithLock(project: Project, options: UpOptions, progress: Progress): Promise<Up> {
   requireSomethingToRun(project)
   const dir = makeWorktreeDir(project.worktree)
+  settleSwap(dir, project.mode)
   const record = rememberedStack(dir)
   const seed = seedOfData(runtimeDirs(dir, project.mode).runtimeDir, project, options.seed)
   const draft = worktreeDraft(project, seed, record?.secret)

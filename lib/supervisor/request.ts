@@ -11,7 +11,7 @@ import type { Draft, Plan } from './plan.ts'
 
 export const WAKE = 'SIGUSR2'
 
-export type Request = Claim | Start | Stop | DataFailed
+export type Request = Claim | Start | Stop | Pause | Resume | DataFailed
 
 /** Takes the ports that a plan will be made for. Running services are stopped only if they have to move. */
 export interface Claim {
@@ -46,6 +46,16 @@ export interface Stop {
   services?: string[]
   /** Takes them as never asked for, so that the stack is whole without them. */
   forget?: boolean
+}
+
+/** Ends all that runs, until the next request or until `holder` has died, and then starts it again. */
+interface Pause {
+  kind: 'pause'
+  holder: Holder
+}
+
+interface Resume {
+  kind: 'resume'
 }
 
 /** Says that the client could not find or make the stack's data, and so has no plan to send. */

@@ -4,6 +4,7 @@ import { factsOf, HarnessError } from '../errors/error.ts'
 import { readRecord } from '../home/records.ts'
 import { endProcesses, releaseOwner } from '../ownership/cleanup.ts'
 import { startGuardian, type Guardian } from '../ownership/guardian.ts'
+import { livenessOf, type Holder } from '../ownership/holder.ts'
 import { keepOwner } from '../ownership/keep.ts'
 import { Scope } from '../ownership/scope.ts'
 import { newQueue } from '../process/queue.ts'
@@ -28,6 +29,7 @@ export class Supervisor {
   readonly #inOrder = newQueue()
   #worktree: Worktree | undefined
   #plan: Plan | undefined
+  #paused: { holder: Holder; services: string[] } | undefined
   #stopping: Promise<void> | undefined
 
   constructor({ dir, owner }: SupervisorOptions, onAbandoned: () => void) {
@@ -39,6 +41,9 @@ export class Supervisor {
     const isAbandoned = keepOwner(dir, owner)
     setInterval(() => {
       if (isAbandoned() || (this.#worktree && !isInPlace(this.#worktree))) onAbandoned()
+      // A client's request may get there first.
+      if (this.#paused && livenessOf(this.#paused.holder) === 'dead')
+        void this.#inOrder(async () => this.#paused && !this.#stopping && this.#answer('', { kind: 'resume' }))
     }, WATCH_INTERVAL)
   }
 
@@ -61,10 +66,15 @@ export class Supervisor {
   async #answer(id: string, request: Request): Promise<void> {
     this.#publisher.open(id)
     try {
+      const resumed = this.#resume()
+      // A request that has come since is not at fault if that fails.
+      await (request.kind === 'resume' ? resumed : Promise.allSettled([resumed]))
       if (request.kind === 'claim') await this.#claim(request.draft, request.services)
       else if (request.kind === 'start') await this.#start(request)
       else if (request.kind === 'stop') await this.#stop(request)
-      else this.#publisher.services[DATA_JOB] = { state: 'failed', ending: 'could not be prepared by the last up' }
+      else if (request.kind === 'pause') await this.#pause(request.holder)
+      else if (request.kind === 'data-failed')
+        this.#publisher.services[DATA_JOB] = { state: 'failed', ending: 'could not be prepared by the last up' }
       this.#publisher.close('done', request.kind === 'start')
     } catch (error) {
       this.#publisher.close(factsOf(error))
@@ -89,6 +99,21 @@ export class Supervisor {
   async #stop({ services = this.#services.names(), forget }: Stop): Promise<void> {
     await this.#services.stop(services)
     for (const name of forget ? services : []) delete this.#publisher.services[name]
+  }
+
+  /** Jobs that are done stay so, and failures stay on show. */
+  async #pause(holder: Holder): Promise<void> {
+    const isOver = (name: string): boolean => this.#publisher.services[name]?.state === 'done'
+    const running = this.#services.names().filter((name) => !isOver(name))
+    const broken = this.#services.broken()
+    this.#paused = { holder, services: running.filter((name) => !broken.includes(name)) }
+    await this.#services.stop(running)
+  }
+
+  async #resume(): Promise<void> {
+    const services = this.#paused?.services
+    this.#paused = undefined
+    if (services?.length) await this.#start({ kind: 'start', services })
   }
 
   async #start(request: Start): Promise<void> {

@@ -22,10 +22,10 @@ export async function run(services: string[], { json, ...flags }: Flags, spawned
 }
 
 /** A stack whose data lacks something that the branch needs keeps running, but the command fails. */
-export function printStarted({ stack }: Up, json: boolean | undefined): void {
+export function printStarted({ stack }: Up, json: boolean | undefined, more?: object): void {
   const view = viewOf(stack)
   if (view.dataDifferences?.missing.length) process.exitCode = 1
-  printStack(view, json, process.uptime())
+  printStack({ ...view, ...more }, json, process.uptime())
 }
 
 /** Dead owners' processes go first, since they may be holding this worktree's ports. */

@@ -21,7 +21,7 @@ export function addStackCommands(program: Command, spawned?: SupervisorProcess):
     'harness down worker',
     'harness down --purge',
   ])
-    .option('--purge', 'also delete its data')
+    .option('--purge', 'also delete its data and checkpoints')
     .option('--force', 'declare an owner on another machine dead, unless it answers')
     .action(async (services, flags) => (await import('../commands/down.ts')).run(services, flags))
 
@@ -30,12 +30,28 @@ export function addStackCommands(program: Command, spawned?: SupervisorProcess):
     'harness restart api',
   ]).action(async (services, flags) => (await import('../commands/restart.ts')).run(services, flags))
 
-  reporting(program, 'reset [seed]', 'start new processes on a fresh copy of a seed', [
+  reporting(program, 'reset [seed]', 'start new processes on a fresh copy of a seed, and keep the old data', [
     'harness reset',
     'harness reset empty',
+    'harness reset --undo',
+    'harness reset --to before-import',
+    'harness reset --from main',
   ])
+    .option('--undo', 'bring back the data that the last reset replaced')
+    .option('--to <checkpoint>', 'use a checkpoint instead of a seed')
+    .option('--from <worktree>', "use a copy of another worktree's data instead of a seed")
     .option('--mode <mode>', 'the mode whose data to replace (default: the last one used)')
     .action(async (seed, flags) => (await import('../commands/reset.ts')).run(seed, flags))
+
+  reporting(
+    program,
+    'checkpoint [checkpoint]',
+    "save all of this worktree's data under a name, or list what is saved",
+    ['harness checkpoint before-import', 'harness checkpoint', 'harness checkpoint --delete before-import'],
+  )
+    .option('--delete', 'delete that checkpoint instead')
+    .option('--mode <mode>', 'the mode whose data it is (default: the last one used)')
+    .action(async (name, flags) => (await import('../commands/checkpoint.ts')).run(name, flags))
 
   reporting(program, 'status', 'show the stack; exits 3 unless it is ready', [
     'harness status',

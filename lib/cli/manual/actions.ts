@@ -26,10 +26,17 @@ const ACTIONS: Record<string, Action> = {
     },
   },
   reset: {
-    takes: '[seed]',
-    does: 'replace the whole stack and the browser context',
+    takes: '[seed | --undo [stack]]',
+    does: 'replace the whole stack and the browser context, or bring back an earlier stack',
     async run(session, rest) {
-      await withProgress((progress) => session.reset(wordsOf(rest).join(' ') || undefined, progress))
+      const words = wordsOf(rest)
+      const { number } = session.underTest
+      await withProgress((progress) =>
+        words[0] === '--undo'
+          ? session.undo(words[1], progress)
+          : session.reset(words.join(' ') || undefined, progress),
+      )
+      answer(out.dim(`Stack ${number} keeps its data. To bring it back, enter reset --undo ${number}`))
       await present(session)
     },
   },

@@ -3,10 +3,11 @@ import { basename, dirname, join } from 'node:path'
 import { unless } from '../../errors/expected.ts'
 import { entriesOf } from '../../home/paths.ts'
 import { readRecord } from '../../home/records.ts'
+import { sizeOf, sizeText } from '../../home/size.ts'
 import { wasRemoved } from '../../worktree/removal.ts'
 import { currentRoot, isListed, sameRepository } from '../../worktree/whereabouts.ts'
 import type { Worktree } from '../../worktree/worktree.ts'
-import { worktreeOf } from '../folders.ts'
+import { hasLostItsData, worktreeOf } from '../folders.ts'
 import { isWithinReach, livenessOf } from '../holder.ts'
 import { isHeld } from '../lifeline.ts'
 import { readOwner, type Owner } from '../owner.ts'
@@ -89,6 +90,8 @@ export function ownerFacts(owner: Owner): NonNullable<Folder['owner']> {
 export function isOver(dir: string, lifetime: Lifetime): boolean {
   const owner = readOwner(dir)
   if ('nonce' in lifetime) return lifetime.nonce !== owner?.nonce
+  // A reset renames runtime directories, so what one look finds counts only if no command has the lock, then or after.
+  if (hasLostItsData(dir, lifetime)) return !changerOf(dir) && hasLostItsData(dir, lifetime) && !changerOf(dir)
   return !owner && !existsSync(join(dir, 'modes')) && !userOf(dir)
 }
 
@@ -120,14 +123,4 @@ function isScrap(entry: string): boolean {
   const name = basename(entry)
   if (name === 'users' || name === 'trash') return entriesOf(entry).every((inner) => NONCE.test(basename(inner)))
   return /^(turn\.json|(turn|owner)\.json\.lock)$/.test(name) || (NONCE.test(name) && /\.(draft|lifeline)$/.test(name))
-}
-
-function sizeOf(path: string): number {
-  const stats = lstatSync(path, { throwIfNoEntry: false })
-  const inside = stats?.isDirectory() ? (unless(['EACCES'], () => entriesOf(path)) ?? []) : []
-  return inside.reduce((sum, entry) => sum + sizeOf(entry), 512 * (stats?.blocks ?? 0))
-}
-
-function sizeText(bytes: number): string {
-  return bytes < 2 ** 20 ? `${Math.ceil(bytes / 1024)} KB` : `${Math.round(bytes / 2 ** 20)} MB`
 }

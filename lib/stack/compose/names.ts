@@ -1,7 +1,7 @@
 import { join } from 'node:path'
 import { homePath, privateDir } from '../../home/paths.ts'
 import { createRecord, readRecord } from '../../home/records.ts'
-import { runtimeDirs, temporaryDirs } from '../../ownership/folders.ts'
+import { lifetimeOf, runtimeDirs, temporaryDirs } from '../../ownership/folders.ts'
 import { inheritedNonce } from '../../ownership/marks.ts'
 import { liveOwner, type Owner } from '../../ownership/owner.ts'
 import { recordResource } from '../../ownership/resources.ts'
@@ -25,32 +25,41 @@ export interface ComposeNames {
 export const IMAGES_VARIABLE = 'HARNESS_IMAGES'
 
 /** Records all that the stack is about to make in the engine, before any of it exists. */
-export function composeNamesOf(
-  { dir, kind, project: { worktree, mode } }: Pick<Draft, 'dir' | 'kind' | 'project'>,
-  owner: Owner,
-): ComposeNames {
-  const engine = rememberEngine()
-  const project = `harness-${slug(worktree.name).slice(0, 24) || 'worktree'}-${digest(`${dir} ${mode}`, 10)}`.replace(
-    '--',
-    '-',
-  )
+export function composeNamesOf(draft: Pick<Draft, 'dir' | 'kind' | 'project'>, owner: Owner): ComposeNames {
+  const { dir, kind } = draft
   const labels = ownerLabels(owner, 'nonce')
-  recordResource(dir, `containers-${owner.nonce}`, labelled(engine, 'nonce', owner.nonce, { nonce: owner.nonce }))
+  const { nonce } = owner
+  recordResource(dir, `containers-${nonce}`, labelled(rememberEngine(), 'nonce', nonce, { nonce }))
   if (kind === 'temporary') {
-    return { project, labels, volumeLabels: labels, holder: (!owner.kept && sharedHolder()) || holderFor(dir, owner) }
+    const holder = (!owner.kept && sharedHolder()) || holderFor(dir, owner)
+    return { project: projectName(draft), labels, volumeLabels: labels, holder }
   }
-  recordResource(
-    dir,
-    `volumes-${mode}-${digest(engineId(engine) ?? '', 8)}`,
-    labelled(engine, 'data', project, { mode }),
-  )
+  const { project, volumeLabels } = dataNamesOf(draft, runtimeDirs(dir, draft.project.mode).runtimeDir, owner)
+  return { project, labels, volumeLabels, holder: { dir, prefix: project, labels: volumeLabels, reuses: false } }
+}
+
+/** The same for what lasts as long as the data in one of a worktree's runtime directories. */
+export function dataNamesOf(
+  draft: Pick<Draft, 'dir' | 'project'>,
+  runtimeDir: string,
+  owner: Owner,
+): Pick<ComposeNames, 'project' | 'volumeLabels'> {
+  const { worktree, mode } = draft.project
+  const [engine, lifetime] = [rememberEngine(), lifetimeOf(mode, runtimeDir)]
+  const project = projectName(draft, lifetime.data)
+  const record = `volumes-${mode}-${digest(engineId(engine) ?? '', 8)}${lifetime.data ?? ''}`
+  recordResource(draft.dir, record, labelled(engine, 'data', project, lifetime))
   // Compose offers to recreate a volume whose labels have changed, so the first start's are kept.
-  const first = join(runtimeDirs(dir, mode).runtimeDir, 'harness-labels.json')
+  const first = join(runtimeDir, 'harness-labels.json')
   createRecord(first, {
     labels: { ...publicLabels(owner), [LABEL.data]: project, [LABEL.worktree]: JSON.stringify(worktree) },
   })
-  const volumeLabels = readRecord<{ labels: Variables }>(first, ['labels'])?.labels ?? {}
-  return { project, labels, volumeLabels, holder: { dir, prefix: project, labels: volumeLabels, reuses: false } }
+  return { project, volumeLabels: readRecord<{ labels: Variables }>(first, ['labels'])?.labels ?? {} }
+}
+
+function projectName({ dir, project: { worktree, mode } }: Pick<Draft, 'dir' | 'project'>, dataId = ''): string {
+  const label = slug(worktree.name).slice(0, 24) || 'worktree'
+  return `harness-${label}-${digest(`${dir} ${mode}${dataId}`, 10)}`.replace('--', '-')
 }
 
 /** Images that end with an owner. */

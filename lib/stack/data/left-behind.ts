@@ -18,7 +18,7 @@ export function mentionLeftData({ worktree, name, mode }: Project, progress: Pro
     const { runtimeDir } = runtimeDirs(dir, mode)
     if (!isLikeThis || !isOtherRepository || currentRoot(earlier) || !hasDatabase(runtimeDir)) continue
     progress.notice(
-      `This checkout is new to harness, so it starts from its seed. The data of the one that was at ${earlier.root} is still in ${runtimeDir}`,
+      `This checkout is new to harness, so it starts from its seed. To take the data of the one that was at ${earlier.root}, run harness reset --from ${earlier.id}`,
     )
   }
 }

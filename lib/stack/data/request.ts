@@ -4,7 +4,7 @@ import { DATABASE, type Project } from '../../config/project.ts'
 import { inheritedVariables } from '../../env/inherited.ts'
 import { browserHostOf, environmentOf, stackVariables, type VariableInputs } from '../../env/variables.ts'
 import { watchStep } from '../../isolation/watch.ts'
-import { runtimeDirs } from '../../ownership/folders.ts'
+import { lifetimeOf, runtimeDirs } from '../../ownership/folders.ts'
 import { thisProcess } from '../../ownership/holder.ts'
 import { storesFor, variableNamesOf } from '../../stores/choose.ts'
 import { foldersIn } from '../../stores/steps/program.ts'
@@ -23,16 +23,17 @@ type Options = Pick<CopyRequest, 'host' | 'progress'> &
 export function copyRequestsFor(inputs: VariableInputs, { sources, ...options }: Options): Promise<CopyRequest[]> {
   const { dir, project, seed } = inputs
   const { runtimeDir, dataDir } = runtimeDirs(dir, project.mode)
+  const lifetime = lifetimeOf(project.mode, options.runtimeDir ?? runtimeDir)
   const recipeInputs = { project, seed, inherited: inheritedVariables }
   let recipe: Promise<Recipe> | undefined
   const shared: Omit<CopyRequest, keyof NamedStore | 'store' | 'migrations'> = {
     project,
     seed,
     recipe: (again) => (again ? recipeOf(recipeInputs) : (recipe ??= recipeOf(recipeInputs))),
-    name: nameOnServer(project, runtimeDir),
+    name: nameOnServer(project, runtimeDir + (lifetime.data ?? '')),
     runtimeDir,
     dataDir,
-    owner: { dir, lifetime: { mode: project.mode } },
+    owner: { dir, lifetime },
     ownValues: ownValuesOf(inputs),
     isolated: (scope, step, work) => watchStep(scope, { ...step, project }, work),
     environment(storeVariables) {
@@ -68,9 +69,9 @@ export function copyRequestsFor(inputs: VariableInputs, { sources, ...options }:
 }
 
 /** It ends in sixteen hex digits, as one that `options` gives must. */
-function nameOnServer({ worktree }: Project, runtimeDir: string): string {
+function nameOnServer({ worktree }: Project, key: string): string {
   const label = slug(worktree.name).replaceAll('-', '_').slice(0, 24)
-  return `harness_${label}_${digest(`${thisProcess().machine} ${runtimeDir}`, 16)}`
+  return `harness_${label}_${digest(`${thisProcess().machine} ${key}`, 16)}`
 }
 
 function ownValuesOf(inputs: VariableInputs): OwnValues {

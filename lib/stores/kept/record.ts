@@ -81,8 +81,18 @@ export function hasDatabase(runtimeDir: string): boolean {
 
 /** Those of all its databases, including any that the config no longer has. */
 export function recordsIn(runtimeDir: string): DataRecord[] {
-  const files = entriesOf(runtimeDir).filter((file) => /^harness-database(-.+)?\.json$/.test(basename(file)))
-  return files.flatMap((file) => readIfSound(file) ?? [])
+  return recordFilesIn(runtimeDir).map(([, data]) => data)
+}
+
+export function recordFilesIn(runtimeDir: string): [file: string, data: DataRecord][] {
+  return entriesOf(runtimeDir).flatMap((file) => {
+    const data = /^harness-database(-.+)?\.json$/.test(basename(file)) && readIfSound(file)
+    return data ? [[file, data]] : []
+  })
+}
+
+export function rewriteData(file: string, changes: Partial<DataRecord>): void {
+  writeRecord(file, { ...readIfSound(file), ...changes }, FORMAT)
 }
 
 function readIfSound(file: string): DataRecord | undefined {
@@ -93,6 +103,6 @@ function readIfSound(file: string): DataRecord | undefined {
   return { place, details, applied, stage: history ? 'whole' : 'empty' }
 }
 
-function recordPath(runtimeDir: string, { id, key }: Database): string {
+export function recordPath(runtimeDir: string, { id, key }: Database): string {
   return join(runtimeDir, key === DATABASE ? `harness-${id}.json` : `harness-${DATABASE}-${id}.json`)
 }

@@ -1,0 +1,59 @@
+import { existsSync, renameSync, rmSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { MISSING, unless } from '../../errors/expected.ts'
+import { newNonce } from '../../home/nonce.ts'
+import { privateDir } from '../../home/paths.ts'
+import { giveDataId, runtimeDirs, savedDir } from '../../ownership/folders.ts'
+import { hasBeenUsed, nextPath } from './saved.ts'
+
+/** An empty runtime directory with a new id, out of use until it is renamed. */
+export function newDraft(dir: string, mode: string, nonce: string = newNonce()): string {
+  const draft = privateDir(savedDir(dir, mode), `draft-${nonce}`)
+  giveDataId(draft)
+  return draft
+}
+
+/** Puts `incoming` in the place of a stopped stack's runtime directory, which becomes a checkpoint. Returns its path. */
+export function swapIn(dir: string, mode: string, incoming: string): string | undefined {
+  const { runtimeDir } = runtimeDirs(dir, mode)
+  if (existsSync(runtimeDir)) renameSync(runtimeDir, outgoingPath(dir, mode))
+  renameSync(incoming, runtimeDir)
+  return fileOutgoing(dir, mode)
+}
+
+/** For a command that has the stack's lock. A swap that was killed half way is taken back, or finished. */
+export function settleSwap(dir: string, mode: string): void {
+  if (!existsSync(savedDir(dir, mode))) return
+  const { runtimeDir } = runtimeDirs(dir, mode)
+  if (existsSync(runtimeDir)) fileOutgoing(dir, mode)
+  else if (existsSync(outgoingPath(dir, mode))) renameSync(outgoingPath(dir, mode), runtimeDir)
+  // Without an id, new data would take over the databases and volumes of the first data, which may have been saved.
+  else renameSync(newDraft(dir, mode), runtimeDir)
+}
+
+/** Notes that this is the data which `reset --undo` is to lead to. The note moves with it. */
+export function setUndoTarget(runtimeDir: string, isTarget: boolean): void {
+  if (isTarget) unless(MISSING, () => writeFileSync(undoTargetPath(runtimeDir), ''))
+  else rmSync(undoTargetPath(runtimeDir), { force: true })
+}
+
+export function isUndoTarget(runtimeDir: string): boolean {
+  return existsSync(undoTargetPath(runtimeDir))
+}
+
+function fileOutgoing(dir: string, mode: string): string | undefined {
+  const outgoing = outgoingPath(dir, mode)
+  if (!existsSync(outgoing)) return undefined
+  if (!hasBeenUsed(outgoing)) return void rmSync(outgoing, { recursive: true })
+  const path = nextPath(dir, mode)
+  renameSync(outgoing, path)
+  return path
+}
+
+function outgoingPath(dir: string, mode: string): string {
+  return join(savedDir(dir, mode), 'outgoing')
+}
+
+function undoTargetPath(runtimeDir: string): string {
+  return join(runtimeDir, 'harness-undo-target')
+}
