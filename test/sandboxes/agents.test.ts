@@ -110,7 +110,14 @@ describe.each(USERS)('as %s', (user) => {
       const status = await harness(where, 'status', '--json')
       expect(JSON.parse(status.stdout)).toEqual({ ...stack, reachable: false })
       expect(status.stderr).toMatch(/can't be reached from/)
-      const refusals = [['up'], ['reset'], ['down', '--force', '--purge'], ['exec', 'true'], ['test']]
+      const refusals = [
+        ['up'],
+        ['reset'],
+        ['checkpoint', 'one'],
+        ['down', '--force', '--purge'],
+        ['exec', 'true'],
+        ['test'],
+      ]
       // One at a time: two runs of sandbox-runtime in one folder remove each other's mount points.
       for (const words of refusals) {
         const { exitCode, all } = await harness(where, ...words)

@@ -129,10 +129,26 @@ test('a reset takes the data to a new server, even if the old one is gone', asyn
   await main.json('up').finally(old.close)
   main.write(notes({ engine: 'postgres', url: server.url }))
   expect((await main.harness('up')).stderr).toContain('to replace the data, run harness reset')
-  expect((await main.harness('reset')).stderr).toMatch(/Could not release database harness_.* for now/)
+  expect(await main.json('reset')).toMatchObject({ replaced: 'replaced-1' })
   expect(await bodies((await main.json('status')).databaseUrl)).toEqual(['one', 'two'])
   await main.harness('sweep', '--all', '--purge')
   expect(await server.databases()).toEqual([])
+})
+
+test('checkpoints of a database on the server are databases there, and a schema is refused', async () => {
+  const main = sandbox().repository(notes({ engine: 'postgres', url: server.url }))
+  const { databaseUrl } = await main.json('up')
+  await column(databaseUrl, "INSERT INTO notes VALUES (3, 'saved')")
+  await main.json('checkpoint', 'good')
+  await column(databaseUrl, "INSERT INTO notes VALUES (4, 'later')")
+  expect(await bodies((await main.json('reset', '--to', 'good')).databaseUrl)).toEqual(['one', 'two', 'saved'])
+  await main.json('checkpoint', '--delete', 'good')
+  expect(await copies()).toHaveLength(2)
+  expect(await bodies(databaseUrl)).toEqual(['one', 'two', 'saved', 'later'])
+  await main.write(notes({ engine: 'postgres', url: server.url, isolation: 'schema' })).json('reset')
+  await expect(main.json('checkpoint', 'good')).rejects.toThrow("which harness can't copy")
+  await main.harness('sweep', '--all', '--purge')
+  expect([await server.databases(), await server.schemas()]).toEqual([[], []])
 })
 
 test("a drop waits for a session that the role can't end, such as autovacuum's", async () => {

@@ -58,7 +58,8 @@ async function copyData(source: Source, target: CopyTarget, progress: Progress):
     progress.waiting('the data to be copied')
     copyRuntimeDir(source.runtimeDir, draft, (link) => retargeted(link, source, project))
     // The next start writes its own.
-    for (const file of ['harness-labels.json', 'credentials/token']) rmSync(join(draft, file), { force: true })
+    for (const file of ['owner.json', 'harness-labels.json', 'credentials/token'])
+      rmSync(join(draft, file), { force: true })
     await copyStores()
     await copyVolumes()
   }

@@ -76,13 +76,14 @@ export function surplusOf(
   checkpoints: Checkpoint[],
   madeAt: (checkpoint: Checkpoint) => number = dataMadeAt,
 ): Checkpoint[] {
-  const worthOf = (one: Checkpoint): number => (one.savedAt - madeAt(one)) / (Math.abs(Date.now() - one.savedAt) + HOUR)
+  const worthOf = (one: Checkpoint): number =>
+    Math.max(0, one.savedAt - madeAt(one)) / (Math.abs(Date.now() - one.savedAt) + HOUR)
   const older = checkpoints.filter(({ kind }) => kind !== 'named').slice(NEWEST)
   return older.toSorted((a, b) => worthOf(b) - worthOf(a)).slice(KEPT - NEWEST)
 }
 
-/** A runtime directory gets this link at its first start, and a copy keeps its time. */
-export function dataMadeAt({ path }: Pick<Checkpoint, 'path'>): number {
+/** A runtime directory gets this link at its first start. */
+function dataMadeAt({ path }: Pick<Checkpoint, 'path'>): number {
   return lstatSync(join(path, 'owner.json'), { throwIfNoEntry: false })?.mtimeMs ?? Infinity
 }
 

@@ -16,9 +16,11 @@ export function newDraft(dir: string, mode: string, nonce: string = newNonce()):
 /** Puts `incoming` in the place of a stopped stack's runtime directory, which becomes a checkpoint. Returns its path. */
 export function swapIn(dir: string, mode: string, incoming: string): string | undefined {
   const { runtimeDir } = runtimeDirs(dir, mode)
+  // `incoming` may be the newest checkpoint, whose number must not come to mean other data.
+  const path = nextPath(dir, mode)
   if (existsSync(runtimeDir)) renameSync(runtimeDir, outgoingPath(dir, mode))
   renameSync(incoming, runtimeDir)
-  return fileOutgoing(dir, mode)
+  return fileOutgoing(dir, mode, path)
 }
 
 /** For a command that has the stack's lock. A swap that was killed half way is taken back, or finished. */
@@ -41,11 +43,10 @@ export function isUndoTarget(runtimeDir: string): boolean {
   return existsSync(undoTargetPath(runtimeDir))
 }
 
-function fileOutgoing(dir: string, mode: string): string | undefined {
+function fileOutgoing(dir: string, mode: string, path = nextPath(dir, mode)): string | undefined {
   const outgoing = outgoingPath(dir, mode)
   if (!existsSync(outgoing)) return undefined
   if (!hasBeenUsed(outgoing)) return void rmSync(outgoing, { recursive: true })
-  const path = nextPath(dir, mode)
   renameSync(outgoing, path)
   return path
 }

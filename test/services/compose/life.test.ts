@@ -8,7 +8,7 @@ import { composeProject, IDLE } from './app.ts'
 describe('with an engine', () => {
   needsDocker()
 
-  test('down keeps the volumes, up rebuilds only what changed, and reset and --purge remove them', async () => {
+  test('down keeps the volumes, up rebuilds only what changed, reset swaps them, and --purge removes them', async () => {
     const box = sandbox()
     const main = box.repository(composeProject())
     const { url, pid } = (await main.json('up')).services.api
@@ -25,6 +25,11 @@ describe('with an engine', () => {
 
     await main.json('reset')
     expect(await ask(url)).toMatchObject({ starts: 1 })
+    await main.json('checkpoint', 'one-start')
+    await main.json('reset', '--undo')
+    expect(await ask(url)).toMatchObject({ starts: 4 })
+    await main.json('reset', '--to', 'one-start')
+    expect(await ask(url)).toMatchObject({ starts: 2 })
     await main.json('down', '--purge')
     expect(inEngine(box)).toEqual(NOTHING)
   })

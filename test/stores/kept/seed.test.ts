@@ -41,7 +41,7 @@ describe('a seed is named only if it ran', () => {
   })
 })
 
-test('a checkout that was restored from a backup is told where its old data is, and a new worktree is not', async () => {
+test('a checkout that was restored from a backup is told how to take its old data, and a new worktree is not', async () => {
   const box = dataSandbox()
   const main = box.repository(notes({ engine: 'sqlite' }))
   for (const round of [1, 2]) {
@@ -50,13 +50,14 @@ test('a checkout that was restored from a backup is told where its old data is, 
     await linked.json('down')
     main.git('worktree', 'remove', linked.path)
   }
-  const { runtimeDir } = await main.json('up')
+  const { id, runtimeDir } = await main.json('up')
+  writeFileSync(join(runtimeDir, 'data/upload'), '')
   await main.json('down')
   cpSync(main.path, `${main.path}.backup`, { recursive: true })
   rmSync(main.path, { recursive: true })
   renameSync(`${main.path}.backup`, main.path)
-  expect((await main.harness('up')).stderr).toContain(`was at ${main.path} is still in ${runtimeDir}`)
-  expect(existsSync(join(runtimeDir, 'database.sqlite'))).toBe(true)
+  expect((await main.harness('up')).stderr).toContain(`was at ${main.path}, run harness reset --from ${id}`)
+  expect(existsSync(join((await main.json('reset', '--from', id)).runtimeDir, 'data/upload'))).toBe(true)
 })
 
 test('a file whose lines end in a bare carriage return is not one long comment', async () => {
