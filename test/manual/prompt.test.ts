@@ -74,8 +74,7 @@ test('--keep leaves only the last stack, which a sweep spares until the session 
   const { repository, nothingLeft } = browserProject()
   const { child, enter } = openSession(repository, ['--no-browser', '--keep', '--mode', 'other'])
   await enter('reset minimal')
-  expect(await enter('reset --undo')).not.toContain('seed minimal')
-  expect(await enter('reset --undo 2')).toContain('seed minimal')
+  expect(await enter('reset --undo', 'reset --undo 2')).toMatch(/--undo\n[^]*seed populated[^]*seed minimal/)
   await repository.harness('sweep', '--all')
   child.stdin.end()
   await child

@@ -17,7 +17,7 @@ const workIn = (stack) => (fs.existsSync(fileOf(stack)) ? fs.readFileSync(fileOf
 test('no reset or undo loses what it replaces', async () => {
   const box = sandbox()
   const main = box.repository(
-    project({ services: { job: { run: 'true', ready: 'exit' } }, seeds: { good: null, bad: 'false' } }),
+    project({ services: { job: { run: 'true', ready: { exit: 0 } } }, seeds: { good: null, bad: 'false' } }),
   )
   fs.writeFileSync(fileOf(await main.json('up')), 'afternoon')
   const first = await main.json('reset')

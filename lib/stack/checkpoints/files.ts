@@ -2,6 +2,7 @@ import * as fs from 'node:fs'
 import { join } from 'node:path'
 import { HarnessError } from '../../errors/error.ts'
 import { MISSING, unless } from '../../errors/expected.ts'
+import { entriesOf, removeTree } from '../../home/paths.ts'
 import { sizeOf, sizeText } from '../../home/size.ts'
 import { isMarker } from './saved.ts'
 
@@ -25,6 +26,7 @@ export function requireRoom(from: string, to: string): void {
  * FIFOs and pid files mean something only to the process that made them. `retarget` gives each link's new target.
  */
 export function copyRuntimeDir(from: string, to: string, retarget: (target: string) => string): void {
+  for (const entry of entriesOf(to)) if (!isMarker(entry)) removeTree(entry)
   const before = listingOf(from)
   for (const [name, stats] of before) {
     const [source, target] = [join(from, name), join(to, name)]
