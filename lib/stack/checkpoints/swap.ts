@@ -46,9 +46,10 @@ export function isUndoTarget(runtimeDir: string): boolean {
 function fileOutgoing(dir: string, mode: string, path = nextPath(dir, mode)): string | undefined {
   const outgoing = outgoingPath(dir, mode)
   if (!existsSync(outgoing)) return undefined
-  if (!hasBeenUsed(outgoing)) return void rmSync(outgoing, { recursive: true })
-  renameSync(outgoing, path)
-  return path
+  const isKept = hasBeenUsed(outgoing)
+  if (isKept) renameSync(outgoing, path)
+  else rmSync(outgoing, { recursive: true })
+  return isKept ? path : undefined
 }
 
 function outgoingPath(dir: string, mode: string): string {
