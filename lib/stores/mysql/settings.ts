@@ -8,18 +8,26 @@ const USUAL: Variables = {
   character_set_server: 'utf8mb4',
   max_connections: '1000',
   max_allowed_packet: '1G',
+  key_buffer_size: '8M',
   myisam_recover_options: 'FORCE',
   innodb_buffer_pool_dump_at_shutdown: 'OFF',
   innodb_buffer_pool_load_at_startup: 'OFF',
   // Every copy of the data has these files, which by default grow in steps of 64 MB and have 100 MB of log.
   innodb_autoextend_increment: '4',
+  // Direct reads would make a start wait until the files that were just copied are on the disk.
+  innodb_flush_method: 'fsync',
   // Each server would take its share of the few asynchronous reads and writes that Linux allows a machine.
   loose_innodb_use_native_aio: 'OFF',
 }
 
 const OF_PRODUCT: Record<Release['product'], Variables> = {
   // A smaller log can be overrun by a burst of writes, and then a crash loses them.
-  MariaDB: { innodb_log_file_size: '24M' },
+  MariaDB: {
+    innodb_log_file_size: '24M',
+    loose_innodb_log_file_buffering: 'ON',
+    aria_pagecache_buffer_size: '16M',
+    innodb_temp_data_file_path: 'ibtmp1:3M:autoextend',
+  },
   MySQL: { loose_innodb_redo_log_capacity: '32M', performance_schema: 'OFF', loose_mysqlx: 'OFF' },
 }
 
