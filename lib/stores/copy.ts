@@ -11,15 +11,26 @@ export interface Copy {
   expires?: number
 }
 
+/** One that fails is dropped, or a test run that tries again and again would collect them. */
 export async function makeCopy(requests: CopyRequest[]): Promise<Copy> {
+  const made: OpenStore[] = []
+  return buildCopy(requests, made).catch(async (error) => {
+    // The first error says more than any that the drop may meet.
+    await Promise.allSettled([dropCopy(made)])
+    throw error
+  })
+}
+
+/** Each store joins `made` as soon as it is there. */
+async function buildCopy(requests: CopyRequest[], made: OpenStore[]): Promise<Copy> {
   const { stores, expires } =
-    (await fromSource(requests)) ?? (await fromSnapshot(requests)) ?? (await fromSteps(requests))
+    (await fromSource(requests)) ?? (await fromSnapshot(requests, made)) ?? (await fromSteps(requests, made))
   const completed = stores.map(async ({ request, address }) => ({
     request,
     address: (await request.store.complete?.(request, address)) ?? address,
   }))
   const rank = ({ request }: OpenStore): number => requests.indexOf(request)
-  return { stores: (await Promise.all(completed)).sort((one, other) => rank(one) - rank(other)), expires }
+  return { stores: (await allOf(completed)).sort((one, other) => rank(one) - rank(other)), expires }
 }
 
 /** Drops what a copy has outside its folder. Guests go before the database whose server they are on. */
@@ -45,20 +56,22 @@ async function fromSource([request, other]: CopyRequest[]): Promise<Copy | undef
   return request && address && { stores: [{ request, address }] }
 }
 
-function fromSnapshot(requests: CopyRequest[]): Promise<Copy | undefined> {
+function fromSnapshot(requests: CopyRequest[], made: OpenStore[]): Promise<Copy | undefined> {
   return withSeed(requests, async (parts) => {
-    const made = parts.map(({ requests: group, snapshot }) =>
-      onServer(group, (request, guest) => request.store.copy(request, snapshot, guest)),
+    const copies = parts.map(({ requests: group, snapshot }) =>
+      onServer(group, made, (request, guest) => request.store.copy(request, snapshot, guest)),
     )
-    const stores = await allOf(made)
+    const stores = await allOf(copies)
     copyFiles(parts)
     return { stores, expires: parts[0]?.snapshot.expires }
   })
 }
 
-async function fromSteps(requests: CopyRequest[]): Promise<Copy> {
+async function fromSteps(requests: CopyRequest[], made: OpenStore[]): Promise<Copy> {
   const stores = await allOf(
-    byServer(requests).map((group) => onServer(group, (request, guest) => request.store.makeEmpty(request, guest))),
+    byServer(requests).map((group) =>
+      onServer(group, made, (request, guest) => request.store.makeEmpty(request, guest)),
+    ),
   )
   await runRecipe(stores)
   return { stores }
@@ -66,19 +79,21 @@ async function fromSteps(requests: CopyRequest[]): Promise<Copy> {
 
 async function onServer(
   group: CopyRequest[],
+  made: OpenStore[],
   make: (request: CopyRequest, guest?: Guest) => Promise<Address>,
 ): Promise<OpenStore[]> {
   const names = guestNamesIn(group)
   const stores: OpenStore[] = []
   for (const [index, request] of group.entries()) {
     const [name, first] = [names[index - 1], stores[0]?.address]
-    stores.push({ request, address: await make(request, name && first ? { name, first } : undefined) })
+    const store = { request, address: await make(request, name && first ? { name, first } : undefined) }
+    for (const list of [stores, made]) list.push(store)
   }
   return stores
 }
 
 /** A failure waits for the other servers, so that nothing is still being started once the cleanup has begun. */
-async function allOf(made: Promise<OpenStore[]>[]): Promise<OpenStore[]> {
+async function allOf(made: Promise<OpenStore | OpenStore[]>[]): Promise<OpenStore[]> {
   await Promise.allSettled(made)
   return (await Promise.all(made)).flat()
 }

@@ -94,7 +94,10 @@ export class TestDatabase {
     await discard(host, dir)
     const { dataDir, credentialDir } = runtimeDirs(dir, project.mode)
     for (const folder of [dataDir, credentialDir]) privateDir(folder)
-    const { stores, expires } = await makeCopy(requests)
+    const { stores, expires } = await makeCopy(requests).catch((error) => {
+      removeTree(dir)
+      throw error
+    })
     if (requests[0]?.withServices && hasFiles(dataDir)) {
       await dropCopy(stores)
       removeTree(dir)
