@@ -50,33 +50,17 @@ describe.each([{ engine: 'postgres' }, { engine: 'sqlite' }, { engine: 'postgres
 describe('a private cluster', () => {
   needs('/proc', 'test -r /proc/sysvipc/shm')
 
-  test('is apart from other worktrees, and SIGKILL costs no committed row and leaves nothing', async () => {
-    const box = dataSandbox()
-    const main = box.repository({
-      ...withApi({ engine: 'postgres' }, { envFile: '.env' }),
+  test("is what an env file's variables give way to, and has none of a reset's bookkeeping", async () => {
+    const main = dataSandbox().repository({
+      ...notes({ engine: 'postgres' }, { envFile: '.env' }),
       '.env': 'DATABASE_URL=postgres://localhost/other\r\nPGHOSTADDR=127.0.0.9\r\n',
     })
-    const other = main.worktree('other')
-    const [first, second] = await Promise.all([main.json('up'), other.json('up')])
+    const stack = await main.json('up')
     expect(await main.json('env')).not.toHaveProperty('PGHOSTADDR')
-    const crossed = Object.assign(new URL(first.databaseUrl), { port: new URL(second.databaseUrl).port })
-    await expect(bodies(crossed.href)).rejects.toThrow('password authentication failed')
-    await column(first.databaseUrl, "INSERT INTO notes VALUES (3, 'committed')")
-    expect(await bodies(second.databaseUrl)).toEqual(['one', 'two'])
     const hidden = "SELECT nspname FROM pg_namespace WHERE nspname ~ 'harness' UNION SELECT tgname FROM pg_trigger"
-    expect(await column(first.databaseUrl, hidden)).toEqual([])
-    await other.json('down')
-
-    const pid = postmaster(first)
-    expect(segmentsOf(pid)).toHaveLength(1)
-    for (const victim of [pid, first.supervisorPid]) process.kill(victim, 'SIGKILL')
-    await eventually(() => expect([...survivors(box), ...segmentsOf(pid)]).toEqual([]))
-    const again = await main.json('up')
-    expect(await bodies(again.databaseUrl)).toEqual(['one', 'two', 'committed'])
-
-    process.kill(postmaster(again), 'SIGKILL')
-    await eventually(async () => expect((await main.json('status')).state).toBe('degraded'))
-    expect(await bodies((await main.json('up')).databaseUrl)).toHaveLength(3)
+    expect(await column(stack.databaseUrl, hidden)).toEqual([])
+    // The engines' contract looks for this one after each kill.
+    expect(segmentsOf(postmaster(stack))).toHaveLength(1)
   })
 
   test('leaves the lock file of a server that was started on its data by hand', async () => {

@@ -73,7 +73,7 @@ export async function connected(url) {
 /** Holds the first snapshot of initdb's work that any of this run's tests has made. */
 const BLANK = join(inject('sharedFolder'), 'blank-cluster')
 
-function keepBlankCluster({ home }) {
+export function keepBlankCluster({ home }) {
   if (existsSync(BLANK)) return
   const isBlank = (file) => Object.keys(JSON.parse(readFileSync(file, 'utf8')).details ?? {}).join() === 'password'
   const record = globSync('snapshots/*/*/snapshot.json', { cwd: home, absolute: true }).find(isBlank)
@@ -84,7 +84,7 @@ function keepBlankCluster({ home }) {
 }
 
 /** A new repository. If it needs a private cluster, it is given that snapshot, with a link in place of its bulk. */
-function repositoryIn(box, files, name) {
+export function repositoryIn(box, files, name) {
   const checkout = box.repository(files, name)
   const { engine, url } = files['harness.config.yaml']?.database ?? {}
   if (engine !== 'postgres' || url) return checkout

@@ -1,7 +1,6 @@
-import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs'
+import { existsSync, readdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
-import { eventually, survivors } from '../../support/processes.ts'
 import { bodies, dataSandbox, notes } from '../support.ts'
 
 describe('snapshots', () => {
@@ -52,19 +51,4 @@ describe('snapshots', () => {
       expect(readdirSync(join(box.home, 'temporary'))).toEqual([])
     },
   )
-
-  test('a build that is killed leaves no process, and no part of it is used', async () => {
-    const box = dataSandbox()
-    const steps = ['seeds/two.sql', `${COUNT}; test -e "$SANDBOX/go" || sleep 600`, 'seeds/three.sql']
-    const main = box.repository({
-      ...notes({ engine: 'postgres' }, { seeds: { all: { steps, inputs: 'seeds/*' } } }),
-      'seeds/three.sql': "INSERT INTO notes VALUES (3, 'three');",
-    })
-    const building = main.harness('up')
-    await eventually(() => expect(builds(box)).toBe(1), 40)
-    building.kill('SIGKILL')
-    await eventually(() => expect([...survivors(box), ...readdirSync(join(box.home, 'temporary'))]).toEqual([]))
-    writeFileSync(join(box.dir, 'go'), '')
-    expect(await bodies((await main.json('up')).databaseUrl)).toEqual(['one', 'two', 'three'])
-  })
 })
