@@ -16,6 +16,8 @@ export interface Resource {
   /** For people, such as `database harness_1f3a on 127.0.0.1:5432`. */
   label: string
   lifetime: Lifetime
+  /** Whether its server has only a few of them, so that fewer checkpoints are kept. */
+  isScarce?: boolean
 }
 
 /** `name` is a file name, unique within the owner's folder. */

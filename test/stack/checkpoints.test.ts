@@ -100,7 +100,7 @@ test("a run of resets keeps five, and among them the afternoon's work", () => {
   ]
   for (let round = 0; round < 50; round++) {
     kept.unshift(saved('brief', 0, 0.01))
-    const surplus = surplusOf(kept, madeAt)
+    const surplus = surplusOf(kept, 5, madeAt)
     kept = kept.filter((one) => !surplus.includes(one))
   }
   expect(kept.map(({ name }) => name)).toEqual(['brief', 'brief', 'afternoon', 'day', 'day', 'own'])

@@ -17,7 +17,7 @@ export interface FoundVolume {
 
 export interface VolumeTarget {
   engine: Engine
-  /** Owns the container that does the copying. */
+  /** Owns the containers that do the copying. */
   scope: Scope
   /** The Compose project that gets the copies. */
   project: string
@@ -39,26 +39,32 @@ export async function volumesOf(engine: Engine, filter: string): Promise<FoundVo
   return found.filter(({ Options, Labels }) => !Options?.device && Labels[`${COMPOSE}volume`])
 }
 
-/** Copies volumes, with their owners and modes, through a container that is never started. */
+/** Copies volumes, with their owners and modes, through containers that are never started. */
 export async function copyVolumes(volumes: FoundVolume[], target: VolumeTarget): Promise<void> {
   if (volumes.length === 0) return
   const { engine, scope } = target
   const { nonce } = scope.owner
   for (const { Name } of volumes) await requireUnused(engine, Name)
-  const mounts: string[] = []
-  for (const [index, volume] of volumes.entries())
-    mounts.push(
-      `--volume=${volume.Name}:/from/${index}:ro`,
-      `--volume=${await createLike(volume, target)}:/to/${index}`,
-    )
+  const copies = await Promise.all(volumes.map((volume) => createLike(volume, target)))
 
   recordResource(scope.dir, 'volume-copier', labelled(engine, 'nonce', nonce, { nonce }))
-  const name = `harness-copy-${nonce}`
+  const image = `harness-copy-${nonce}`
   const labels = Object.entries(ownerLabels(scope.owner, 'nonce'))
   const changes = labels.map(([key, value]) => `--change=LABEL ${key}=${JSON.stringify(value)}`)
-  await shell(target, IMPORT, [...changes, '-', name])
-  await docker(['create', '--name', name, '--network=none', ...mounts, name, 'none'], { env: engine })
-  for (const index of volumes.keys()) await shell(target, COPY, [`${name}:/from/${index}`, `${name}:/to`])
+  await shell(target, IMPORT, [...changes, '-', image])
+  const mounting = async (names: string[], mode: string): Promise<string> => {
+    const mounts = names.map((name, index) => `--volume=${name}:/volumes/${index}:${mode}`)
+    return (await docker(['create', '--network=none', ...mounts, image, 'none'], { env: engine })).trim()
+  }
+  // The engine locks a container while it reads from it, so one can't serve both ends.
+  const [from, to] = [
+    await mounting(
+      volumes.map(({ Name }) => Name),
+      'ro',
+    ),
+    await mounting(copies, 'rw'),
+  ]
+  for (const index of volumes.keys()) await shell(target, COPY, [`${from}:/volumes/${index}`, `${to}:/volumes`])
 }
 
 async function requireUnused(engine: Engine, volume: string): Promise<void> {

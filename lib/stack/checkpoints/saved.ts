@@ -18,9 +18,6 @@ export interface Checkpoint {
   path: string
 }
 
-/** How many checkpoints a mode keeps besides the named ones, and how many of the newest are always among them. */
-const KEPT = 5
-const NEWEST = 2
 const HOUR = 3_600_000
 
 const FOLDER = /^(\d+)\.(\d+)(?:\.(.+))?$/
@@ -69,17 +66,19 @@ export function requireFitName(name: string): void {
 }
 
 /**
- * The unnamed checkpoints that are too many. Those go whose data was in use for the shortest time, for their age, so
- * that a run of resets never pushes out the afternoon's work that the first of them replaced.
+ * The unnamed checkpoints beyond the number to be `kept`, half of which are the newest. Those go whose data was in use
+ * for the shortest time, for their age, so that a run of resets never pushes out the work that the first one replaced.
  */
 export function surplusOf(
   checkpoints: Checkpoint[],
+  kept: number,
   madeAt: (checkpoint: Checkpoint) => number = dataMadeAt,
 ): Checkpoint[] {
   const worthOf = (one: Checkpoint): number =>
     Math.max(0, one.savedAt - madeAt(one)) / (Math.abs(Date.now() - one.savedAt) + HOUR)
-  const older = checkpoints.filter(({ kind }) => kind !== 'named').slice(NEWEST)
-  return older.toSorted((a, b) => worthOf(b) - worthOf(a)).slice(KEPT - NEWEST)
+  const newest = Math.floor(kept / 2)
+  const older = checkpoints.filter(({ kind }) => kind !== 'named').slice(newest)
+  return older.toSorted((a, b) => worthOf(b) - worthOf(a)).slice(kept - newest)
 }
 
 /** A runtime directory gets this link at its first start. */

@@ -47,7 +47,7 @@ const FORBIDDEN = '@admin flushall swapdb move copy migrate function script|flus
 export function recordClaim(dir: string, lifetime: Lifetime, claim: Claim): string {
   const label = `Redis database of ${claim.name} on ${serverName(claim.server)}`
   const name = `${claim.name}-${digest(label, 6)}`
-  recordResource<Resource & Claim>(dir, name, { kind: 'redis-claim', label, lifetime, ...claim })
+  recordResource<Resource & Claim>(dir, name, { kind: 'redis-claim', label, lifetime, isScarce: true, ...claim })
   return name
 }
 
