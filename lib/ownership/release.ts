@@ -1,5 +1,7 @@
 import { factsOf } from '../errors/error.ts'
 import { expecting } from '../errors/expected.ts'
+import { removeTree } from '../home/paths.ts'
+import { lifetimeOf } from './folders.ts'
 import { releaseFolder } from './outside-folder.ts'
 import { forgetResource, recordedResources, type Lifetime, type Resource } from './resources.ts'
 import type { Engine } from '../services/compose/docker.ts'
@@ -14,7 +16,15 @@ interface EngineReleases {
   harmless?: Releases
 }
 
-const RELEASES: Releases = { folder: releaseFolder, labelled: releaseLabelled }
+/** The runtime directory at `path`, into which data is being copied for the stack in `dir`. */
+export interface DraftResource extends Resource {
+  kind: 'draft'
+  dir: string
+  mode: string
+  path: string
+}
+
+const RELEASES: Releases = { folder: releaseFolder, draft: releaseDraft, labelled: releaseLabelled }
 
 /** Releases the resources whose lifetime is over. Returns what must wait for a later sweep, with the reasons. */
 export async function releaseResources(dir: string, isOver: (lifetime: Lifetime) => boolean): Promise<string[]> {
@@ -45,6 +55,14 @@ export async function releaseUnrecorded(engine: Engine, nonce: string): Promise<
       expecting(['no-docker', 'no-engine', 'docker']),
     )
   }
+}
+
+/** A copy that was finished has been renamed, and keeps all that it has. */
+async function releaseDraft({ dir, mode, path }: DraftResource): Promise<void> {
+  const { data } = lifetimeOf(mode, path)
+  if (data === undefined) return
+  await releaseResources(dir, (lifetime) => 'mode' in lifetime && lifetime.data === data)
+  removeTree(path)
 }
 
 async function release(resource: Resource): Promise<void> {

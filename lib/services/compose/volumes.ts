@@ -47,7 +47,8 @@ export async function copyVolumes(volumes: FoundVolume[], target: VolumeTarget):
   for (const { Name } of volumes) await requireUnused(engine, Name)
   const copies = await Promise.all(volumes.map((volume) => createLike(volume, target)))
 
-  recordResource(scope.dir, 'volume-copier', labelled(engine, 'nonce', nonce, { nonce }))
+  // Resources are released in the order of their names, and a volume can't go before its container.
+  recordResource(scope.dir, 'containers', labelled(engine, 'nonce', nonce, { nonce }))
   const image = `harness-copy-${nonce}`
   const labels = Object.entries(ownerLabels(scope.owner, 'nonce'))
   const changes = labels.map(([key, value]) => `--change=LABEL ${key}=${JSON.stringify(value)}`)

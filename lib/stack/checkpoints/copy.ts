@@ -4,7 +4,8 @@ import type { Project } from '../../config/project.ts'
 import { HarnessError } from '../../errors/error.ts'
 import type { Progress } from '../../errors/progress.ts'
 import { runtimeDirs, worktreeDir } from '../../ownership/folders.ts'
-import { ownFolder } from '../../ownership/outside-folder.ts'
+import type { DraftResource } from '../../ownership/release.ts'
+import { recordResource } from '../../ownership/resources.ts'
 import { holdOwnHost } from '../../stores/host.ts'
 import { planStoreCopy } from '../../stores/kept/copy.ts'
 import { recordsIn } from '../../stores/kept/record.ts'
@@ -32,8 +33,16 @@ export async function withCopy<T>(
   const hold = holdOwnHost()
   try {
     const scope = hold.scope()
-    const draft = newDraft(dir, mode, scope.owner.nonce)
-    ownFolder(scope, draft)
+    const draft = newDraft(dir, mode)
+    const lifetime = { nonce: scope.owner.nonce }
+    recordResource<DraftResource>(scope.dir, 'draft', {
+      kind: 'draft',
+      label: `folder ${draft}`,
+      lifetime,
+      dir,
+      mode,
+      path: draft,
+    })
     const copy = (): Promise<void> => copyData(source, { project, draft, scope }, progress)
     await (source.dir === dir ? copy() : withOtherLock(source, dir, progress, copy))
     return await keep(draft)

@@ -7,8 +7,8 @@ import { giveDataId, runtimeDirs, savedDir } from '../../ownership/folders.ts'
 import { hasBeenUsed, nextPath } from './saved.ts'
 
 /** An empty runtime directory with a new id, out of use until it is renamed. */
-export function newDraft(dir: string, mode: string, nonce: string = newNonce()): string {
-  const draft = privateDir(savedDir(dir, mode), `draft-${nonce}`)
+export function newDraft(dir: string, mode: string): string {
+  const draft = privateDir(savedDir(dir, mode), `draft-${newNonce()}`)
   giveDataId(draft)
   return draft
 }
