@@ -10,8 +10,8 @@ import { runnersIn } from './formats/formats.ts'
 export interface Steps {
   /** The runners that it starts, if nothing else in it could run tests. */
   runners?: Format[]
-  /** Whether it seems to pass on each program's exit code: only `&&` joins them, and none is a script that may not. */
-  isChained: boolean
+  /** What becomes of its programs' exit codes. `unseen`: only `&&` joins them, but one may run others in its own way. */
+  codes: 'kept' | 'unseen' | 'lost'
 }
 
 const CHORE = '(?:lint|build|compile|typecheck|format|clean|seed|migrat|generate|setup|db)'
@@ -34,17 +34,33 @@ export function stepsOf(command: string, cwd: string): Steps {
     simpleCommandsOf(text).filter((simple) => !callsScript(simple, from) && !starts(simple, CHORE_PROGRAM)),
   )
   const runners = steps.flatMap((simple) => runnersIn([simple]).slice(0, 1))
-  const isChained = isJoined && !steps.some((simple) => mayLoseCodes(simple, cwd))
-  return { runners: runners.length > 0 && runners.length === steps.length ? runners : undefined, isChained }
+  const fates = isJoined ? steps.map((simple) => codesOf(simple, cwd)) : ['lost']
+  const codes = (['lost', 'unseen'] as const).find((fate) => fates.includes(fate)) ?? 'kept'
+  return { runners: runners.length > 0 && runners.length === steps.length ? runners : undefined, codes }
 }
 
-/** Whether it starts a shell script or a Makefile that has a pipe or `||`, or that goes on after a failure. */
-function mayLoseCodes(simple: string, cwd: string): boolean {
-  if (starts(simple, 'g?make')) return /\||^\t@?-/m.test(textOf(resolve(cwd, 'Makefile')))
-  const [, shell, file] = /^(?:\w+=\S* +)*(?:((?:ba|z)?sh) +|(?=\S*\/))([\w./-]+)/.exec(simple) ?? []
-  const text = file ? textOf(resolve(cwd, file)) : ''
-  const isScript = shell ? text !== '' : /^#!.*\b(?:ba|z)?sh\b/.test(text)
-  return isScript && (text.includes('|') || !/(?:\bset|^#!\S+) -\w*e|errexit/.test(text))
+/** A shell script or a Makefile loses them if it has a pipe or `||`, or goes on after a failure. */
+function codesOf(simple: string, cwd: string): Steps['codes'] {
+  const isMake = starts(simple, 'g?make')
+  const text = isMake ? textOf(resolve(cwd, 'Makefile')) : scriptIn(simple, cwd)
+  const isShell = text !== '' && (starts(simple, '(?:ba|z)?sh') || /^#!.*\b(?:ba|z)?sh\b/.test(text))
+  if (!isShell && !(isMake && text)) return isRunner(simple) ? 'kept' : 'unseen'
+  const goesOn = isMake ? /^\t@?-/m.test(text) : !/(?:\bset|^#!\S+) -\w*e|errexit/.test(text)
+  if (goesOn || text.includes('|')) return 'lost'
+  const lines = text.split('\n').map((line) => line.replace(/^[\s@]+/, ''))
+  const isUnseen = (line: string): boolean =>
+    /^(?:if|for|set \+e)\b|&$/.test(line) || (!isRunner(line) && scriptIn(line, cwd) !== '')
+  return lines.some(isUnseen) ? 'unseen' : 'kept'
+}
+
+function isRunner(simple: string): boolean {
+  return runnersIn([simple]).length > 0
+}
+
+/** The text of the file that it starts, by its path or through an interpreter. */
+function scriptIn(simple: string, cwd: string): string {
+  const [, file] = /^(?:\w+=\S* +)*(?:(?:(?:ba|z)?sh|node|python3?|ruby|perl) +|(?=\S*\/))([\w./-]+)/.exec(simple) ?? []
+  return file ? textOf(resolve(cwd, file)) : ''
 }
 
 function textOf(file: string): string {

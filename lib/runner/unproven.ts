@@ -49,8 +49,8 @@ export function unproven(trial: Trial, output: Output, evidence: Evidence, steps
   const isAllKnown = trial.reported || (hasKnownRun && steps.runners?.every((format) => format !== plain))
   const { failure, ran } = readCommonWords(isAllKnown ? [] : unknownText(output), {
     hasKnownRun,
-    isOneRun: steps.isChained && steps.runners !== undefined,
-    ignoresCodes: !steps.isChained,
+    isOneRun: steps.codes === 'kept' && steps.runners !== undefined,
+    ignoresCodes: steps.codes !== 'kept',
   })
   const lines = output.transcript.lines().map(({ text }) => text)
   const given = { ...trial, ...evidence, output, steps, ran, lines }
@@ -101,8 +101,9 @@ function notFound({ runs, reported, lines }: Case): Objection | undefined {
 
 /** What a Node dropped may have been its failures, so a later program's summary doesn't make up for it. */
 function lostOutput({ output, steps, runs, reported }: Case): Objection | undefined {
-  const isOwnSummary = steps.isChained && steps.runners?.length === 1 && runs.length > 0
-  const isEnded = (after: Stretch): boolean => Boolean(steps.isChained && readCommonWords([after]).ran)
+  const isOwnSummary = steps.codes === 'kept' && steps.runners?.length === 1 && runs.length > 0
+  // A program that fills the pipe and then pauses looks the same, so codes that are only unseen are trusted here.
+  const isEnded = (after: Stretch): boolean => Boolean(steps.codes !== 'lost' && readCommonWords([after]).ran)
   if (reported || isOwnSummary || output.accounts[0]?.afterOverflows().every(isEnded)) return undefined
   const hint = 'Start Node as `node`, not by its path, or set process.exitCode instead of calling process.exit'
   return despiteExit('Some of the output may be lost', hint)

@@ -79,6 +79,12 @@ describe('a runner with no format of its own, whose exit code is 0', () => {
     ['Passed: 5 Failed: 1 Time: 1.2s', 'Passed: 5 Failed: 0 Time: 1.2s', 'Passed: 0 Failed: 0 Time: 1.2s'],
     ['passed 5 failed 1 in 2s', 'passed 5 failed 0 in 2s', 'passed 0 failed 0 in 2s'],
     ['3/5 tests passed', '1/5 tests passed\n5/5 tests passed', '0/0 tests passed'],
+    ['[pass] adds\n[fail] totals : cart.lua:4', '[pass] adds\n[pass] fails on nil', '0 tests'],
+    [
+      '10 of 11 (91%) tests successful, 0 (0%) test skipped.',
+      '10 of 10 (100%) tests successful, 1 (9%) test skipped.',
+      'No tests run, 0 (100%) skipped.',
+    ],
     ['4 tests, 0 failures, 1 error.', '4 tests ran with no failures', '2 scenarios (2 undefined)'],
   ])('%j is red', (failing, passing, empty) => {
     expect(verdictOn(`${failing}\n`).reason).toMatch(FAILURES)
@@ -95,7 +101,9 @@ describe('a runner with no format of its own, whose exit code is 0', () => {
     'total 0\n',
     'test_failure_2\ntestFailed3\nPASS: 2 tests\nPASS: failure case 2\ntest case 2 fails\nfailure case 3\n',
     'Running 2 tests\nError: 404\n2 tests passed\n',
-    `${log('unittest/pass')}import: 3 passed; 2 failed\n`,
+    '[FAIL] connect to the cache\n',
+    'FAIL: retry\nPASS: retry\n2 tests passed\n',
+    'form: 2 errors\n12 tests passed\n',
     '3 problems (0 errors, 3 warnings)\n',
     'attempt 1 failed\n2 jobs failed\nGET /tests 500\n',
     'Failed to load config, using 2 defaults\n',
@@ -155,7 +163,7 @@ describe('beside a known runner that passed', () => {
   test.each(SAMPLES.filter(({ name }) => name.endsWith('/pass')))(
     'a failure before or after $name is red',
     ({ text }) => {
-      for (const failing of [CART, log('common-words/gtest-fail'), log('common-words/catch2-fail')]) {
+      for (const failing of [CART, 'cart: 3 errors\n', log('common-words/gtest-fail'), log('common-words/catch2-fail')]) {
         expect([verdictOf('./check', failing, text), verdictOf('./check', text, failing)]).toEqual(['failed', 'failed'])
       }
     },
@@ -183,6 +191,10 @@ describe('beside a known runner that passed', () => {
     ['./check', 'check', '#!/bin/sh\n./cart\nava\n', 'failed'],
     ['sh check', 'check', 'set -e\n./cart | tee log\nava\n', 'failed'],
     ['./check', 'check', '#!/bin/sh\nset -eu\n./cart\nava\n', 'passed'],
+    ['./check', 'check', '#!/bin/sh\nset -eu\nif ./cart; then echo fine; fi\nava\n', 'failed'],
+    ['./check', 'check', '#!/bin/sh\nset -eu\npython3 check\n', 'failed'],
+    ['python3 check.py', 'check.py', 'os.system("./cart")\nos.system("ava")\n', 'failed'],
+    ['rake', 'Rakefile', '', 'failed'],
     ['make test', 'Makefile', 'test:\n\t-./cart\n\tava\n', 'failed'],
     ['make test', 'Makefile', 'test:\n\t./cart\n\tava\n', 'passed'],
   ])("a count that may be a later run's output, from %s whose %s is %j, has %s", (command, file, text, verdict) => {
@@ -191,6 +203,13 @@ describe('beside a known runner that passed', () => {
     writeFileSync(join(cwd, file), text)
     for (const output of [CART + log('common-words/ava-pass'), `${log('unittest/pass')}cart: 3 failed, 2 passed\n`]) {
       expect(verdictOn(output, 0, { command, cwd }).verdict).toBe(verdict)
+    }
+  })
+
+  test("what follows unittest's summary is its tests' output only where no exit code may be lost", () => {
+    for (const late of ['import: 3 passed; 2 failed\n', 'cart: 3 errors\n']) {
+      expect(verdictOf('./check', log('unittest/pass'), late)).toBe('failed')
+      expect(verdictOf('python -m unittest', log('unittest/pass'), late)).toBe('passed')
     }
   })
 
@@ -208,6 +227,13 @@ test.each(['jest', 'vitest', 'go'])('an empty run of %s is green only beside a r
     expect(verdictOn(empty + ran + tasks).text).toBe('✓ Passed in 1.0s (the output states no counts)')
   }
   expect(verdictOn(empty + prefixed('cart:test: ', log('common-words/uvu-zero')) + tasks).reason).toBe('No tests ran')
+})
+
+test("an empty run doesn't take the dots of the runner before it for its own", () => {
+  for (const empty of [log('mocha/zero'), '\n\n  0 passing (1ms)\n']) {
+    expect(verdictOn(log('common-words/lab-pass') + empty).verdict).toBe('passed')
+    expect(verdictOn(log('common-words/lab-fail') + empty).verdict).toBe('failed')
+  }
 })
 
 test.each([

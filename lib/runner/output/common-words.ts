@@ -18,7 +18,7 @@ const COMMON_WORD =
   /^(?:skip|pending|ignored|todo|omission|disabled|undefined|(?:un)?expected|known|fail|error|pass|succe|suite|file|assert|step|feature|test|spec|check|case|scenario|example|total|warn|notif|exec|complete|contain|match|cancel|result|status|summary|issue|finish|time|duration|elapsed|defined|available|select|collect|discover|(?:ok|done|all|ran|run|running|found|with|in|of|from|to|and|after|is|was|were|there|number|s)$)/
 /** Times, dates, percentages, names, signed numbers, prove's timings and Swift's suites. */
 const NO_COUNT =
-  /\d[\d.]* ?(?:%|(?:m?s|secs?|seconds?)\b)|\d+[-:.]\d[\d:.-]*|'[^']*'|"[^"]*"|[-+~]\d+|\d+ wallclock.*| in \d+ suites?|\w*(?:_|[a-z]\d)\w*/g
+  /\(\d[\d.]*%\) |\d[\d.]* ?(?:%|(?:m?s|secs?|seconds?)\b)|\d+[-:.]\d[\d:.-]*|'[^']*'|"[^"]*"|[-+~]\d+|\d+ wallclock.*| in \d+ suites?|\w*(?:_|[a-z]\d)\w*/g
 /** A test's name after its result, the heading of `ls -l`, a printed object, a request, its status, and a retry. */
 const NO_SUMMARY =
   /^\s*[✓✔√] (?!Test run )|^\W*(?:pass(?:ed)?|ok|run)\b\W+[a-z][^,]*$|^ *ok \d|^total \d+$|^\s*\{|^ +\w+: \d+,$|\b(?:get|post|put|patch|delete) \/|^\D*failed: [45]\d\d$|\bretrying\b/i
@@ -37,6 +37,8 @@ const LABEL = /^\W*([\w.-]+)[:\]]/
 const WORD_FIRST = /\d\W*$|\d\D*[:=] *\d|^\W*(?:pass|fail)\w* +\d/
 /** uvu counts no failures, and leaves its skipped tests out of its total. sbt counts none when a suite crashes. */
 const UNCOUNTED_FAILURE = /^ {2}Total: +(\d+)\n {2}Passed: +(?!\1$)\d+$|^\[error\] .* Tests unsuccessful$/m
+/** One test's result, before its name. */
+const RESULT = /^ *(?:\[ *(?:pass|fail|PASS|FAIL)(?:ed|ED)? *\]|(?:PASS|FAIL)(?:ED)?:?) +\S/
 /** How far from the end a summary with only one count may be. */
 export const CLOSING_LINES = 20
 
@@ -63,7 +65,11 @@ type Summary = Counted & { line: string; size: number; isOfTests: boolean }
 export function readCommonWords(stretches: Stretch[], setting: Setting = {}): { failure?: string; ran?: number } {
   const read = stretches.map((stretch) => {
     const summaries = summariesIn(stretch, setting)
-    const failure = failureIn(summaries, setting) ?? UNCOUNTED_FAILURE.exec(stretch.lines.join('\n'))?.[0]
+    const isSummed = setting.hasKnownRun || summaries.some(({ failed, passed }) => (failed ?? passed) !== undefined)
+    const failure =
+      failureIn(summaries, setting) ??
+      UNCOUNTED_FAILURE.exec(stretch.lines.join('\n'))?.[0] ??
+      (isSummed ? undefined : failedResultIn(stretch.lines))
     // Beside a known runner, a count may be of tasks or packages.
     return { failure, ran: testsRunIn(summaries.filter(({ isOfTests }) => isOfTests || !setting.hasKnownRun)) }
   })
@@ -78,7 +84,7 @@ export function readCommonWords(stretches: Stretch[], setting: Setting = {}): { 
 }
 
 function summariesIn({ lines: all, mayBeLate }: Stretch, { hasKnownRun, ignoresCodes }: Setting): Summary[] {
-  const lines = all.filter(Boolean).map((line, index, rest) => asCounts(rest[index - 1] ?? '', line))
+  const lines = all.filter(Boolean).map((line, index, rest) => asCounts(line, rest[index - 1], rest[index - 2]))
   return lines.flatMap((line, index) => {
     const counts = countsIn(line)
     const size = Object.keys(counts).length
@@ -96,12 +102,19 @@ function summariesIn({ lines: all, mayBeLate }: Stretch, { hasKnownRun, ignoresC
   })
 }
 
-/** Julia's summary is a table, which has a column only for what there is. */
-function asCounts(above: string, line: string): string {
-  const [, heading] = /^Test Summary: +\|(.*?)(?: +Time)?$/.exec(above) ?? []
+/** Julia's summary is a table, which has a column only for what there is. CUnit's has its tests in the second row. */
+function asCounts(line: string, above = '', aboveThat = ''): string {
+  const [, heading] =
+    /^Test Summary: +\|(.*?)(?: +Time)?$/.exec(above) ?? /^Run Summary: +Type +(.+)/.exec(aboveThat) ?? []
+  if (!heading) return line
   const numbers = line.split('|').at(-1)?.match(/\d+/g) ?? []
-  const counts = heading?.match(/\w+/g)?.map((word, index) => `${word}: ${numbers[index] ?? 0}`)
-  return counts ? `Tests ${counts.join(', ')}` : line
+  return `Tests ${heading.match(/\w+/g)?.map((word, index) => `${word}: ${numbers[index] ?? 0}`).join(', ')}`
+}
+
+/** A script that sums nothing up may still list its results, as `[pass] adds` and `[fail] totals`. */
+function failedResultIn(lines: string[]): string | undefined {
+  const marked = lines.filter((line) => RESULT.test(line))
+  return marked.some((line) => /^\W*p/i.test(line)) ? marked.find((line) => /^\W*f/i.test(line)) : undefined
 }
 
 function failureIn(summaries: Summary[], { hasKnownRun, isOneRun, ignoresCodes }: Setting): string | undefined {
@@ -110,15 +123,17 @@ function failureIn(summaries: Summary[], { hasKnownRun, isOneRun, ignoresCodes }
     const later = summaries.slice(index + 1, index + 50)
     if (isOneRun && (!isOfTests || index < lastOfTests)) return false
     // By itself, `Error: 404` is no count.
-    if (!failed) return errors && isOfTests && (size > 1 || /(?:^|[:\]]) *\d+ error/i.test(line))
+    if (!failed && !(errors && (size > 1 || /(?:^|[:\]]) *\d+ error/i.test(line)))) return false
     if (isOfTests) return true
+    // A linter's or a form's tests print counts of errors, and only a known runner shows where their output ends.
+    if (!failed) return hasKnownRun && ignoresCodes && labelOf(line) && BARE.test(line)
     if (!BARE.test(line)) return !hasKnownRun && lastOfTests < 0 && later.length === 0
     // `import: 3 failed` above `12 tests passed` is an application's. Above `shop: 12 passed`, it is one of a list.
     return !labelOf(line) || ignoresCodes || later.every((one) => !one.isOfTests || labelOf(one.line))
   })
   const last = summaries.at(-1)?.line ?? ''
-  // As in `3/5 tests passed`. Earlier lines of that kind are progress.
-  const isShort = /(\d+) ?(?:\/|(?:out )?of) ?(?!\1\b)\d+ (?:\w+ )?passed\W*$/.test(last)
+  // As in `3/5 tests passed` or `3 of 5 (60%) tests successful`. Earlier lines of that kind are progress.
+  const isShort = /(\d+) ?(?:\/|(?:out )?of) ?(?!\1\b)\d+ (?:\(.+?\) )?(?:\w+ )?(?:passed|successful)(?:\W*$|, \d+ \(\d+%\))/.test(last)
   return failing?.line ?? (isShort ? last : undefined)
 }
 

@@ -134,9 +134,11 @@ export class Ledger {
     const isBareClaim = failing && counts !== undefined && !trouble && open?.evidence !== 'announced'
     const start = isBareClaim ? undefined : open
     if (!isBareClaim) this.#open.end(start, failing)
+    // A run of no tests shows no progress, so what looked like it was another runner's.
+    const isOthers = start?.evidence === 'possible' && !failing && counts?.passed === 0 && !counts.skipped
     const run: Run = {
       format,
-      startedAt: start?.at,
+      startedAt: isOthers ? undefined : start?.at,
       at: summary.at,
       counts,
       failing,
