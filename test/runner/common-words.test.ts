@@ -78,7 +78,7 @@ describe('a runner with no format of its own, whose exit code is 0', () => {
     ['# TOTAL: 2\n# PASS:  1\n# FAIL:  1', '# TOTAL: 2\n# PASS:  1\n# XFAIL: 1\n# FAIL:  0', '# TOTAL: 0\n# PASS:  0'],
     ['Passed: 5 Failed: 1 Time: 1.2s', 'Passed: 5 Failed: 0 Time: 1.2s', 'Passed: 0 Failed: 0 Time: 1.2s'],
     ['passed 5 failed 1 in 2s', 'passed 5 failed 0 in 2s', 'passed 0 failed 0 in 2s'],
-    ['3/5 tests passed', '1/5 tests passed\n5/5 tests passed', '0/0 tests passed'],
+    ['3/5 tests passed', '1/12 tests passed\n12/12 tests passed', '0/0 tests passed'],
     ['[pass] adds\n[fail] totals : cart.lua:4', '[pass] adds\n[pass] fails on nil', '0 tests'],
     [
       '10 of 11 (91%) tests successful, 0 (0%) test skipped.',

@@ -133,7 +133,7 @@ function failureIn(summaries: Summary[], { hasKnownRun, isOneRun, ignoresCodes }
   })
   const last = summaries.at(-1)?.line ?? ''
   // As in `3/5 tests passed` or `3 of 5 (60%) tests successful`. Earlier lines of that kind are progress.
-  const isShort = /(\d+) ?(?:\/|(?:out )?of) ?(?!\1\b)\d+ (?:\(.+?\) )?(?:\w+ )?(?:passed|successful)(?:\W*$|, \d+ \(\d+%\))/.test(last)
+  const isShort = /\b(\d+) ?(?:\/|(?:out )?of) ?(?!\1\b)\d+ (?:\(.+?\) )?(?:\w+ )?(?:passed|successful)(?:\W*$|, \d+ \(\d+%\))/.test(last)
   return failing?.line ?? (isShort ? last : undefined)
 }
 
