@@ -1,5 +1,5 @@
 import { join } from 'node:path'
-import type { EnvTemplate, Service } from '../config/project.ts'
+import { DATABASE, type Database, type EnvTemplate, type Project, type Service } from '../config/project.ts'
 import { browserHostOf, stackVariables, type StackVariables } from '../env/variables.ts'
 import { unless } from '../errors/expected.ts'
 import { readRecord, UNREADABLE, writeRecord } from '../home/records.ts'
@@ -26,9 +26,9 @@ export interface StackRecord {
   host: string
   browserHost: string
   services: (Pick<Service, 'name' | 'kind' | 'scheme'> & Partial<Pick<Service, 'needs' | 'extraPorts'>>)[]
-  /** Where the secrets in its logs came from: the env files' names, and the values that the config itself spells out. */
   /** Their ids. An earlier record has none, and at most `database`. */
   databases?: string[]
+  /** Where the secrets in its logs came from: the env files' names, and the values that the config itself spells out. */
   envFiles: string[]
   configured: EnvTemplate[]
 }
@@ -138,7 +138,12 @@ export function otherStacks(dir: string): [dir: string, record: StackRecord][] {
 }
 
 function readStored(dir: string): StackRecord | FirstFormat | undefined {
-  return readRecord<StackRecord | FirstFormat>(join(dir, 'stack.json'), ['ports', 'host', 'services'], FORMAT)
+  const stored = readRecord<StackRecord | FirstFormat>(join(dir, 'stack.json'), ['ports', 'host', 'services'], FORMAT)
+  if (!stored || !('plan' in stored)) return stored
+  // In format 1, a project had at most one database.
+  const { database, ...project }: Project & { database?: Database } = stored.plan.project
+  const databases = database ? [{ ...database, id: DATABASE }] : []
+  return { ...stored, plan: { ...stored.plan, project: { ...project, databases } } }
 }
 
 function livePath(dir: string, nonce: string): string {
