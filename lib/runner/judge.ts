@@ -39,8 +39,7 @@ const SHORT_EXCERPT = 2500
 export function judge(trial: Trial, output: Output): Judgement {
   const { command, root, outcome, reported } = trial
   const { ending, leaks, seconds } = outcome
-  const steps: Steps =
-    ending.code === 0 && output.transcript.opening ? stepsOf(command, trial.cwd) : { codes: 'lost' }
+  const steps: Steps = ending.code === 0 && output.transcript.opening ? stepsOf(command, trial.cwd) : { codes: 'lost' }
   const sole = steps.codes === 'kept' && steps.runners?.length === 1 ? steps.runners[0] : undefined
   const evidence = evidenceIn(output, sole, reported)
   const facts = { ...evidence.counts, ...NOTHING_TO_SHOW, leaked: leaks.length, leaks, seconds }

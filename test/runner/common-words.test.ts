@@ -163,7 +163,12 @@ describe('beside a known runner that passed', () => {
   test.each(SAMPLES.filter(({ name }) => name.endsWith('/pass')))(
     'a failure before or after $name is red',
     ({ text }) => {
-      for (const failing of [CART, 'cart: 3 errors\n', log('common-words/gtest-fail'), log('common-words/catch2-fail')]) {
+      for (const failing of [
+        CART,
+        'cart: 3 errors\n',
+        log('common-words/gtest-fail'),
+        log('common-words/catch2-fail'),
+      ]) {
         expect([verdictOf('./check', failing, text), verdictOf('./check', text, failing)]).toEqual(['failed', 'failed'])
       }
     },

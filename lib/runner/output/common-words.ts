@@ -108,7 +108,10 @@ function asCounts(line: string, above = '', aboveThat = ''): string {
     /^Test Summary: +\|(.*?)(?: +Time)?$/.exec(above) ?? /^Run Summary: +Type +(.+)/.exec(aboveThat) ?? []
   if (!heading) return line
   const numbers = line.split('|').at(-1)?.match(/\d+/g) ?? []
-  return `Tests ${heading.match(/\w+/g)?.map((word, index) => `${word}: ${numbers[index] ?? 0}`).join(', ')}`
+  return `Tests ${heading
+    .match(/\w+/g)
+    ?.map((word, index) => `${word}: ${numbers[index] ?? 0}`)
+    .join(', ')}`
 }
 
 /** A script that sums nothing up may still list its results, as `[pass] adds` and `[fail] totals`. */
@@ -133,7 +136,10 @@ function failureIn(summaries: Summary[], { hasKnownRun, isOneRun, ignoresCodes }
   })
   const last = summaries.at(-1)?.line ?? ''
   // As in `3/5 tests passed` or `3 of 5 (60%) tests successful`. Earlier lines of that kind are progress.
-  const isShort = /\b(\d+) ?(?:\/|(?:out )?of) ?(?!\1\b)\d+ (?:\(.+?\) )?(?:\w+ )?(?:passed|successful)(?:\W*$|, \d+ \(\d+%\))/.test(last)
+  const isShort =
+    /\b(\d+) ?(?:\/|(?:out )?of) ?(?!\1\b)\d+ (?:\(.+?\) )?(?:\w+ )?(?:passed|successful)(?:\W*$|, \d+ \(\d+%\))/.test(
+      last,
+    )
   return failing?.line ?? (isShort ? last : undefined)
 }
 
