@@ -15,8 +15,8 @@ import { runOnce, type FileRun } from './run-once.ts'
 
 export { hasCommitted } from './marks.ts'
 
-/** The protocol's number for the character set in which each character is a byte. */
-const BINARY = 63
+/** The protocol's numbers for these character sets. */
+const [UTF8, BINARY] = [45, 63]
 /** A flag of the status that comes with each answer. */
 const IN_TRANSACTION = 1
 
@@ -89,7 +89,7 @@ async function runInTime(
     // A client that says nothing gets the server's collation for its literals, as the `mysql` program does.
     await client.query('SET NAMES utf8mb4')
     const statements = await confine(client, file, Boolean(database.url))
-    if (file.isBytes) client.config.charsetNumber = BINARY
+    
     const run: FileRun['run'] = (statement, after) => runStatement(client, file, statement, after)
     if (kept) return await administer(url, (observer) => runOnce({ file, client, observer, run }, statements, kept))
     for (const statement of statements) await run(statement)
@@ -111,6 +111,8 @@ async function runStatement(client: Client, file: SqlFile, statement: Statement,
       message: `only the mysql program can run ${command}`,
       hint: 'Name each file as a step of its own',
     })
+  // The file's own bytes are sent, though the driver would convert them after a SET NAMES.
+  client.config.charsetNumber = file.isBytes ? BINARY : UTF8
   const sql = text.replace(NEW_ACCOUNT, '$1IF NOT EXISTS ')
   await client.query(after ? `${sql.replace(/;$/, '')};\n${after}` : sql).catch((error) => {
     if (isRefusal(error)) throw Object.assign(sqlError(file, faultOf(statement, error)), { cause: error })

@@ -18,7 +18,8 @@ export function cloneDatabase(serverUrl: string, from: string, to: string): Prom
     await queries(client, [`CREATE DATABASE IF NOT EXISTS ${quoted(to)}`, `USE ${quoted(to)}`])
     await createAll(client, definitions.slice(0, firstOther), definitions)
 
-    const locks = tables.map(({ name }) => `${quoted(from, name)} READ, ${quoted(to, name)} WRITE`)
+    const sequences = definitions.filter(({ kind }) => kind === 'SEQUENCE')
+    const locks = [...tables, ...sequences].map(({ name }) => `${quoted(from, name)} READ, ${quoted(to, name)} WRITE`)
     const copies = tables.map(
       (table) =>
         `INSERT INTO ${quoted(to, table.name)} (${columnList(table)}) SELECT ${columnList(table)} FROM ${allRows(table, from)}`,

@@ -88,6 +88,8 @@ function aliasOf(file: SqlFile, statements: Statement[]): string[] {
 function rewritten(file: SqlFile, { text, offset }: Statement, server: Server): string | undefined {
   const opening = openingOf(text)
   if (!opening || REPLICATION.test(opening)) return undefined
+  // Of these locks only their commit matters here, and MariaDB's dumps leave out a sequence that their rows need.
+  if (/^(un)?lock tables? /.test(opening)) return 'COMMIT'
   const words = wordsOf(text)
   const refuse = ({ start }: Word, message: string): never => {
     throw sqlError(file, { offset: offset + start, message, hint: "Leave the database's name out" })

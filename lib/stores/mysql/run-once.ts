@@ -21,7 +21,7 @@ const KINDS = [
   ['setting', /^(set (?!password |default role |statement )|prepare |deallocate |drop prepare )/],
   ['program', /^(call |begin not atomic |(if|case|loop|while|repeat|for) )/],
   ['begin', /^(begin|start transaction) /],
-  ['commit', /^(commit|(un)?lock tables?) /],
+  ['commit', /^commit /],
   ['rollback', /^rollback (?!(work )?to )/],
   [
     'rows',

@@ -1,30 +1,25 @@
 import { HarnessError } from '../../../errors/error.ts'
 import { expecting } from '../../../errors/expected.ts'
 import { until } from '../../../process/until.ts'
-import { select, type Client } from '../connect.ts'
+import { queries, quoted, select, type Client } from '../connect.ts'
 
 export const LOCK_SECONDS = 3
 
 export const LOCK_FAILURES: string[] = ['ER_LOCK_WAIT_TIMEOUT', 'ER_LOCK_DEADLOCK']
 
-const NOT_ALLOWED = ['ER_SPECIFIC_ACCESS_DENIED_ERROR', 'ER_TABLEACCESS_DENIED_ERROR', 'ER_NO_SUCH_TABLE']
-
-const HOLDERS = `SELECT 1 FROM performance_schema.metadata_locks WHERE object_type = 'TABLE' AND object_schema = DATABASE() LIMIT 1`
+const NOT_ALLOWED = ['ER_SPECIFIC_ACCESS_DENIED_ERROR']
 
 /**
- * Waits until no transaction has used these tables, and holds new ones back. A request that waits in the server's queue
- * can make it end the app's transaction as a deadlock, so the waiting is done here where the server allows that.
+ * Waits until no transaction has used these tables, and holds new ones back. `others` are further locks, as SQL.
+ * A request that waits in the server's queue can make it end the app's transaction as a deadlock. MariaDB can be asked
+ * again and again instead. MySQL can at least wait for each table's writers by a lock that lets them go first.
  */
-export async function lockTables(client: Client, locks: string[], isMariadb: boolean): Promise<void> {
-  if (locks.length === 0) return
-  const attempt = async (): Promise<unknown> => {
-    const holders = isMariadb ? [] : await select(client, HOLDERS).catch(expecting(NOT_ALLOWED))
-    return (
-      !holders?.length &&
-      client.query(`LOCK TABLES ${locks.join()} ${isMariadb ? 'NOWAIT' : ''}`).catch(expecting(LOCK_FAILURES))
-    )
-  }
-  if (!(await until(attempt, { timeout: LOCK_SECONDS - 0.05 }))) throw await blockedError(client)
+export async function lockTables({ client, isMariadb }: { client: Client; isMariadb: boolean }, names: string[], others: string[] = []): Promise<void> {
+  if (names.length === 0) return
+  const lock = `LOCK TABLES ${[...names.map((name) => `${quoted(name)} WRITE`), ...others].join()}`
+  if (!isMariadb) return queries(client, [...names.map((name) => `LOCK TABLES ${quoted(name)} READ`), lock]).then(() => {})
+  const attempt = (): Promise<unknown> => client.query(`${lock} NOWAIT`).catch(expecting(LOCK_FAILURES))
+  if (!(await until(attempt, { timeout: LOCK_SECONDS }))) throw await blockedError(client)
 }
 
 /** Only a user with PROCESS can see which of the database's sessions have a transaction. */

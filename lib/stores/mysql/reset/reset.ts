@@ -92,7 +92,8 @@ export class MysqlReset implements Resetter {
   }
 
   /** Drops what is new or changed, and makes what is missing. */
-  async #restoreDefinitions({ client, isMariadb }: Session, { definitions }: Seed): Promise<void> {
+  async #restoreDefinitions(session: Session, { definitions }: Seed): Promise<void> {
+const { client } = session
     const wanted = new Set(
       definitions.map((definition) => this.#remade.get(labelOf(definition)) ?? JSON.stringify(definition)),
     )
@@ -101,9 +102,7 @@ export class MysqlReset implements Resetter {
     if (found.length === wanted.size && found.every(isRight)) return
 
     await lockTables(
-      client,
-      found.flatMap(({ kind, name }) => (kind === 'TABLE' ? `${quoted(name)} WRITE` : [])),
-      isMariadb,
+      session, namesOfTables(found)
     )
     await client.query('UNLOCK TABLES')
     const right = new Set(found.filter(isRight).map(labelOf))
@@ -127,10 +126,11 @@ export class MysqlReset implements Resetter {
   }
 
   /** A trigger can't be switched off, so those of the tables that are written to are dropped meanwhile. */
-  async #restoreRows({ client, isMariadb, writes }: Session, { definitions, tables, counters }: Seed): Promise<void> {
+  async #restoreRows(session: Session, { definitions, tables, counters }: Seed): Promise<void> {
+const { client, writes } = session
     const database = this.#database
-    const sequences = definitions.flatMap(({ kind, name }) => (kind === 'SEQUENCE' ? `${quoted(name)} WRITE` : []))
-    await lockTables(client, [...tables.flatMap((table) => locksOf(database, table)), ...sequences], isMariadb)
+    
+    await lockTables(session, namesOfTables(definitions), tables.flatMap((table) => locksOf(database, table)))
     const suspects = await writes.suspectsAmong(tables)
     const repairs = await repairsOf(client, database, suspects)
     for (const table of suspects)
@@ -144,6 +144,10 @@ export class MysqlReset implements Resetter {
     await writes.settle(tables, new Set(repairs.keys()))
     await queries(client, ['COMMIT', 'UNLOCK TABLES'])
   }
+}
+
+function namesOfTables(definitions: Definition[]): string[] {
+  return definitions.flatMap(({ kind, name }) => (kind === 'TABLE' || kind === 'SEQUENCE' ? name : []))
 }
 
 function socketOf(client: Client): Socket {

@@ -39,10 +39,10 @@ export function rewrite(database: string, table: SeedTable): string[] {
     : refill(database, table)
 }
 
-/** What LOCK TABLES must hold for all of these. A statement that names a table twice needs an alias, locked apart. */
+/** The locks that these need besides the table's own. A statement that names a table twice needs an alias, locked apart. */
 export function locksOf(database: string, table: SeedTable): string[] {
   const alias = isKeyed(table) ? [`${quoted(table.name)} AS ${aliasOf(table)} READ`] : []
-  return [`${quoted(table.name)} WRITE`, ...alias, ...(table.copy ? [`${copyOf(database, table)} READ`] : [])]
+  return [...alias, ...(table.copy ? [`${copyOf(database, table)} READ`] : [])]
 }
 
 /** Two queries. With a key they count its rows and the seed's among them. Without, they list its rows and the seed's. */

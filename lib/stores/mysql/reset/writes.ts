@@ -1,6 +1,12 @@
 import { queries, quoted, select, type Client } from '../connect.ts'
 import type { SeedTable } from './track.ts'
 
+interface Stamp {
+  name: string
+  written?: number | null
+  now: number
+}
+
 const STAMPS = `SELECT table_name AS name, UNIX_TIMESTAMP(update_time) AS written, UNIX_TIMESTAMP() AS now
   FROM information_schema.tables WHERE table_schema = DATABASE()`
 
@@ -8,14 +14,15 @@ const REPREPARED = "SHOW SESSION STATUS LIKE 'Com_stmt_reprepare'"
 
 /**
  * Tells which tables can't have changed since they were last found to have the seed's rows. Triggers would miss
- * cascades, but InnoDB notes the second of each table's last write, and the server prepares a statement again after any
- * DDL on its tables. It belongs to one connection, which has the tables locked.
+ * cascades, but InnoDB notes the second of each table's last write. The server prepares a statement again after any DDL
+ * on its tables, except MariaDB after a TRUNCATE, so that statement also lists those that are empty.
+ * It belongs to one connection, which has the tables locked.
  */
 export class WriteWatch {
   readonly #client: Client
   /** The time of the last write to each table that had the seed's rows, if a further one would have a later time. */
-  #clean = new Map<string, number>()
-  #stamps = new Map<string, { written: number | null; now: number }>()
+  readonly #clean = new Map<string, number>()
+  #stamps = new Map<string, Stamp>()
   #reprepared: string | undefined
 
   constructor(client: Client) {
@@ -23,42 +30,45 @@ export class WriteWatch {
   }
 
   async suspectsAmong(tables: SeedTable[]): Promise<SeedTable[]> {
-    if (this.#reprepared !== undefined && this.#reprepared !== (await this.#probe())) this.#clean.clear()
-    const rows = await select<{ name: string; written: number | null; now: number }>(this.#client, STAMPS)
-    this.#stamps = new Map(rows.map((row) => [row.name, row]))
-    return tables.filter(
-      ({ name }) => !this.#clean.has(name) || this.#clean.get(name) !== this.#stamps.get(name)?.written,
-    )
+    if (this.#reprepared === undefined) await select(this.#client, 'PREPARE probe FROM ?', [probeOf(tables)])
+    const { empty, reprepared } = await this.#probe()
+    if (reprepared !== this.#reprepared) this.#clean.clear()
+    this.#stamps = new Map((await select<Stamp>(this.#client, STAMPS)).map((stamp) => [stamp.name, stamp]))
+    const isClean = ({ name }: SeedTable, index: number): boolean =>
+      this.#clean.has(name) && this.#clean.get(name) === this.#stamps.get(name)?.written && !empty.includes(index)
+    return tables.filter((table, index) => !isClean(table, index))
   }
 
   /** InnoDB has no time for a table that it has only just opened, so that one needs a write before it can be trusted. */
   needsWrite(table: SeedTable): boolean {
-    return isWatchable(table) && table.count > 0 && !this.#stamps.get(table.name)?.written
+    return isWatchable(table) && !this.#stamps.get(table.name)?.written
   }
 
   /** All of `tables` have the seed's rows now. */
-  async settle(tables: SeedTable[], written: Set<SeedTable>): Promise<void> {
-    const watched = tables.filter(isWatchable)
+  async settle(tables: SeedTable[], repaired: Set<SeedTable>): Promise<void> {
     this.#clean.clear()
-    for (const table of watched) {
-      const { written: time, now = 0 } = this.#stamps.get(table.name) ?? {}
-      if (time && time < now - 1 && !written.has(table)) this.#clean.set(table.name, time)
+    for (const table of tables.filter(isWatchable)) {
+      const { written, now } = this.#stamps.get(table.name) ?? { now: 0 }
+      // InnoDB's clock may lag a little behind the server's.
+      if (written && written < now - 1 && !repaired.has(table)) this.#clean.set(table.name, written)
     }
-    if (this.#reprepared === undefined) {
-      const probe = ['SELECT 1', ...watched.map(({ name }) => `SELECT 1 FROM ${quoted(name)} WHERE FALSE`)].join(
-        ' UNION ALL ',
-      )
-      await select(this.#client, 'PREPARE probe FROM ?', [probe])
-    }
-    this.#reprepared = await this.#probe()
+    this.#reprepared = (await this.#probe()).reprepared
   }
 
-  async #probe(): Promise<string | undefined> {
-    return (await queries<{ Value: string }>(this.#client, ['EXECUTE probe', REPREPARED]))[1]?.[0]?.Value
+  async #probe(): Promise<{ empty: number[]; reprepared: string | undefined }> {
+    const [empty = [], status] = await queries<{ place: number; Value: string }>(this.#client, ['EXECUTE probe', REPREPARED])
+    return { empty: empty.map(({ place }) => Number(place)), reprepared: status?.[0]?.Value }
   }
 }
 
-/** A partition can be emptied without a trace. */
-function isWatchable({ engine, isPartitioned, isVersioned }: SeedTable): boolean {
-  return engine === 'InnoDB' && !isPartitioned && !isVersioned
+function probeOf(tables: SeedTable[]): string {
+  const checks = tables.flatMap((table, index) =>
+    isWatchable(table) ? `SELECT ${index} FROM DUAL WHERE NOT EXISTS (SELECT 1 FROM ${quoted(table.name)})` : [],
+  )
+  return ['SELECT -1 AS place', ...checks].join(' UNION ALL ')
+}
+
+/** A partition can be emptied without a trace. A table that should be empty is quickly looked at. */
+function isWatchable({ engine, isPartitioned, isVersioned, count }: SeedTable): boolean {
+  return engine === 'InnoDB' && !isPartitioned && !isVersioned && count > 0
 }
