@@ -29,7 +29,8 @@ type KeyOf<T> = (it: T) => string | undefined
 /** The content of a file with nothing but comments. */
 const EMPTY = keyOf([''])
 
-const COMMENT_LINES = /^[ \t]*(--.*|\/\*[^]*?\*\/)/gm
+/** For MySQL, `#` starts a comment too, and one that starts with `!` holds code. */
+const COMMENT_LINES = /^[ \t]*(--.*|# .*|\/\*(?!M?!)[^]*?\*\/)/gm
 
 /**
  * A SQL file is known by its contents, and runs once. A command or script keeps a history of its own, and runs

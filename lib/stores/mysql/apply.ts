@@ -89,7 +89,7 @@ async function runInTime(
     // A client that says nothing gets the server's collation for its literals, as the `mysql` program does.
     await client.query('SET NAMES utf8mb4')
     const statements = await confine(client, file, Boolean(database.url))
-    
+
     const run: FileRun['run'] = (statement, after) => runStatement(client, file, statement, after)
     if (kept) return await administer(url, (observer) => runOnce({ file, client, observer, run }, statements, kept))
     for (const statement of statements) await run(statement)

@@ -1,5 +1,5 @@
 import { administer, queries, quoted } from './connect.ts'
-import { COPYING, createAll, definitionsOf } from './definitions.ts'
+import { COPYING, createAll, definitionsOf, isBlurred } from './definitions.ts'
 import { allRows, columnList, countersOf, restoreCounters, tablesOf } from './tables.ts'
 
 /** How long the source's open transactions may take to end. */
@@ -12,7 +12,9 @@ const LOCK_SECONDS = 30
 export function cloneDatabase(serverUrl: string, from: string, to: string): Promise<void> {
   return administer(serverUrl, async (client) => {
     await queries(client, [COPYING, `SET lock_wait_timeout = ${LOCK_SECONDS}`, `USE ${quoted(from)}`])
-    const definitions = await definitionsOf(client)
+    const definitions = (await definitionsOf(client)).map((one) =>
+      isBlurred(one) ? { ...one, original: quoted(from, one.name) } : one,
+    )
     const tables = await tablesOf(client)
     const firstOther = definitions.findLastIndex(({ kind }) => /^(DATABASE|SEQUENCE|TABLE)$/.test(kind)) + 1
     await queries(client, [`CREATE DATABASE IF NOT EXISTS ${quoted(to)}`, `USE ${quoted(to)}`])

@@ -80,8 +80,10 @@ function partsOfTable({ name: table, create }: Definition): SchemaPart[] {
   const parent = `table ${table}`
   const lines = create.split('\n')
   const last = lines.findIndex((line) => line.startsWith(')'))
+  // A column that names its table's collation is no different from one that doesn't.
+  const usual = lines[last]?.replace(/.*? CHARSET=(\w+) COLLATE=(\w+).*/, ' CHARACTER SET $1 COLLATE $2') ?? ''
   const parts = lines.slice(1, last).map((line): SchemaPart => {
-    const text = line.trim().replace(/,$/, '')
+    const text = line.trim().replace(/,$/, '').replace(usual, '')
     const [, column, definition = ''] = new RegExp(`^(${NAME}) (.*)`).exec(text) ?? []
     if (column) return { name: `column ${table}.${column.slice(1, -1)}`, parent, definition }
     const unnamed = text.replace(new RegExp(`^CONSTRAINT ${NAME} |(?<=^(\\w+ )?KEY )${NAME} `), '').replaceAll('`', '')

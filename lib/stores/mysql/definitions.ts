@@ -26,6 +26,8 @@ export interface Definition {
   table?: string
   /** A trigger's place among those of its event. */
   position?: number
+  /** A table to make it like, as SQL, if `isBlurred`. */
+  original?: string
 }
 
 type Listed = Pick<Definition, 'kind' | 'name' | 'table' | 'position'>
@@ -102,11 +104,22 @@ export async function dropAll(client: Client, definitions: Definition[]): Promis
   )
 }
 
+/** Whether the server may have shown a table with `?` for an emoji or a byte, in a default or a list of values. */
+export function isBlurred({ kind, create: text }: Definition): boolean {
+  return kind === 'TABLE' && /( (enum|set)\('(?:[^']*',?')*| DEFAULT '(?:[^']*'')*)[^']*[?\ufffd]/.test(text)
+}
+
 export function labelOf({ kind, name }: Definition): string {
   return `${kind.toLowerCase()} ${name}`.trim()
 }
 
-async function create(client: Client, { create: text, session }: Definition, ownCollation: string): Promise<void> {
+async function create(client: Client, definition: Definition, ownCollation: string): Promise<void> {
+  const { name: table, create: text, session, original } = definition
+  if (original) {
+    const keys = text.match(/(?<=^  )CONSTRAINT .* FOREIGN KEY .*[^,\n]/gm) ?? []
+    const changes = keys.length > 0 ? [`ALTER TABLE ${quoted(table)} ADD ${keys.join(', ADD ')}`] : []
+    return queries(client, [`CREATE TABLE ${quoted(table)} LIKE ${original}`, ...changes]).then(() => {})
+  }
   const { collation_database: collation, ...variables } = session
   if (Object.keys(variables).length === 0) return client.query(text).then(() => {})
   // The text is sent as UTF-8, whatever it was first written in.

@@ -79,14 +79,23 @@ export function openingOf(sql: string): string {
 export function qualifiersOf(words: Word[]): (Word & { isSure: boolean })[] {
   const isDot = (index: number): boolean => words[index]?.kind === 'sign' && words[index].value === '.'
   const alone = new Set(words.flatMap(({ value }, index) => (isDot(index + 1) ? [] : value)))
+  const isOnTable = words.slice(0, 10).some(({ kind, value }) => kind === 'word' && /^(index|trigger)$/.test(value))
+  const firstOn =
+    isOnTable && /^(create|drop)$/.test(words[0]?.value ?? '') ? words.findIndex(({ value }) => value === 'on') : NaN
   return words.flatMap((word, index) => {
     if (!isDot(index + 1) || isDot(index - 1) || word.kind === 'sign' || word.kind === 'string') return []
-    const before = words[index - 1]
+    let at = index - 1
+    while (words[at]?.value === '(') at--
+    const before = words[at]
+    const isIntroduced =
+      at === index - 1
+        ? BEFORE_OBJECT.test(before?.value ?? '') || at === firstOn
+        : /^(from|join|nextval|lastval)$/.test(before?.value ?? '')
     // `ON DUPLICATE KEY UPDATE` and `EXTRACT(DAY FROM` are followed by a column.
     const isBeforeColumn =
       words[index - 2]?.value === 'key' ||
       (before?.value === 'from' && /^(extract|trim)$/.test(words[index - 4]?.value ?? ''))
-    const isSure = isDot(index + 3) || (before?.kind === 'word' && BEFORE_OBJECT.test(before.value) && !isBeforeColumn)
+    const isSure = isDot(index + 3) || (before?.kind === 'word' && isIntroduced && !isBeforeColumn)
     return isSure || !alone.has(word.value) ? { ...word, end: words[index + 1]?.end ?? word.end, isSure } : []
   })
 }

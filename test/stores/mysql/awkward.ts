@@ -42,9 +42,11 @@ INSERT INTO users (id, name, seen) VALUES (0, 'zero', '0000-00-00');
 
 /** What a test may do to it. */
 export const CHANGES = {
-  writes: "INSERT INTO orders (user, total) VALUES (50, 1); UPDATE users SET secret = 2; INSERT INTO `no ``rows?` VALUES ()",
+  writes:
+    'INSERT INTO orders (user, total) VALUES (50, 1); UPDATE users SET secret = 2; INSERT INTO `no ``rows?` VALUES ()',
   cascades: 'UPDATE users SET id = 7 WHERE id = 50; DELETE FROM users WHERE id = 51',
-  'values that compare as equal': "UPDATE users SET name = 'ANN ', seen = seen WHERE id = 50; UPDATE log SET weight = 0.1234568 WHERE weight",
+  'values that compare as equal':
+    "UPDATE users SET name = 'ANN ', seen = seen WHERE id = 50; UPDATE log SET weight = 0.1234568 WHERE weight",
   'a rolled-back insert': "BEGIN; INSERT INTO users (name) VALUES ('gone'); ROLLBACK",
   'rows in another order': "DELETE FROM old WHERE id < 3; INSERT INTO old VALUES (1, 'é'), (2, 'b')",
   TRUNCATE: 'TRUNCATE orders; TRUNCATE blue; ALTER TABLE parted TRUNCATE PARTITION low',

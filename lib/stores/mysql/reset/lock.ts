@@ -14,12 +14,18 @@ const NOT_ALLOWED = ['ER_SPECIFIC_ACCESS_DENIED_ERROR']
  * A request that waits in the server's queue can make it end the app's transaction as a deadlock. MariaDB can be asked
  * again and again instead. MySQL can at least wait for each table's writers by a lock that lets them go first.
  */
-export async function lockTables({ client, isMariadb }: { client: Client; isMariadb: boolean }, names: string[], others: string[] = []): Promise<void> {
+export async function lockTables(
+  { client, isMariadb }: { client: Client; isMariadb: boolean },
+  names: string[],
+  others: string[] = [],
+): Promise<void> {
   if (names.length === 0) return
   const lock = `LOCK TABLES ${[...names.map((name) => `${quoted(name)} WRITE`), ...others].join()}`
-  if (!isMariadb) return queries(client, [...names.map((name) => `LOCK TABLES ${quoted(name)} READ`), lock]).then(() => {})
+  if (!isMariadb)
+    return queries(client, [...names.map((name) => `LOCK TABLES ${quoted(name)} READ`), lock]).then(() => {})
   const attempt = (): Promise<unknown> => client.query(`${lock} NOWAIT`).catch(expecting(LOCK_FAILURES))
-  if (!(await until(attempt, { timeout: LOCK_SECONDS }))) throw await blockedError(client)
+  // Busy tables may never be free all at once, so the last second is spent in the queue.
+  if (!(await until(attempt, { timeout: LOCK_SECONDS - 1 }))) await client.query(`${lock} WAIT 1`)
 }
 
 /** Only a user with PROCESS can see which of the database's sessions have a transaction. */

@@ -93,17 +93,13 @@ export class MysqlReset implements Resetter {
 
   /** Drops what is new or changed, and makes what is missing. */
   async #restoreDefinitions(session: Session, { definitions }: Seed): Promise<void> {
-const { client } = session
-    const wanted = new Set(
-      definitions.map((definition) => this.#remade.get(labelOf(definition)) ?? JSON.stringify(definition)),
-    )
-    const isRight = (definition: Definition): boolean => wanted.has(JSON.stringify(definition))
+    const { client } = session
+    const wanted = new Set(definitions.map((definition) => this.#remade.get(labelOf(definition)) ?? textOf(definition)))
+    const isRight = (definition: Definition): boolean => wanted.has(textOf(definition))
     const found = await definitionsOf(client)
     if (found.length === wanted.size && found.every(isRight)) return
 
-    await lockTables(
-      session, namesOfTables(found)
-    )
+    await lockTables(session, namesOfTables(found))
     await client.query('UNLOCK TABLES')
     const right = new Set(found.filter(isRight).map(labelOf))
     // A table's triggers go with it, and fire in the order in which they were made.
@@ -122,16 +118,20 @@ const { client } = session
     await createAll(client, missing, all)
     const labels = new Set(missing.map(labelOf))
     for (const made of await definitionsOf(client))
-      if (labels.has(labelOf(made))) this.#remade.set(labelOf(made), JSON.stringify(made))
+      if (labels.has(labelOf(made))) this.#remade.set(labelOf(made), textOf(made))
   }
 
   /** A trigger can't be switched off, so those of the tables that are written to are dropped meanwhile. */
   async #restoreRows(session: Session, { definitions, tables, counters }: Seed): Promise<void> {
-const { client, writes } = session
+    const { client, writes } = session
     const database = this.#database
-    
-    await lockTables(session, namesOfTables(definitions), tables.flatMap((table) => locksOf(database, table)))
-    const suspects = await writes.suspectsAmong(tables)
+
+    await lockTables(
+      session,
+      namesOfTables(definitions),
+      tables.flatMap((table) => locksOf(database, table)),
+    )
+    const suspects = await writes.suspectsAmong(database, tables)
     const repairs = await repairsOf(client, database, suspects)
     for (const table of suspects)
       if (!repairs.has(table) && writes.needsWrite(table)) repairs.set(table, rewrite(database, table))
@@ -144,6 +144,10 @@ const { client, writes } = session
     await writes.settle(tables, new Set(repairs.keys()))
     await queries(client, ['COMMIT', 'UNLOCK TABLES'])
   }
+}
+
+function textOf(definition: Definition): string {
+  return JSON.stringify({ ...definition, original: undefined })
 }
 
 function namesOfTables(definitions: Definition[]): string[] {

@@ -1,7 +1,7 @@
 import { digest } from '../../../worktree/identity.ts'
 import type { Address } from '../../store.ts'
 import { administer, databaseIn, queries, quoted, select, type Client } from '../connect.ts'
-import { COPYING, definitionsOf, type Definition } from '../definitions.ts'
+import { COPYING, definitionsOf, isBlurred, type Definition } from '../definitions.ts'
 import { allRows, columnList, countersOf, tablesOf, type Table } from '../tables.ts'
 
 // The ledger is a second database with a copy of the seed's rows and definitions. Nothing is added to the app's own.
@@ -40,10 +40,14 @@ export function track({ url }: Address): Promise<void> {
       const key = table.engine === 'InnoDB' && !table.isVersioned ? table.key : []
       return { ...table, key, count, copy: count > 0 ? `seed_rows_${index}` : undefined }
     })
-    const seed: Seed = { definitions: await definitionsOf(client), tables, counters: await countersOf(client) }
+    const definitions = (await definitionsOf(client)).map((one, index) =>
+      isBlurred(one) ? { ...one, original: quoted(ledger, `seed_table_${index}`) } : one,
+    )
+    const seed: Seed = { definitions, tables, counters: await countersOf(client) }
     await queries(client, [
       // A sequence forgets the values that it had cached, as it will at each reset.
       ...seed.counters.filter((statement) => statement.startsWith('ALTER SEQUENCE')),
+      ...definitions.flatMap(({ name, original }) => (original ? `CREATE TABLE ${original} LIKE ${quoted(name)}` : [])),
       ...tables.flatMap((table) => (table.copy ? copyOf(table, database, quoted(ledger, table.copy)) : [])),
       `CREATE TABLE ${quoted(ledger, 'seed')} (json longblob) SELECT X'${Buffer.from(JSON.stringify(seed)).toString('hex')}' AS json`,
     ])

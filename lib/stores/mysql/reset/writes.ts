@@ -1,4 +1,5 @@
-import { queries, quoted, select, type Client } from '../connect.ts'
+import { queries, select, type Client } from '../connect.ts'
+import { allRows } from '../tables.ts'
 import type { SeedTable } from './track.ts'
 
 interface Stamp {
@@ -29,13 +30,14 @@ export class WriteWatch {
     this.#client = client
   }
 
-  async suspectsAmong(tables: SeedTable[]): Promise<SeedTable[]> {
-    if (this.#reprepared === undefined) await select(this.#client, 'PREPARE probe FROM ?', [probeOf(tables)])
-    const { empty, reprepared } = await this.#probe()
+  async suspectsAmong(database: string, tables: SeedTable[]): Promise<SeedTable[]> {
+    if (this.#reprepared === undefined) await select(this.#client, 'PREPARE probe FROM ?', [probeOf(tables, database)])
+    const { wrong, reprepared } = await this.#probe()
     if (reprepared !== this.#reprepared) this.#clean.clear()
     this.#stamps = new Map((await select<Stamp>(this.#client, STAMPS)).map((stamp) => [stamp.name, stamp]))
-    const isClean = ({ name }: SeedTable, index: number): boolean =>
-      this.#clean.has(name) && this.#clean.get(name) === this.#stamps.get(name)?.written && !empty.includes(index)
+    const isClean = ({ name, count }: SeedTable, index: number): boolean =>
+      !wrong.includes(index) &&
+      (count === 0 || (this.#clean.has(name) && this.#clean.get(name) === this.#stamps.get(name)?.written))
     return tables.filter((table, index) => !isClean(table, index))
   }
 
@@ -55,20 +57,25 @@ export class WriteWatch {
     this.#reprepared = (await this.#probe()).reprepared
   }
 
-  async #probe(): Promise<{ empty: number[]; reprepared: string | undefined }> {
-    const [empty = [], status] = await queries<{ place: number; Value: string }>(this.#client, ['EXECUTE probe', REPREPARED])
-    return { empty: empty.map(({ place }) => Number(place)), reprepared: status?.[0]?.Value }
+  async #probe(): Promise<{ wrong: number[]; reprepared: string | undefined }> {
+    const [wrong = [], status] = await queries<{ place: number; Value: string }>(this.#client, [
+      'EXECUTE probe',
+      REPREPARED,
+    ])
+    return { wrong: wrong.map(({ place }) => Number(place)), reprepared: status?.[0]?.Value }
   }
 }
 
-function probeOf(tables: SeedTable[]): string {
-  const checks = tables.flatMap((table, index) =>
-    isWatchable(table) ? `SELECT ${index} FROM DUAL WHERE NOT EXISTS (SELECT 1 FROM ${quoted(table.name)})` : [],
+/** Lists the tables that are empty and shouldn't be, or the other way round. */
+function probeOf(tables: SeedTable[], database: string): string {
+  const checks = tables.map(
+    (table, index) =>
+      `SELECT ${index} FROM DUAL WHERE ${table.count > 0 ? 'NOT' : ''} EXISTS (SELECT 1 FROM ${allRows(table, database)})`,
   )
   return ['SELECT -1 AS place', ...checks].join(' UNION ALL ')
 }
 
-/** A partition can be emptied without a trace. A table that should be empty is quickly looked at. */
+/** A partition can be emptied without a trace. The probe alone tells about a table that should be empty. */
 function isWatchable({ engine, isPartitioned, isVersioned, count }: SeedTable): boolean {
   return engine === 'InnoDB' && !isPartitioned && !isVersioned && count > 0
 }
