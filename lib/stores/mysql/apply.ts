@@ -74,11 +74,12 @@ export function endStatements({ url }: Address, timeout: number = 30): Promise<v
 }
 
 async function runInTime(
-  { database }: CopyRequest,
+  request: CopyRequest,
   step: Step,
   { file, client, url }: { file: SqlFile; client: Client; url: string },
   kept?: Kept,
 ): Promise<void> {
+  const { database } = request
   await takeOver(client, url)
   let ending: Promise<unknown> | undefined
   const cancel = countdown(
@@ -88,7 +89,7 @@ async function runInTime(
   try {
     // A client that says nothing gets the server's collation for its literals, as the `mysql` program does.
     await client.query('SET NAMES utf8mb4')
-    const statements = await confine(client, file, Boolean(database.url))
+    const statements = await confine(client, file, request)
 
     const run: FileRun['run'] = (statement, after) => runStatement(client, file, statement, after)
     if (kept) return await administer(url, (observer) => runOnce({ file, client, observer, run }, statements, kept))

@@ -1,5 +1,7 @@
+import { databaseName } from '../database-name.ts'
 import { sqlError, type SqlFile } from '../steps/sql-file.ts'
 import type { Statement } from '../steps/statements.ts'
+import type { CopyRequest } from '../store.ts'
 import { select, type Client } from './connect.ts'
 import { edited, openingOf, qualifiersOf, statementsOf, wordsOf, type Edit, type Word } from './dialect.ts'
 
@@ -38,7 +40,7 @@ interface Server {
  * A file's statements as they must be run here. The database that it creates or uses is the stack's own, and what it says
  * of another server's accounts and replication is left out. Nothing is run if it would reach another database.
  */
-export async function confine(client: Client, file: SqlFile, isShared: boolean): Promise<Statement[]> {
+export async function confine(client: Client, file: SqlFile, request: CopyRequest): Promise<Statement[]> {
   const statements = [...statementsOf(file.text)]
   const [{ own = '', version = '' } = {}] = await select<Record<string, string>>(
     client,
@@ -46,8 +48,8 @@ export async function confine(client: Client, file: SqlFile, isShared: boolean):
   )
   const names = async (sql: string): Promise<string[]> =>
     (await select<{ name: string }>(client, sql)).map(({ name }) => name.toLowerCase())
-  const aliases = [own.toLowerCase(), ...aliasOf(file, statements)]
-  const others = isShared ? await names('SELECT schema_name AS name FROM information_schema.schemata') : []
+  const aliases = [own.toLowerCase(), databaseName(request).toLowerCase(), ...aliasOf(file, statements)]
+  const others = request.database.url ? await names('SELECT schema_name AS name FROM information_schema.schemata') : []
   const isMariadb = version.includes('MariaDB')
   const lacked = isMariadb ? '_0900_' : '_uca1400_'
   const collations = file.text.includes(lacked)

@@ -35,7 +35,7 @@ export const store: DatabaseStore<ServerCopy> = {
     if (step.kind === 'sql') return (await import('./apply.ts')).runFile(request, step, target)
     await (await import('../steps/program.ts')).runProgram(request, step, target).catch(async (error) => {
       // The step's own error says more, also when the server has gone.
-      await Promise.allSettled([(await import('./apply.ts')).endStatements(target.address, 2)])
+      await Promise.allSettled([import('./apply.ts').then(({ endStatements }) => endStatements(target.address, 2))])
       throw error
     })
   },

@@ -42,7 +42,10 @@ async function blank({ isKept = true, timeout = 20 } = {}) {
   const record = { parts: [] }
   const apply = (sql, saveParts = (parts) => void (record.parts = parts)) => {
     writeFileSync(join(checkout.path, 'a.sql'), sql)
-    const request = { project: { worktree: { root: checkout.path } }, database: { key: 'database', timeout, url } }
+    const request = {
+      project: { name: 'shop', worktree: { root: checkout.path } },
+      database: { id: 'database', key: 'database', timeout, url },
+    }
     const kept = isKept ? { parts: record.parts, saveParts } : undefined
     return runFile(request, { kind: 'sql', name: 'a.sql' }, { address: { url }, kept })
   }
