@@ -25,12 +25,12 @@ export interface Command {
 /** Refuses commands that would reach past the stack, or run another checkout's code. */
 export function checkCommands(project: Project, commands: Command[]): void {
   const chains = commands.map((command) => chainOf(project, command))
-  refuse([...chains.flatMap((chain) => overridesIn(project, chain)), ...foreignPackages(project, chains)])
+  refuse([...commands.flatMap((command) => overridesIn(project, command)), ...foreignPackages(project, chains)])
 }
 
 /** The same for a `setup` command, which may be about to install this worktree's packages. */
 export function checkSetupCommand(project: Project, text: string): void {
-  refuse(overridesIn(project, chainOf(project, commandOf(project, 'setup', text))))
+  refuse(overridesIn(project, commandOf(project, 'setup', text)))
 }
 
 /** The same for the command of `exec`, which may be anything. Few need the config, so it is loaded only for those. */
@@ -45,9 +45,9 @@ export async function checkOwnCommand(
     .map(quote)
     .join(' ')
   const command = { where: 'this command', text, cwd: relative(worktree.root, process.cwd()) || '.', env: {} }
-  if (!hasLoads(worktree.root, chainOf({ worktree }, command))) return
+  if (!hasLoads(worktree.root, command)) return
   const project = await load()
-  refuse(overridesIn(project, chainOf(project, { ...command, env: project.env })))
+  refuse(overridesIn(project, { ...command, env: project.env }))
 }
 
 export function commandOf(project: Project, where: string, text: string, env?: EnvTemplate): Command {

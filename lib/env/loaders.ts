@@ -72,7 +72,8 @@ const RUNS_LINES = /^((ba|z|da)?sh|concurrently|nodemon|cross-env-shell|start-se
 const SUBSTITUTION = /^[^$`;&\n]*?(?<!="?)(?:\$\(|<\(|`) *((?:(?:cat|e?grep|sed|xargs) |<)(?:'[^']*'|"[^"]*"|[^)`'"])*)/
 
 /** One simple command of a shell line. `before` is what wraps its program, and `rest` the line from its start. */
-interface Invocation {
+export interface Invocation {
+  /** Without the lines that it hands to others. */
   words: string[]
   before: string[]
   program: string
@@ -92,7 +93,7 @@ export function programsIn(line: string, start: string): Invocation[] {
     const before = first < 0 ? words : words.slice(0, first)
     const lines = RUNS_LINES.test(basename(program)) ? args.filter((arg) => arg.includes(' ')) : []
     return [
-      { words, before, program, args, cwd, rest: line.slice(position) },
+      { words: words.filter((word) => !lines.includes(word)), before, program, args, cwd, rest: line.slice(position) },
       ...lines.flatMap((inner) => programsIn(inner, cwd)),
     ]
   })

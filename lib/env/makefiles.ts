@@ -8,6 +8,8 @@ export interface MakeRun {
   cwd: string
   /** The files whose assignments beat the environment. make passes those on even without `export`. */
   included: string[]
+  /** The arguments that make hands down to any make below it. */
+  flags: string[]
   /** Each line has a shell of its own. */
   lines: { target: string; text: string }[]
 }
@@ -23,20 +25,21 @@ const NAMES = ['GNUmakefile', 'makefile', 'Makefile']
 const OPTIONS = { folder: ['-C', '--directory'], file: ['-f', '--file', '--makefile'] }
 const ENV_FILE = /env(?!.*\.mk$)[^/]*$/
 const ASSIGNMENT = /^(?:(?:export|override) +)?([\w.-]+) *(\?|:{0,2}|\+)= *(.*)/
-/** Of all conditions, only that a file exists is taken to hold. */
-const IF_EXISTS = /^ifneq\b.*\$\(wildcard /
+/** Only a condition on whether a file exists is judged. Of any other, neither branch is read. */
+const IF_EXISTS = /^if(n?)eq\b[ (,"']*\$\(wildcard ((?:[^()]|\([^()]*\))*)\)[ ),"']*$/
+const KEEPS_ENVIRONMENT = /^(-[a-z]*e[a-z]*|--environment-overrides)$/
 
-/** `args` follow the word `make`, in a command that runs in the folder `start`. */
-export function makeRun(root: string, start: string, args: string[]): MakeRun | undefined {
+/** `args` follow the word `make`, in a command that runs in the folder `start`. `env` is what `?=` yields to. */
+export function makeRun(root: string, start: string, args: string[], env: [string, string][]): MakeRun | undefined {
   const words = args.flatMap((arg) => /^(--[\w-]+)=(.*)/.exec(arg)?.slice(1) ?? arg)
   const valuesOf = (options: string[]): string[] => words.filter((_, index) => options.includes(words[index - 1] ?? ''))
   const cwd = join(start, ...valuesOf(OPTIONS.folder))
   const name = [...valuesOf(OPTIONS.file), ...NAMES].find((name) => existsSync(resolve(root, cwd, name)))
   if (!name) return undefined
-  const keepsEnvironment = words.some((word) => /^(-[a-z]*e[a-z]*|--environment-overrides)$/.test(word))
+  const keepsEnvironment = words.some((word) => KEEPS_ENVIRONMENT.test(word))
   const given = words.flatMap((word) => (/^\w+=/.test(word) ? [word.split(/=(.*)/, 2) as [string, string]] : []))
-  const settings = new Map([['MAKE', keepsEnvironment ? 'make -e' : 'make'], ['CURDIR', '.'], ['PWD', '.'], ...given])
-  const makefile: Makefile = { variables: new Map(), rules: new Map(), included: [] }
+  const settings = new Map([['MAKE', 'make'], ['CURDIR', '.'], ['PWD', '.'], ...given])
+  const makefile: Makefile = { variables: new Map(env), rules: new Map(), included: [] }
   const expand = (text: string, depth: number = 0): string =>
     text.replace(/\$\$|\$[({](?:wildcard )?([\w./-]+)[)}]/g, (whole, used?: string) => {
       if (!used || whole.includes(' ')) return used ?? '$'
@@ -56,6 +59,7 @@ export function makeRun(root: string, start: string, args: string[]): MakeRun | 
     included: keepsEnvironment
       ? []
       : makefile.included.filter((file) => ENV_FILE.test(file)).map((file) => join(cwd, file)),
+    flags: words.filter((word) => KEEPS_ENVIRONMENT.test(word) || /^\w+=/.test(word)),
     lines: [...targets].flatMap(
       (target) =>
         rules.get(target)?.lines.map((line) => ({ target, text: expand(line).replace(/^[\s@+-]+/, '') })) ?? [],
@@ -65,16 +69,21 @@ export function makeRun(root: string, start: string, args: string[]): MakeRun | 
 
 function read(makefile: Makefile, folder: string, name: string, expand: (text: string) => string): void {
   const { variables, rules, included } = makefile
-  const conditions: boolean[] = []
+  const conditions: (boolean | 'unknown')[] = []
+  const judge = (condition: string): boolean | 'unknown' => {
+    const [, negated, file] = IF_EXISTS.exec(condition) ?? []
+    return file ? existsSync(resolve(folder, expand(file))) === Boolean(negated) : 'unknown'
+  }
   let current: string[] = []
   for (const line of textIfReadable(resolve(folder, name))
     .replace(/\\\r?\n\s*/g, ' ')
     .split(/\r?\n/)) {
     const text = line.replace(/#.*/, '').trim()
-    if (/^(ifn?(eq|def)|define)\b/.test(text)) conditions.push(IF_EXISTS.test(text))
+    if (/^(ifn?(eq|def)|define)\b/.test(text)) conditions.push(judge(text))
     else if (/^end(if|ef)\b/.test(text)) conditions.pop()
-    else if (/^else\b/.test(text) && !line.startsWith('\t')) conditions.splice(-1, 1, false)
-    else if (conditions.includes(false)) continue
+    else if (/^else\b/.test(text) && !line.startsWith('\t'))
+      conditions.push(conditions.pop() === false ? text === 'else' || judge(text.slice(5)) : 'unknown')
+    else if (conditions.some((holds) => holds !== true)) continue
     else if (line.startsWith('\t') && current.length > 0)
       for (const target of current) rules.get(target)?.lines.push(line)
     else if (/^[-s]?include /.test(text)) {

@@ -15,9 +15,9 @@ import { namesFromStack } from './variables.ts'
 const MAY_LOAD = /env|ENV|source|foreman|(?:^|[\s;&|("'])\.\s/
 
 /** The places where a command, or a script behind it, lets an env file beat the stack's addresses. */
-export function overridesIn(project: Project, chain: Command[]): ErrorFacts[] {
+export function overridesIn(project: Project, first: Command): ErrorFacts[] {
   const { root } = project.worktree
-  const all = withCalled(root, chain)
+  const all = withCalled(root, first)
   return all.flatMap((command, index) =>
     loadsOf(root, command).flatMap((load) => {
       const fromStack = namesSetFor(project, command)
@@ -42,8 +42,8 @@ export function overridesIn(project: Project, chain: Command[]): ErrorFacts[] {
 }
 
 /** Whether there is anything for `overridesIn` to judge, which can be told without the config. */
-export function hasLoads(root: string, chain: Command[]): boolean {
-  return withCalled(root, chain).some((command) => loadsOf(root, command).length > 0)
+export function hasLoads(root: string, first: Command): boolean {
+  return withCalled(root, first).some((command) => loadsOf(root, command).length > 0)
 }
 
 function loadsOf(root: string, { text, cwd, loads }: Called): Load[] {
@@ -68,5 +68,6 @@ function namesIn(path: string, { loader, sections = [] }: Load, fromStack: strin
     loader !== 'env-cmd' &&
     !value.startsWith("'") &&
     (value.match(/(?<=\$\{?)\w+/g) ?? []).some((name) => fromStack.includes(name))
-  return assignmentsIn(text).flatMap(({ name, value }) => (fromStack.includes(name) && !usesStack(value) ? name : []))
+  const plain = loader === 'include' ? text.replace(/^([\w ]+):+=/gm, '$1=').replaceAll('$(', '${') : text
+  return assignmentsIn(plain).flatMap(({ name, value }) => (fromStack.includes(name) && !usesStack(value) ? name : []))
 }

@@ -33,51 +33,61 @@ interface Turbo {
 const TOOLS: Record<string, { picks: string[]; all?: RegExp }> = {
   npm: { picks: ['-w', '--workspace'], all: /^(-ws|--ws|--workspaces)$/ },
   pnpm: { picks: ['-F', '--filter'], all: /^(-r|--recursive)$/ },
-  yarn: { picks: ['workspace', '--include'], all: /^workspaces$/ },
+  yarn: { picks: ['workspace', '--include', '--from'], all: /^workspaces$/ },
   bun: { picks: ['-F', '--filter'], all: /^--workspaces$/ },
   turbo: { picks: ['-F', '--filter'] },
   lerna: { picks: ['--scope'] },
 }
 const LEAVES_OUT = ['--ignore', '--exclude']
 
-/** The scripts that one simple command in the folder `cwd` runs across a workspace. */
-export function workspaceCalls(root: string, cwd: string, command: string[]): Call[] {
-  const own = command.includes('--') ? command.slice(0, command.indexOf('--')) : command
-  const words = own.flatMap((word) => /^(--?[\w-]+)=(.*)/.exec(word)?.slice(1) ?? word)
+/** The scripts that one simple command in the folder `cwd` runs across a workspace, from its word at `start` on. */
+export function workspaceCalls(
+  root: string,
+  cwd: string,
+  words: string[],
+): { start: number; calls: Call[] } | undefined {
   const start = words.findLastIndex((word) => Object.hasOwn(TOOLS, basename(word)))
   const name = basename(words[start] ?? '')
   const tool = TOOLS[name]
-  if (!tool) return []
-  const args = words.slice(start + 1)
+  if (!tool) return undefined
+  const given = words.slice(start + 1).flatMap((word) => /^(--?[\w-]+)=(.*)/.exec(word)?.slice(1) ?? word)
+  const isScript = (arg: string, index: number): boolean =>
+    /^(?!(run|run-script|watch|workspaces?|foreach|\d+)$)[\w@]/.test(arg) &&
+    ![...tool.picks, ...LEAVES_OUT].includes(given[index - 1] ?? '')
+  // pnpm hands all that follows the script's name to the script.
+  const end = given.findIndex(
+    (arg, index) => arg === '--' || (name === 'pnpm' && isScript(given[index - 1] ?? '', index - 1)),
+  )
+  const args = end < 0 ? given : given.slice(0, end)
   const valuesOf = (options: string[]): string[] => args.filter((_, index) => options.includes(args[index - 1] ?? ''))
   const [picked, leftOut] = [valuesOf(tool.picks), valuesOf(LEAVES_OUT)]
-  if (picked.length === 0 && tool.all && !args.some((arg) => tool.all?.test(arg))) return []
+  if (picked.length === 0 && tool.all && !args.some((arg) => tool.all?.test(arg))) return undefined
   const [workspace] = foldersUpTo(root, resolve(root, cwd)).filter((folder) => globsIn(folder).length > 0)
-  if (!workspace) return []
+  if (!workspace) return undefined
   const members = membersOf(workspace)
-  const scripts = args.filter(
-    (arg, index) =>
-      /^(?!(run|run-script|watch|workspaces?|foreach|\d+)$)[\w@]/.test(arg) &&
-      ![...tool.picks, ...LEAVES_OUT].includes(args[index - 1] ?? ''),
-  )
+  const scripts = args.filter(isScript)
   const filters = [...picked, ...leftOut.map((filter) => `!${filter}`)]
   // Turborepo in a package's folder runs that package alone.
   const here = name === 'turbo' && picked.length === 0 && members.find(({ folder }) => folder === resolve(root, cwd))
   const chosen = here ? [here] : members.filter((member) => isPicked(filters, member, workspace))
-  if (name !== 'turbo') return chosen.flatMap((member) => scripts.slice(0, 1).map((script) => ({ member, script })))
-  return turboCalls(workspace, members, scripts, chosen)
+  if (name === 'turbo') return { start, calls: turboCalls(workspace, members, scripts, chosen) }
+  return { start, calls: chosen.flatMap((member) => scripts.slice(0, 1).map((script) => ({ member, script }))) }
 }
 
 export function manifestIn(folder: string): Manifest {
   return jsonIn(join(folder, 'package.json'))
 }
 
-/** A glob is taken for the folders right under its fixed part, which spares loading a glob library. */
+/** A part of a glob with a `*` is taken for all entries of one folder, which spares loading a glob library. */
 export function membersOf(workspace: string): Member[] {
-  return globsIn(workspace)
-    .flatMap((glob) =>
-      glob.includes('*') ? entriesOf(join(workspace, glob.replace(/[^/]*\*.*/, ''))) : resolve(workspace, glob),
-    )
+  const globs = globsIn(workspace)
+  const leftOut = globs.filter((glob) => glob.startsWith('!'))
+  const step = (folders: string[], part: string): string[] =>
+    folders.flatMap((folder) => (part.includes('*') ? entriesOf(folder) : resolve(folder, part)))
+  return globs
+    .filter((glob) => !leftOut.includes(glob))
+    .flatMap((glob) => glob.replace('**/*', '*').split('/').reduce(step, [workspace]))
+    .filter((folder) => isPicked(leftOut, { folder }, workspace))
     .map((folder) => ({ ...manifestIn(folder), folder }))
 }
 

@@ -67,19 +67,30 @@ export async function checkedNow(stack: RunningStack, options: HealthOptions = {
 
 /** Fails if a service that began after `since` answers only because an earlier build was there, and its own has failed. */
 export async function requireBuilt(stack: RunningStack, since: number): Promise<void> {
-  const except = Object.entries(stack.live.services).flatMap(([name, status]) => {
-    const isNew = status.state === 'ready' && (status.startedAt ?? 0) >= since
+  let members: Promise<Found> | undefined
+  const except: string[] = []
+  for (const [name, { state, startedAt = 0 }] of Object.entries(stack.live.services)) {
+    const isNew =
+      state === 'ready' &&
+      startedAt >= since &&
+      stack.record.services.some((one) => one.name === name && one.kind === 'command')
     const lines = isNew ? buildOutputOf(stack, name) : []
-    return showsWatcher(lines) || lastComplaint(lines) ? [] : name
-  })
+    const isSuspect =
+      isNew && (lastComplaint(lines) || mayBuild(stack, name, lines, await (members ??= processesOf(stack))))
+    if (!isSuspect) except.push(name)
+  }
   if (except.length === Object.keys(stack.live.services).length) return
   const { live } = await checkedNow(stack, { awaitReloads: true, except })
   for (const [name, { state, ending = '', error }] of Object.entries(live.services))
     if (state === 'unhealthy') throw serviceFailure(name, ending, error)
 }
 
-function showsWatcher(lines: Line[]): boolean {
-  return lines.some(({ text }) => /\bwatch/i.test(text))
+/** Whether a watcher has spoken, or another program runs beside the app, as a compiler does before its first word. */
+function mayBuild(stack: RunningStack, name: string, lines: Line[], { members }: Found): boolean {
+  const builders = buildersOf(stack, name)
+  const own = members.filter((member) => builders.includes(member.name))
+  const childless = own.filter(({ pid }) => !own.some(({ parent }) => parent === pid))
+  return childless.length > 1 || lines.some(({ text }) => /\bwatch/i.test(text))
 }
 
 async function healthOf(dir: string, patient: Patient, options: HealthOptions): Promise<Partial<ServiceStatus>> {
@@ -130,10 +141,12 @@ async function buildOf(
   for (let looks = 0, wasIdle = false; ; looks++) {
     const lines = buildOutputOf(stack, name)
     const complaint = lastComplaint(lines)
-    if (!complaint && !(awaitReloads && showsWatcher(lines))) return looks > 0 ? 'rebuilt' : 'current'
+    if (!complaint && !(awaitReloads && mayBuild(stack, name, lines, await processesOf(stack))))
+      return looks > 0 ? 'rebuilt' : 'current'
     const { unbuiltEdits } = await import('./code/old-build.ts')
-    const edits = await unbuiltEdits(stack.record.worktree.root, await membersOf([name]), complaint?.file)
-    if (complaint && edits.some((editedAt) => editedAt < complaint.number + 1)) {
+    const edits = await unbuiltEdits(stack.record.worktree.root, await membersOf([name]), complaint)
+    // A later edit may have mended the build, and left its output as it was.
+    if (complaint && edits.length > 0 && edits.every((editedAt) => editedAt < complaint.number + 1)) {
       // A compiler that builds in spite of its complaints has the app restarted in a moment.
       const isQuiet = Date.now() - complaint.number > GRACE * 1000 && (!awaitReloads || wasIdle)
       const isSettled = isQuiet || process.uptime() > end

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs'
 import { expect, test } from 'vitest'
-import { chainOf, serviceCommands } from '../../lib/env/commands.ts'
+import { serviceCommands } from '../../lib/env/commands.ts'
 import { overridesIn } from '../../lib/env/overrides.ts'
 import { sandbox } from '../support/sandbox.ts'
 import { projectWith } from './support.ts'
@@ -29,12 +29,23 @@ const FILES = {
     'nested:\n\t$(MAKE) -C included',
     'elsewhere:\n\tcd api\n\tcd api && env-cmd node .',
     'careful:\nifndef DB_PORT\n\tenv-cmd node .\nendif',
+    'plainly:\n\tmake -C included',
+    'help:\n\t@echo "To start, run npm run dev"',
     'loop:\n\t$(MAKE) loop',
   ].join('\n'),
   'included/Makefile': 'include common.mk\nrun:\n\tnode .',
   'included/common.mk': 'ifneq (,$(wildcard ../.env))\n\tinclude ../.env\n\texport\nendif',
   'guarded/Makefile': '-include ../.env.keys\nifndef DB_PORT\ninclude ../.env\nendif\nrun:\n\tnode .',
-  'mono/package.json': { workspaces: ['apps/*'] },
+  'either/Makefile': 'ifneq ($(wildcard $(LOCAL)),)\ninclude ../.env\nelse\ninclude make.env\nendif',
+  'either/make.env': 'DB_PORT := 5432',
+  'chosen/Makefile': 'FILE ?= ../.env\nifneq ("$(wildcard in-docker)","")\ninclude ../.env\nendif\n-include $(FILE)',
+  'bin/setup': '#!/bin/sh\n# Run this before npm run dev\necho "Now: npm run dev"',
+  'mono/package.json': {
+    workspaces: ['apps/*', '!apps/old', 'tools/*/*'],
+    scripts: { serve: 'dotenv -- turbo serve', web: 'turbo serve', local: 'vite' },
+  },
+  'mono/apps/old/package.json': { name: 'old', scripts: { lint: 'env-cmd -f ../../../.env eslint' } },
+  'mono/tools/db/seed/package.json': { name: 'seed', scripts: { fill: 'env-cmd -f ../../../../.env node .' } },
   'mono/pnpm-workspace.yaml': "packages:\n  - 'db' # the schema\nonlyBuiltDependencies:\n  - apps\n",
   'mono/turbo.json': { tasks: { build: { dependsOn: ['^generate'] } } },
   'mono/db/package.json': { name: 'db', scripts: { generate: 'dotenv -o -e ../../.env -- prisma generate' } },
@@ -76,6 +87,11 @@ const REFUSED = [
   'make script',
   'make nested',
   'cd included && make run',
+  'make -C either',
+  'make -C chosen',
+  'cd mono && npm run serve',
+  'cd mono && pnpm serve --filter @shop/api',
+  'cd mono && npm run fill -w tools/db/seed',
   'cd mono && turbo serve',
   'cd mono && pnpm turbo run lint serve --filter=@shop/*',
   'cd mono && npx turbo run build',
@@ -124,7 +140,16 @@ const ALLOWED = [
   'cd mono && turbo serve --filter=!@shop/api',
   'cd mono && cd apps/web && turbo serve',
   'cd mono && pnpm --filter web serve',
-  'cd mono && npm run serve',
+  'cd mono && npm run local',
+  'cd mono && pnpm --filter=web serve',
+  'cd mono && concurrently "pnpm -F ./apps/web serve" "tsc -w"',
+  'cd mono && npm run serve -- --filter=web',
+  'cd mono && pnpm serve --filter web',
+  'make help',
+  'make -e plainly',
+  'make plainly DB_PORT=$DB_PORT',
+  'FILE=../.env.keys make -C chosen',
+  'bin/setup',
   'cd mono && lerna run serve --ignore @shop/api',
 ]
 
@@ -132,7 +157,7 @@ test("a command is refused only if it lets a file replace one of the stack's val
   const env = { DB_PORT: '${PGPORT}', LOG: 'info' }
   const project = await projectWith({ env, database: { engine: 'postgres' }, services: { api: 'x' } }, FILES)
   const [api] = serviceCommands(project)
-  const faultsOf = (text) => overridesIn(project, chainOf(project, { ...api, text }))
+  const faultsOf = (text) => overridesIn(project, { ...api, text })
   expect([...REFUSED, ...ALLOWED].filter((text) => faultsOf(text).length > 0)).toEqual(REFUSED)
   expect(faultsOf('make nested')).toMatchObject([
     { message: "included/Makefile loads .env with include, which replaces the stack's DB_PORT" },

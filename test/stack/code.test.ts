@@ -120,7 +120,7 @@ test('an edit is unbuilt only if a process runs an older build of that very sour
     'api/node_modules/vite/cli.js': '// src/main.ts',
   })
   /** `written` gives the seconds from now at which files were written. All others are an hour old. */
-  const isUnbuilt = async (program, written) => {
+  const isUnbuilt = async (program, written, { isOfTypes = false, argv0 } = {}) => {
     const files = [
       'src/main.ts',
       'src/cart/total.ts',
@@ -133,15 +133,19 @@ test('an edit is unbuilt only if a process runs an older build of that very sour
     ]
     const now = Date.now() / 1000
     for (const file of files) utimesSync(`${path}/api/${file}`, now, now + (written[file] ?? -3600))
-    const child = spawn('sh', ['-c', 'read line', program])
+    const child = spawn('sh', ['-c', 'read line', program], { argv0 })
     onTestFinished(() => void child.kill())
-    return (await unbuiltEdits(path, [system.identify(child.pid)], 'src/main.ts')).length > 0
+    return (await unbuiltEdits(path, [system.identify(child.pid)], { file: 'src/main.ts', isOfTypes })).length > 0
   }
   const total = { 'src/cart/total.ts': -60 }
   expect(await isUnbuilt('dist/main', total)).toBe(true)
   expect(await isUnbuilt(`${path}/api/dist/main.js`, { ...total, 'dist/cart/total.js': -59 })).toBe(false)
   // It has been built, but the process is older than the edit.
-  expect(await isUnbuilt('dist/main.js', { 'src/cart/total.ts': 60, 'dist/cart/total.js': 61 })).toBe(true)
+  const unloaded = { 'src/cart/total.ts': 60, 'dist/cart/total.js': 61 }
+  expect(await isUnbuilt('dist/main.js', unloaded)).toBe(true)
+  expect(await isUnbuilt('dist/main.js', unloaded, { argv0: 'node --watch' })).toBe(false)
+  expect(await isUnbuilt('dist/main.js', total, { argv0: 'node --watch', isOfTypes: true })).toBe(true)
+  expect(await isUnbuilt('out/bundle.js', total, { isOfTypes: true })).toBe(false)
   expect(await isUnbuilt('dist/main.js', { 'test/total.test.ts': -60 })).toBe(false)
   expect(await isUnbuilt('out/bundle.js', total)).toBe(true)
   expect(await isUnbuilt('out/bundle.js', { 'src/main.ts': -60 })).toBe(false)
@@ -158,11 +162,24 @@ test('a failed build that leaves an earlier one running fails up, and shows in s
   const build = () => main.write({ 'dist/bundle.js': `// src/cart.ts\n${SERVER}`, 'dist/said': '' })
   build()
   const { log } = (await main.json('up')).services.compiler
-  main.write({ 'src/cart.ts': 'const =', 'dist/said': "src/cart.ts(1,7): error TS1134: it doesn't parse\n" })
-  await eventually(() => expect(readFileSync(log, 'utf8')).toContain('TS1134'))
-  const fault = /✗ api runs old code, since its last build failed.*TS1134/s
+  main.write({ 'src/cart.ts': 'const =', 'dist/said': "src/cart.ts:1:7: ERROR: it doesn't parse\n" })
+  await eventually(() => expect(readFileSync(log, 'utf8')).toContain('parse'))
+  const fault = /✗ api runs old code, since its last build failed.*doesn't parse/s
   expect((await main.harness('status')).stdout).toMatch(fault)
   expect(await main.harness('up')).toMatchObject({ exitCode: 1, stderr: expect.stringMatching(fault) })
   build()
   expect((await main.json('up')).state).toBe('ready')
+})
+
+test('up waits for a compiler that has said nothing yet, while an earlier build answers', async () => {
+  const compiler = `for (const end = Date.now() + 1000; Date.now() < end; );
+    console.log('src/cart.ts:1:7: ERROR: too late'); setInterval(() => {}, 1e6)`
+  const main = sandbox().repository({
+    ...project({ services: { api: 'node compiler.js & node dist/bundle.js' } }),
+    '.gitignore': 'dist',
+    'compiler.js': compiler,
+    'dist/bundle.js': `// src/cart.ts\n${SERVER}`,
+  })
+  main.write({ 'src/cart.ts': 'const =' })
+  expect(await main.harness('up')).toMatchObject({ exitCode: 1, stderr: expect.stringMatching(/old code.*too late/s) })
 })

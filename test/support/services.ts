@@ -1,6 +1,7 @@
 import { once } from 'node:events'
 import { createServer } from 'node:http'
 import { onTestFinished } from 'vitest'
+import { listen } from '../../lib/ports/probe.ts'
 
 /** A service that answers every request with its folder, pid and variables. */
 export const SERVER = `
@@ -10,7 +11,13 @@ require('node:http')
 `
 
 // Tests that run at once use the same names, so each worker shifts its range to keep them off each other's blocks.
-const ports = { start: 20_000 + 370 * Number(process.env.VITEST_POOL_ID ?? 0) }
+const ports = { start: 20_000 + 370 * (await claimShift()) }
+
+/** Two runs of Vitest number their workers alike, so a worker takes its number by holding a port for as long as it lives. */
+async function claimShift(shift = 1) {
+  const server = await listen(10_010 + shift)
+  return server?.unref() ? shift : claimShift(shift + 1)
+}
 
 /** The files of a project whose config is `config`, with that service in server.js. */
 export function project(config = {}) {

@@ -8,7 +8,7 @@ import { problem, warning, type Finding } from '../finding.ts'
 
 /** Finds env files that are misread, or that beat the stack's addresses. */
 export function checkEnvFiles(project: Project): Finding[] {
-  const overrides = commandChains(project).flatMap((chain) => overridesIn(project, chain))
+  const overrides = commandChains(project).flatMap(([command]) => (command ? overridesIn(project, command) : []))
   return [
     ...unclearLines(project).map(({ message, hint }) => warning(message, hint)),
     ...new Map(overrides.map((fault) => [fault.message, problem(fault)])).values(),

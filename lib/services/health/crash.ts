@@ -21,6 +21,12 @@ export interface CrashSign extends Line {
   from: 'watcher' | 'runtime' | 'anyone'
 }
 
+/** A compiler's error in `file`. One of types is TypeScript's own, which stops no bundler. */
+export interface Complaint extends Line {
+  file: string
+  isOfTypes: boolean
+}
+
 /** Enough for the longest trace between a watcher's word and the end of the output. */
 export const CRASH_LINES = 200
 
@@ -59,8 +65,15 @@ const FAILED_BUILDS: { says: RegExp; under?: RegExp }[] = [
 /** A watcher's word that it is trying again, which outdates all before it. */
 const TRIES_AGAIN =
   /\b(?:restarting|reloading|rerunning|starting|building|change detected|file changed|performing system checks)\b|^\[Running\b/i
-/** A compiler's place in a source: `a.ts:4:6`, `a.ts(4,6)` or webpack's `a.js 4:6`. */
-const PLACE = /([\w./@-]{1,200}\.[a-z]{1,6})(?::\d+:\d+|\(\d+,\d+\)| \d+:\d+(?![\d:]))/
+/** A compiler's place in a source, which has a line to itself or starts one. An app's log has it among other words. */
+const PLACE = new RegExp(
+  [
+    String.raw`^(?:\[[^\]]*\]|[\w@/.-]+:[\w:-]+:|(?:\S+ )?\S+ +\|)? *`, // what concurrently, Turborepo or foreman puts first
+    String.raw`(?:ERROR in |--> |[╭,][─-]\[|file: )?`,
+    String.raw`([\w./@-]{1,200}\.[a-z]{1,6})(?::\d+:\d+|\(\d+,\d+\)| \d+:\d+)`, // `a.ts:4:6`, `a.ts(4,6)` or `a.js 4:6`
+    String.raw`(?:$|:(?!\d)|\]|-\d| - error)`,
+  ].join(''),
+)
 const MISSING_FILE = /Cannot find module|ENOENT|No such file/
 
 /** Whether the app has died under its watcher: the output says so, and for `seconds` nothing happens to change that. */
@@ -106,10 +119,16 @@ export async function runsOldCode(subject: CrashSubject): Promise<boolean> {
   return (await commandsOf(await ownProcesses(subject))).some((command) => build.under?.test(command))
 }
 
-/** The last line that names a place in a source as a compiler does. The trace of a request's error says `at` first. */
-export function lastComplaint(lines: Line[]): (Line & { file: string }) | undefined {
-  const line = lines.findLast(({ text }) => /\d[:,]\d/.test(text) && PLACE.test(text) && !/\bat .*:\d+:\d/.test(text))
-  return line && { ...line, file: PLACE.exec(line.text)?.[1] ?? '' }
+/** The last error that names a place in a source. A type checker's comes second, as it may run beside the real build. */
+export function lastComplaint(lines: Line[]): Complaint | undefined {
+  const complaints = lines.flatMap((line, index) => {
+    const [, file] = PLACE.exec(line.text) ?? []
+    if (!file) return []
+    const [before, after] = [lines[index - 1]?.text ?? '', lines[index + 1]?.text ?? '']
+    if (/\[WARNING\]|\bwarning(?:\[\w+\])?: /.test(/\berror\b/i.test(line.text) ? '' : before + line.text)) return []
+    return { ...line, file, isOfTypes: /\bTS\d+:/.test(line.text) || /(?:^|[\]|:] +|^ +)TS\d+:/.test(after) }
+  })
+  return complaints.findLast(({ isOfTypes }) => !isOfTypes) ?? complaints.at(-1)
 }
 
 /** The best sign of a crash since the last try. */

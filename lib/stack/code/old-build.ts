@@ -5,6 +5,7 @@ import { MISSING, unless } from '../../errors/expected.ts'
 import { foldersUpTo } from '../../process/shell.ts'
 import { system } from '../../process/system/system.ts'
 import type { ProcessEntry } from '../../process/system/types.ts'
+import type { Complaint } from '../../services/health/crash.ts'
 import { git } from '../../worktree/git.ts'
 
 /** A process of a service. Times are epoch milliseconds. */
@@ -23,17 +24,21 @@ interface Build {
 
 /** macOS gives a process's start in whole seconds. */
 const START_ERROR = 1000
+/** These start anew when a file that they have loaded changes, so a newer file is one that they don't use. */
+const RELOADS = /^\S*(?:node|bun) (?:-\S+ )*--(?:watch|hot) |\btsx(?:\/dist\/cli\.mjs)? watch /
 
 /**
  * When each source was edited that has since not been built, or whose build these processes have not loaded. A program
- * that runs sources, or a dev server from node_modules, has none. `named` is a file that a compiler has complained of.
+ * that runs sources, or a dev server from node_modules, has none. A complaint narrows them to those that it may explain.
  */
-export async function unbuiltEdits(root: string, processes: ProcessEntry[], named?: string): Promise<number[]> {
+export async function unbuiltEdits(root: string, processes: ProcessEntry[], complaint?: Complaint): Promise<number[]> {
+  const named = complaint?.file
   const commands = await system.commands(processes.map(({ pid }) => pid))
+  const reloads = [...(commands?.values() ?? [])].some((command) => RELOADS.test(command))
   const programs = processes
     .map((entry) => ({
       paths: (commands?.get(entry.pid) ?? '').split(' ').filter((word) => /^(?!-|.*node_modules).*\//.test(word)),
-      startedAt: Date.now() - system.ageOf(entry) * 1000,
+      startedAt: reloads ? Number.MAX_SAFE_INTEGER : Date.now() - system.ageOf(entry) * 1000,
     }))
     .filter(({ paths }) => paths.some((path) => !path.startsWith('/') || path.startsWith(`${root}/`)))
   if (programs.length === 0) return []
@@ -48,7 +53,7 @@ export async function unbuiltEdits(root: string, processes: ProcessEntry[], name
     .filter((base) => !named || existsSync(resolve(base, named)))
     .flatMap((base) => buildsIn(base, programs))
     .filter(({ file }) => !listed.has(file))
-    .flatMap((build) => editsSince(build, sources))
+    .flatMap((build) => editsSince(build, sources, complaint?.isOfTypes === false))
 }
 
 /** A watcher names the file too, so of the programs that do, the youngest is the one that runs it. */
@@ -63,7 +68,8 @@ function buildsIn(base: string, programs: Program[]): Build[] {
   return [...builds.values()]
 }
 
-function editsSince({ base, file, startedAt }: Build, sources: string[]): number[] {
+/** A bundler leaves its output alone after an edit of types or comments, so a bundle's age counts only if it `hasFailed`. */
+function editsSince({ base, file, startedAt }: Build, sources: string[], hasFailed: boolean): number[] {
   const loadedAt = (built: string): number => Math.min(writtenAt(built), startedAt)
   const oldest = loadedAt(file)
   let bundle: Buffer | undefined
@@ -71,15 +77,16 @@ function editsSince({ base, file, startedAt }: Build, sources: string[]): number
     const editedAt = source.startsWith(`${base}/`) ? writtenAt(source) : 0
     if (editedAt <= oldest) return []
     const path = relative(base, source)
-    // A compiler makes `src/a/b.ts` into `dist/a/b.js` or `dist/src/a/b.js`. A bundle or a binary names its sources.
+    // A bundle or a binary names its sources.
+    bundle ??= unless([...MISSING, 'EACCES'], () => readFileSync(file))
+    if (bundle?.includes(path)) return hasFailed || !file.endsWith('js') || editedAt <= writtenAt(file) ? editedAt : []
+    // A compiler makes `src/a/b.ts` into `dist/a/b.js` or `dist/src/a/b.js`.
     const twin = foldersUpTo(base, dirname(file))
       .filter((folder) => folder !== base)
       .flatMap((folder) => [path, path.replace(/^.*?\//, '')].map((rest) => join(folder, rest)))
       .map((built) => built.replace(/\.([cm]?)[jt]sx?$/, '.$1js'))
       .find((built) => built !== source && built.endsWith('js') && writtenAt(built))
-    if (twin) return editedAt > loadedAt(twin) ? editedAt : []
-    bundle ??= unless([...MISSING, 'EACCES'], () => readFileSync(file))
-    return bundle?.includes(path) ? editedAt : []
+    return twin && editedAt > loadedAt(twin) ? editedAt : []
   })
 }
 

@@ -62,9 +62,17 @@ test.each([
   [undefined, '[0]     at total (/shop/src/cart.ts:3:14)'],
   [undefined, "thread 'main' panicked at src/main.rs:2:11:"],
   [undefined, '2027/01/04 09:30:00 main.go:23: no such cart'],
+  ['src/app.ts', '@shop/api:dev: src/app.ts:4:7 - error TS1134: Variable declaration expected.'],
+  ['src/app.ts', '09:30:00 web.1  |     src/app.ts:4:6:'],
+  ['src/app.ts', '✘ [ERROR] Could not resolve "b"\n    src/app.ts:4:6:\nsrc/b.ts(1,1): error TS2307: No module'],
+  [undefined, '▲ [WARNING] Duplicate key\n    src/app.ts:4:6:'],
+  [undefined, 'warning: unused variable\n --> src/main.rs:2:11'],
+  [undefined, 'ERROR handled in src/cart.ts:12:3: no such cart'],
+  [undefined, '[error] src/cart.ts:12:3 no such cart'],
+  [undefined, '{"level":"info","caller":"src/cart.ts:12:3"}'],
   [undefined, 'GET /src/app.ts 12:30:00'],
 ])('a compiler complains of %s in: %s', (file, text) => {
-  expect(lastComplaint([{ text, number: 0 }])?.file).toBe(file)
+  expect(lastComplaint(text.split('\n').map((text, number) => ({ text, number })))?.file).toBe(file)
 })
 
 test.runIf(hasProc)('a process that waits for a core is busy, however little time it gets', async () => {
