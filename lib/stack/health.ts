@@ -90,7 +90,11 @@ function mayBuild(stack: RunningStack, name: string, lines: Line[], { members }:
   const builders = buildersOf(stack, name)
   const own = members.filter((member) => builders.includes(member.name))
   const childless = own.filter(({ pid }) => !own.some(({ parent }) => parent === pid))
-  return childless.length > 1 || lines.some(({ text }) => /\bwatch/i.test(text))
+  // In `compiler & app`, the shell may become the app, and so the compiler's parent.
+  const app = stack.live.services[name]?.check?.listener?.pid
+  return (
+    childless.length > 1 || own.some(({ parent }) => parent === app) || lines.some(({ text }) => /\bwatch/i.test(text))
+  )
 }
 
 async function healthOf(dir: string, patient: Patient, options: HealthOptions): Promise<Partial<ServiceStatus>> {
@@ -144,7 +148,10 @@ async function buildOf(
     if (!complaint && !(awaitReloads && mayBuild(stack, name, lines, await processesOf(stack))))
       return looks > 0 ? 'rebuilt' : 'current'
     const { unbuiltEdits } = await import('./code/old-build.ts')
-    const edits = await unbuiltEdits(stack.record.worktree.root, await membersOf([name]), complaint)
+    const edits = await unbuiltEdits(stack.record.worktree.root, await membersOf([name]), {
+      complaint,
+      trustsBundles: complaint?.isOfTypes ?? false,
+    })
     // A later edit may have mended the build, and left its output as it was.
     if (complaint && edits.length > 0 && edits.every((editedAt) => editedAt < complaint.number + 1)) {
       // A compiler that builds in spite of its complaints has the app restarted in a moment.

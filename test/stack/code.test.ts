@@ -120,7 +120,7 @@ test('an edit is unbuilt only if a process runs an older build of that very sour
     'api/node_modules/vite/cli.js': '// src/main.ts',
   })
   /** `written` gives the seconds from now at which files were written. All others are an hour old. */
-  const isUnbuilt = async (program, written, { isOfTypes = false, argv0 } = {}) => {
+  const isUnbuilt = async (program, written, { trustsBundles, argv0, saidAt = 3600 } = {}) => {
     const files = [
       'src/main.ts',
       'src/cart/total.ts',
@@ -135,7 +135,14 @@ test('an edit is unbuilt only if a process runs an older build of that very sour
     for (const file of files) utimesSync(`${path}/api/${file}`, now, now + (written[file] ?? -3600))
     const child = spawn('sh', ['-c', 'read line', program], { argv0 })
     onTestFinished(() => void child.kill())
-    return (await unbuiltEdits(path, [system.identify(child.pid)], { file: 'src/main.ts', isOfTypes })).length > 0
+    return (
+      (
+        await unbuiltEdits(path, [system.identify(child.pid)], {
+          complaint: { file: 'src/main.ts', number: (now + saidAt) * 1000 },
+          trustsBundles,
+        })
+      ).length > 0
+    )
   }
   const total = { 'src/cart/total.ts': -60 }
   expect(await isUnbuilt('dist/main', total)).toBe(true)
@@ -144,11 +151,13 @@ test('an edit is unbuilt only if a process runs an older build of that very sour
   const unloaded = { 'src/cart/total.ts': 60, 'dist/cart/total.js': 61 }
   expect(await isUnbuilt('dist/main.js', unloaded)).toBe(true)
   expect(await isUnbuilt('dist/main.js', unloaded, { argv0: 'node --watch' })).toBe(false)
-  expect(await isUnbuilt('dist/main.js', total, { argv0: 'node --watch', isOfTypes: true })).toBe(true)
-  expect(await isUnbuilt('out/bundle.js', total, { isOfTypes: true })).toBe(false)
+  expect(await isUnbuilt('dist/main.js', total, { argv0: 'node --watch', trustsBundles: true })).toBe(true)
+  expect(await isUnbuilt('out/bundle.js', total, { trustsBundles: true })).toBe(false)
   expect(await isUnbuilt('dist/main.js', { 'test/total.test.ts': -60 })).toBe(false)
   expect(await isUnbuilt('out/bundle.js', total)).toBe(true)
   expect(await isUnbuilt('out/bundle.js', { 'src/main.ts': -60 })).toBe(false)
+  expect(await isUnbuilt('out/bundle.js', { ...total, 'src/main.ts': -10 }, { saidAt: -30 })).toBe(false)
+  expect(await isUnbuilt('out/deleted.js', total)).toBe(true)
   expect(await isUnbuilt('bin/plain.js', total)).toBe(false)
   expect(await isUnbuilt('node_modules/vite/cli.js', { 'src/main.ts': -60 })).toBe(false)
 })

@@ -22,6 +22,13 @@ interface Build {
   startedAt: number
 }
 
+interface Suspicion {
+  /** Narrows the edits to those that it may explain. */
+  complaint?: Complaint
+  /** A bundler leaves its output alone after an edit of types or comments, so a bundle's age alone proves nothing. */
+  trustsBundles: boolean
+}
+
 /** macOS gives a process's start in whole seconds. */
 const START_ERROR = 1000
 /** These start anew when a file that they have loaded changes, so a newer file is one that they don't use. */
@@ -29,9 +36,13 @@ const RELOADS = /^\S*(?:node|bun) (?:-\S+ )*--(?:watch|hot) |\btsx(?:\/dist\/cli
 
 /**
  * When each source was edited that has since not been built, or whose build these processes have not loaded. A program
- * that runs sources, or a dev server from node_modules, has none. A complaint narrows them to those that it may explain.
+ * that runs sources, or a dev server from node_modules, has none.
  */
-export async function unbuiltEdits(root: string, processes: ProcessEntry[], complaint?: Complaint): Promise<number[]> {
+export async function unbuiltEdits(
+  root: string,
+  processes: ProcessEntry[],
+  { complaint, trustsBundles }: Suspicion,
+): Promise<number[]> {
   const named = complaint?.file
   const commands = await system.commands(processes.map(({ pid }) => pid))
   const reloads = [...(commands?.values() ?? [])].some((command) => RELOADS.test(command))
@@ -42,18 +53,41 @@ export async function unbuiltEdits(root: string, processes: ProcessEntry[], comp
     }))
     .filter(({ paths }) => paths.some((path) => !path.startsWith('/') || path.startsWith(`${root}/`)))
   if (programs.length === 0) return []
-  const listing = await git(root, ['ls-files', '-z', '--cached', '--others', '--exclude-standard']).catch((error) => {
+  if (complaint && (await isEditedSince(root, complaint))) return []
+  const listed = await filesOf(root, ['--others', '--exclude-standard'])
+  const sources = listed.filter((file) => (named ? file.endsWith(extname(named)) : extname(file)))
+  const bases = new Set(sources.map(dirname))
+  for (const folder of bases) if (folder.length > root.length) bases.add(dirname(folder))
+  const suspects = [...bases].filter((base) => !named || existsSync(resolve(base, named)))
+  // esbuild deletes its output when a build fails.
+  const deleted = programs.flatMap(({ paths }) =>
+    paths.filter((path) => named && !trustsBundles && isDeleted(path, bases)),
+  )
+  const emptied = suspects.find((base) => deleted.some((path) => existsSync(dirname(resolve(base, path)))))
+  if (named && emptied) return [writtenAt(resolve(emptied, named))]
+  return suspects
+    .flatMap((base) => buildsIn(base, programs))
+    .filter(({ file }) => !listed.includes(file))
+    .flatMap((build) => editsSince(build, sources, trustsBundles))
+}
+
+function isDeleted(path: string, bases: Set<string>): boolean {
+  return /\.[cm]?js$/.test(path) && ![...bases].some((base) => writtenAt(resolve(base, path)))
+}
+
+/** A mended error stays in the log. This spares every later `status` a look at all sources. */
+async function isEditedSince(root: string, { file, number }: Complaint): Promise<boolean> {
+  const files = file.startsWith('/') ? [file] : await filesOf(root, [`:(glob)**/${file.replace(/^(\.\.?\/)+/, '')}`])
+  return files.length > 0 && files.every((path) => writtenAt(path) >= number + 1)
+}
+
+/** The tracked files, as `args` widen or narrow them. */
+async function filesOf(root: string, args: string[]): Promise<string[]> {
+  const listing = await git(root, ['ls-files', '-z', '--cached', ...args]).catch((error) => {
     if (codeOf(error) !== 'git') throw error
     return ''
   })
-  const listed = new Set(listing.split('\0').map((file) => join(root, file)))
-  const sources = [...listed].filter((file) => extname(file) && (!named || extname(file) === extname(named)))
-  const bases = [...new Set([...new Set(sources.map(dirname))].flatMap((folder) => foldersUpTo(root, folder)))]
-  return bases
-    .filter((base) => !named || existsSync(resolve(base, named)))
-    .flatMap((base) => buildsIn(base, programs))
-    .filter(({ file }) => !listed.has(file))
-    .flatMap((build) => editsSince(build, sources, complaint?.isOfTypes === false))
+  return listing.split('\0').flatMap((file) => (file ? `${root}/${file}` : []))
 }
 
 /** A watcher names the file too, so of the programs that do, the youngest is the one that runs it. */
@@ -68,8 +102,7 @@ function buildsIn(base: string, programs: Program[]): Build[] {
   return [...builds.values()]
 }
 
-/** A bundler leaves its output alone after an edit of types or comments, so a bundle's age counts only if it `hasFailed`. */
-function editsSince({ base, file, startedAt }: Build, sources: string[], hasFailed: boolean): number[] {
+function editsSince({ base, file, startedAt }: Build, sources: string[], trustsBundles: boolean): number[] {
   const loadedAt = (built: string): number => Math.min(writtenAt(built), startedAt)
   const oldest = loadedAt(file)
   let bundle: Buffer | undefined
@@ -79,7 +112,8 @@ function editsSince({ base, file, startedAt }: Build, sources: string[], hasFail
     const path = relative(base, source)
     // A bundle or a binary names its sources.
     bundle ??= unless([...MISSING, 'EACCES'], () => readFileSync(file))
-    if (bundle?.includes(path)) return hasFailed || !file.endsWith('js') || editedAt <= writtenAt(file) ? editedAt : []
+    if (bundle?.includes(path))
+      return trustsBundles && file.endsWith('js') && editedAt > writtenAt(file) ? [] : editedAt
     // A compiler makes `src/a/b.ts` into `dist/a/b.js` or `dist/src/a/b.js`.
     const twin = foldersUpTo(base, dirname(file))
       .filter((folder) => folder !== base)

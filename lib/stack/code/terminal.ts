@@ -24,7 +24,11 @@ export async function requireCurrentInTerminals(project: Project, stack: Running
     for (let wasIdle = false; ; wasIdle = !(await isBusy(own, LOOK))) {
       // Its output is in no log, so a failed build shows only in the files.
       const isUnbuilt =
-        (await (await import('./old-build.ts')).unbuiltEdits(project.worktree.root, await own())).length > 0
+        (
+          await (
+            await import('./old-build.ts')
+          ).unbuiltEdits(project.worktree.root, await own(), { trustsBundles: true })
+        ).length > 0
       if (!isUnbuilt && !(await isOld(project, stack, name, await own()))) break
       if (!wasIdle && process.uptime() < end) continue
       const inputs = `To say which files are its code, set services.${name}.inputs, or [] if it reloads by itself`
