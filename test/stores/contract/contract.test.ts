@@ -81,11 +81,17 @@ describe.each(Object.entries(CONTRACTS))('%s', (engine, { migrate, files, steps,
     const [first, second] = await Promise.all([main.json('up'), other.json('up')])
     await add(first.databaseUrl, 'mine')
     expect([await read(first.databaseUrl), await read(second.databaseUrl)]).toEqual([WITH_MINE, SEEDED])
-    if (server) {
-      const crossed = Object.assign(new URL(first.databaseUrl), { port: new URL(second.databaseUrl).port })
+    const copied = await other.json('reset', '--from', 'main')
+    await add(copied.databaseUrl, 'other')
+    expect([await read(first.databaseUrl), await read(copied.databaseUrl)]).toEqual([
+      WITH_MINE,
+      [...WITH_MINE, 'other'],
+    ])
+    for (const { databaseUrl } of server ? [second, copied] : []) {
+      const crossed = Object.assign(new URL(databaseUrl), { port: new URL(first.databaseUrl).port })
       await expect(read(crossed.href)).rejects.toThrow(server.refusal)
     }
-    const pids = [second.supervisorPid, ...(server ? [await server.pidOf(second)] : [])]
+    const pids = [copied.supervisorPid, ...(server ? [await server.pidOf(copied)] : [])]
     rmSync(other.path, { recursive: true })
     await eventually(() => expect(pids.filter(isAlive)).toEqual([]), 20)
   })

@@ -101,8 +101,10 @@ export async function admit(
   { number, password }: { number: number; password: string },
   isOwn: boolean,
 ): Promise<string> {
-  // Channels belong to the whole server. These have the number or a task's id in their names.
-  const apart = [`__keyspace@${number}__:*`, `/${number}.celery.pidbox`, `/${number}.celeryev/*`, 'celery-task-meta-*']
+  // Channels belong to the whole server. These have the number or a task's id in their names. A pattern that is
+  // subscribed to must be listed as it is.
+  const celerys = ['celery.pidbox', 'celeryev/*', 'celeryev/worker.*'].map((channel) => `/${number}.${channel}`)
+  const apart = [`__keyspace@${number}__:*`, 'celery-task-meta-*', ...celerys]
   const channels = (isOwn ? ['*'] : apart).map((pattern) => `&${pattern}`)
   const commands = ['+@all', ...FORBIDDEN.map((command) => `-${command}`), `+select|${number}`]
   const rules = ['reset', 'on', `>${password}`, 'allkeys', 'resetchannels', ...channels, ...commands]
