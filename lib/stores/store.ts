@@ -176,7 +176,7 @@ export interface ServicesPlace {
 export interface ServiceTraces {
   /** Those that the steps were given for all of the stack's services. */
   ports: number[]
-  /** By entry of the data folder: the texts there that are its server's notes about itself, and not the seed's data. */
+  /** By entry of the data folder, or `.` for any other: the texts there that are a server's notes, and not the seed's data. */
   notes: Map<string, string[]>
 }
 

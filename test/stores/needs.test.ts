@@ -91,6 +91,12 @@ test('steps that store an address run for each stack at its own, and start over 
   expect((await shop.harness('test', '--run', `test "$(${add('')})" = localhost:$LIST_PORT,`)).exitCode).toBe(0)
 })
 
+test("a path that a step knows is not taken for the server's note", async () => {
+  const shop = sandbox().repository(config(add('$HARNESS_DATA_DIR')))
+  const stack = await shop.json('up')
+  expect(await items(stack)).toBe(join(stack.runtimeDir, 'data'))
+})
+
 test('data from before the seed is not overwritten, and a test database is not handed out as that seed', async () => {
   const box = sandbox()
   const shop = box.repository(config(add('seed'), {}, { seeds: undefined }))

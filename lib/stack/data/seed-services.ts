@@ -184,8 +184,11 @@ async function addNotes(
   // A job leaves data, and has no next start at which to write its notes anew.
   const isServer = service.ready.kind !== 'exit'
   const ports = portKeys(service).flatMap((key) => numbers[key] ?? [])
-  const isGivenPath = service.kind === 'command' && /HARNESS_(DATA|RUNTIME)_DIR/.test(service.run)
+  const run = service.kind === 'command' ? service.run : ''
+  const isGivenPath = /HARNESS_(DATA|RUNTIME)_DIR/.test(run)
   const commandLine = [...ports.map(String), ...(isGivenPath ? [pathMarkOf(draft)] : [])]
+  // One that is given the whole folder makes further entries as it goes.
+  if (isServer && /HARNESS_DATA_DIR[}"/]*(\s|$)/.test(run)) notes.set('.', commandLine)
   for (const entry of entriesOf(join(draft, 'data')).filter((path) => !notes.has(basename(path)))) {
     const search = new Search({ texts: { [pathMarkOf(draft)]: 'path', [project.worktree.root]: 'path' }, ports })
     await readFiles(entry, search)

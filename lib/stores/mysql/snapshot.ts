@@ -28,13 +28,13 @@ export async function builderOf(request: CopyRequest): Promise<Builder<object> |
     async build({ dir, scope, seed }) {
       request.progress.waiting(`a new ${programs.product} server`)
       const server = await withBlankServer(request, (blank) => copyServer(request, blank, dir))
-      const url = await startThrowaway(scope, SERVER_FOLDER, server, 'clean')
+      const url = await startThrowaway(scope, '_mysql', server, 'clean')
       const { createDatabase, gatherStatistics } = await import('./databases.ts')
       const address = addressOn(url, name)
       await createDatabase(request, address)
       await seed(address)
       await gatherStatistics(url)
-      await scope.end([SERVER_FOLDER])
+      await scope.end(['_mysql'])
       return {}
     },
   }

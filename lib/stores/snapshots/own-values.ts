@@ -37,11 +37,15 @@ export async function findOwnValue(
     for (const { definition } of (await store.schemaOf?.(address)) ?? []) search.read(`${definition}\n`)
     await store.dump?.(address, (text) => search.read(text))
   }
+  const steps = await stepTexts(request)
+  // What a step stores can't be told from a server's note, so the path counts everywhere if a step knows it.
+  const counted = firstNamed(steps, holdersOf(request, 'HARNESS_RUNTIME_DIR')) && pathMarkOf(draft)
   for (const entry of entriesOf(join(draft, 'data'))) {
-    search.ignored = traces?.notes.get(basename(entry)) ?? []
+    const notes = traces?.notes.get(basename(entry)) ?? traces?.notes.get('.') ?? []
+    search.ignored = notes.filter((text) => text !== counted)
     await readFiles(entry, search)
   }
-  return search.found() ?? namedVariable(request)
+  return search.found() ?? namedVariable(request, steps)
 }
 
 /** The steps were given the draft as their runtime directory. The name of the folder above it is unique. */
@@ -49,14 +53,8 @@ export function pathMarkOf(draft: string): string {
   return basename(dirname(draft))
 }
 
-/**
- * No search finds a secret that was hashed, or a name as common as `main`, so a step that names such a variable is
- * taken to store it. Its imports don't count: an app's settings name the secret whether or not a seed uses it.
- */
-async function namedVariable(request: CopyRequest): Promise<string | undefined> {
-  const variables = request.environment({})
-  const secret = variables.HARNESS_SECRET
-  const holders = Object.keys(variables).filter((name) => secret && variables[name]?.includes(secret))
+/** The texts of the steps themselves. Their imports don't count: an app's settings name the secret whether or not a seed uses it. */
+async function stepTexts(request: CopyRequest): Promise<string[]> {
   const { filesRunBy } = await import('../steps/imports.ts')
   const { migrations, steps } = await request.recipe()
   const { root } = request.project.worktree
@@ -65,17 +63,30 @@ async function namedVariable(request: CopyRequest): Promise<string | undefined> 
   const programs = [...migrations, ...steps].filter(runsCode)
   const commands = programs.flatMap(({ name }) => [name, ...scriptsBehind(root, name).map(({ text }) => text)])
   const files = programs.flatMap((step) => [...filesRunBy(root, step), ...((step.readsAnything && step.inputs) || [])])
-  const texts = [...commands, ...files.map(textOf)]
+  return [...commands, ...files.map(textOf)]
+}
+
+/** No search finds a secret that was hashed, or a name as common as `main`, so a step that names such a variable is taken to store it. */
+function namedVariable(request: CopyRequest, steps: string[]): string | undefined {
   const services = seedServicesOf(request.project, request.seed)
   const definitions = services.map((service) => JSON.stringify([service.env, 'run' in service && service.run]))
-  const firstIn = (some: string[], names: string[]): string | undefined => {
-    const words = new Set(some.flatMap((text) => text.match(/\w+/g) ?? []))
-    return names.find((name) => words.has(name))
-  }
+  const unsearchable = [...holdersOf(request, 'HARNESS_SECRET'), 'HARNESS_HOST', 'HARNESS_WORKTREE']
   return (
-    firstIn([...texts, ...definitions], [...holders, 'HARNESS_HOST', 'HARNESS_WORKTREE']) ??
-    (services.length > 0 ? firstIn(texts, unreachableAddresses(request, services)) : undefined)
+    firstNamed([...steps, ...definitions], unsearchable) ??
+    (services.length > 0 ? firstNamed(steps, unreachableAddresses(request, services)) : undefined)
   )
+}
+
+/** The variables that hold that one's value. */
+function holdersOf(request: CopyRequest, name: string): string[] {
+  const variables = request.environment({})
+  const value = variables[name]
+  return Object.keys(variables).filter((other) => value && variables[other]?.includes(value))
+}
+
+function firstNamed(texts: string[], names: string[]): string | undefined {
+  const words = new Set(texts.flatMap((text) => text.match(/\w+/g) ?? []))
+  return names.find((name) => words.has(name))
 }
 
 /** A server may compress what it is given. A step has no use for these but to store them, since it can't connect there. */
