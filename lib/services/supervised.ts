@@ -52,6 +52,8 @@ export class Supervised {
   isRecovering = false
   /** How it died after it was ready, until it is ready again. */
   crash: HarnessError | undefined
+  /** How its latest run's leader ends, released or not. */
+  ending: Promise<string> | undefined
 
   constructor(service: AnyService, around: Surroundings) {
     this.#service = service
@@ -68,6 +70,7 @@ export class Supervised {
       const launch = await this.#around.launch()
       this.#life.signal.throwIfAborted()
       const running = this.#around.spawner.start(name, launch)
+      this.ending = running.ending
       this.#report({ state: 'starting', pid: running.pid }, `started (pid ${running.pid})`)
       run = { ...running, launch, death: this.#death(running), startedAt: process.uptime() }
       await this.#follow(run)

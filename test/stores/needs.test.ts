@@ -19,13 +19,14 @@ require('http').createServer((request, response) => {
   if (request.url === '/crash') response.on('finish', () => process.exit(3))
   response.end(items += request.url.slice(1))
 }).listen(process.env.PORT, process.env.HOST)
-process.on('SIGTERM', () => setTimeout(() => process.exit(fs.writeFileSync(dir + '/items', items)), process.env.SLOW ?? 50))`
+process.on('SIGTERM', () => setTimeout(() => process.exit(process.env.FULL ?? fs.writeFileSync(dir + '/items', items)), process.env.SLOW ?? 50))`
 
 const config = (steps, list = {}, rest = {}) => ({
   'server.cjs': SERVER,
+  'input.txt': '',
   'harness.config.yaml': {
     services: { list: { run: 'exec node server.cjs', ...list } },
-    seeds: { full: { needs: ['list'], steps, inputs: 'server.cjs' } },
+    seeds: { full: { needs: ['list'], steps, inputs: 'input.txt' } },
     ...rest,
   },
 })
@@ -68,6 +69,7 @@ test("a server's notes are shared, and a build that fails or is killed leaves th
     /list .* during the steps/,
   )
   expect(await failureOf(config(add('x'), { env: { SLOW: 9000 }, stop: { timeout: 0.1 } }))).toContain('half written')
+  expect(await failureOf(config(add('x'), { env: { FULL: 1 } }))).toContain('list exited with code 1 after the steps')
 
   const pidFile = join(box.dir, 'pid')
   shop.write(config(`${add('x')}; sleep 60`, { run: `echo $$ >${pidFile}; exec node server.cjs` }))

@@ -12,10 +12,11 @@ import { requireLoopback } from '../../ownership/sandbox.ts'
 import type { Scope } from '../../ownership/scope.ts'
 import { claimPorts } from '../../ports/claim.ts'
 import { temporaryRange } from '../../ports/hash.ts'
+import { endingOf, exitCodeFor } from '../../process/ending.ts'
 import type { Variables } from '../../process/shell.ts'
 import { serviceFailure } from '../../services/failure.ts'
 import { launchOf } from '../../services/kinds.ts'
-import { Spawner } from '../../services/running.ts'
+import { CLEAN_EXIT, Spawner } from '../../services/running.ts'
 import type { ServiceStatus } from '../../services/service.ts'
 import { Supervised } from '../../services/supervised.ts'
 import { hasFiles } from '../../stores/kept/seed.ts'
@@ -83,6 +84,8 @@ class SeedServices {
   readonly #spawner: Spawner
   readonly #statuses: Record<string, ServiceStatus> = {}
   readonly #started = new Map<Service, Supervised>()
+  /** Those that have files in the data folder. Any other may exit as it likes when it is stopped, as some launchers do. */
+  readonly #writers = new Set<string>()
 
   constructor(scope: Scope, inputs: VariableInputs, copy: Copy) {
     this.#scope = scope
@@ -115,7 +118,10 @@ class SeedServices {
     )
     this.#started.set(service, supervised)
     progress.waiting(`${service.name}, for the seed`)
+    const entries = (): number => entriesOf(this.#inputs.storeVariables.HARNESS_DATA_DIR ?? '').length
+    const before = entries()
     await supervised.start().catch((error) => this.#fail(error))
+    if (entries() > before || JSON.stringify(service).includes('HARNESS_DATA_DIR')) this.#writers.add(service.name)
   }
 
   /** The variables that lead to the services, whether or not they run. */
@@ -143,12 +149,19 @@ class SeedServices {
       supervised.release()
       this.#copy.progress.waiting(`${name} to stop`)
       const timeout = stop.timeout === DEFAULT_STOP.timeout ? PATIENCE : stop.timeout
-      if (await this.#scope.endCleanly(name, timeout)) continue
-      throw new HarnessError({
-        code: 'service-failed',
-        message: `${name} had to be killed after the steps of the seed ${this.#inputs.seed?.name}, so its files may be half written`,
-        hint: `It had ${timeout}s after ${stop.signal}. Set another timeout or signal in services.${name}.stop`,
-      })
+      const refuse = (what: string, hint: string): never => {
+        const message = `${name} ${what} after the steps of the seed ${this.#inputs.seed?.name}, so its files may be half written`
+        throw new HarnessError({ code: 'service-failed', message, hint })
+      }
+      if (!(await this.#scope.endCleanly(name, timeout)))
+        refuse(
+          'had to be killed',
+          `It had ${timeout}s after ${stop.signal}. Set another timeout or signal in services.${name}.stop`,
+        )
+      const last = await supervised.ending
+      const clean = [CLEAN_EXIT, endingOf(null, stop.signal), endingOf(exitCodeFor(stop.signal), null)]
+      if (last && !clean.includes(last) && this.#writers.has(name))
+        refuse(last, `Have it exit 0 on ${stop.signal}, or set another signal in services.${name}.stop`)
     }
   }
 
