@@ -1,18 +1,14 @@
-import { join } from 'node:path'
 import { expecting } from '../../errors/expected.ts'
 import { forgetResource } from '../../ownership/resources.ts'
-import { databaseName } from '../database-name.ts'
 import type { Snapshot } from '../snapshots/snapshot.ts'
 import type { Address, CopyRequest, Guest } from '../store.ts'
-import { serverOnHost } from '../throwaway.ts'
 import { addressOn, databaseIn } from './address.ts'
 import { cloneDatabase } from './clone.ts'
 import { createDatabase } from './databases.ts'
 import { dropDatabase, dropFromServer } from './drop.ts'
 import { existingServer, requireVersion, type Template } from './existing.ts'
 import { recordDatabase } from './resource.ts'
-import { startThrowaway } from './server.ts'
-import { copyServer, withBlankServer } from './snapshot.ts'
+import { blankThrowaway, throwawayTemplate } from './throwaway.ts'
 
 export interface ServerCopy extends Address {
   /** The database on its server that it has yet to be cloned from. */
@@ -28,16 +24,13 @@ const OUT_OF_REACH = ['unreachable', 'sign-in-refused', 'database-refused']
 export async function copy(request: CopyRequest, snapshot: Snapshot<object>, guest?: Guest): Promise<ServerCopy> {
   if (request.database.url) return cloneInto(onExisting(request), (snapshot.details as Template).template)
   // The server has its own copy of the snapshot, so nobody need wait for the clone.
-  const server = await throwawayFor(request, snapshot)
-  return { ...addressOn(server, request.name), template: guest?.name ?? databaseName(request) }
+  const { server, template } = await throwawayTemplate(request, snapshot, guest?.name)
+  return { ...addressOn(server, request.name), template }
 }
 
 export async function emptyCopy(request: CopyRequest): Promise<ServerCopy> {
   const { database, source, name } = request
-  if (!database.url) {
-    const server = await withBlankServer(request, (snapshot) => throwawayFor(request, snapshot))
-    return makeEmpty(request, addressOn(server, name))
-  }
+  if (!database.url) return makeEmpty(request, addressOn(await blankThrowaway(request), name))
   if (database.needs.length > 0) return makeEmpty(request, addressOn(source?.url ?? existingServer(request), name))
   await requireVersion(request, existingServer(request))
   return makeEmpty(request, onExisting(request))
@@ -82,11 +75,4 @@ export async function cloneInto(address: ServerCopy, template: string): Promise<
 function onExisting(request: CopyRequest): ServerCopy {
   const address = addressOn(existingServer(request), request.name)
   return { ...address, record: recordDatabase(request.owner, address) }
-}
-
-function throwawayFor(request: CopyRequest, snapshot: Snapshot<object>): Promise<string> {
-  const host = request.host()
-  return serverOnHost(request, snapshot, 'MySQL', (name) =>
-    startThrowaway(host, name, copyServer(request, snapshot, join(host.dir, name)), 'kill'),
-  )
 }

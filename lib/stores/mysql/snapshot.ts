@@ -12,6 +12,11 @@ import { optionsOf, ownSettings } from './settings.ts'
 /** The folder of a server, in a snapshot and in a runtime directory. */
 export const SERVER_FOLDER = 'mysql'
 
+export interface Details {
+  /** The name of the server's first database. */
+  database: string
+}
+
 /** The settings that decide the form of a new server's files. */
 const OF_FILES = /^(loose_)?(lower_case_table_names|innodb_(page_size|undo_tablespaces|data_file_path))$/
 
@@ -24,7 +29,7 @@ export async function builderOf(request: CopyRequest): Promise<Builder<object> |
   const name = databaseName(request)
   const locales = project.databases.map(({ locale }) => locale)
   return {
-    version: [nameOf(programs), optionsOf(programs, database), locales, name],
+    version: [nameOf(programs), optionsOf(programs, database), locales, { name }],
     async build({ dir, scope, seed }) {
       request.progress.waiting(`a new ${programs.product} server`)
       const server = await withBlankServer(request, (blank) => copyServer(request, blank, dir))
@@ -35,7 +40,7 @@ export async function builderOf(request: CopyRequest): Promise<Builder<object> |
       await seed(address)
       await gatherStatistics(url)
       await scope.end(['_mysql'])
-      return {}
+      return { database: name } satisfies Details
     },
   }
 }

@@ -18,7 +18,7 @@ const box = playground()
 const main = box.repository(
   notes(
     { engine: 'mysql', settings: { long_query_time: 7 } },
-    { databases: { queue: { engine: 'mysql', locale: 'utf8mb4_bin' } } },
+    { databases: { queue: { engine: 'mysql', locale: 'utf8mb4_bin' } }, test: 'sh check' },
   ),
 )
 let stack
@@ -50,6 +50,12 @@ test("`exec -- mysql` reaches the stack's database, whatever ~/.my.cnf says", as
     })
     expect(result.stdout, result.stderr).toBe('one\ntwo')
   }
+})
+
+test("a test's copy has the seed, and the seed's own name leads to no database", async () => {
+  main.write({ check: `mysql -Ne 'SELECT body FROM notes' | grep two && ! mysql -e 'USE shop'` })
+  const { stdout, exitCode } = await main.harness('test')
+  expect(exitCode, stdout).toBe(0)
 })
 
 test('committed rows outlast a killed server', async () => {
