@@ -85,6 +85,18 @@ describe('a runner with no format of its own, whose exit code is 0', () => {
       '10 of 10 (100%) tests successful, 1 (9%) test skipped.',
       'No tests run, 0 (100%) skipped.',
     ],
+    ['Passed 11 of 12 tests', '2 skipped, 5/7 passed', 'Passed 0 of 0 tests'],
+    ['999/1,000 tests passed', '1,000 tests passed', '1,000 tests, 1,000 skipped'],
+    [
+      'Ran 2 tests, 1 results as expected, 1 unexpected (2026-01-01 10:00:00+0000, 0.1 sec)',
+      'Ran 2 tests, 2 results as expected, 0 unexpected (2026-01-01 10:00:00+0000, 0.1 sec)',
+      'Ran 0 tests, 0 results as expected, 0 unexpected (2026-01-01 10:00:00+0000, 0.1 sec)',
+    ],
+    [
+      'Running 2 test cases...\n*** 2 failures are detected in the test module "cart"',
+      'Running 2 test cases...\n*** No errors detected',
+      'Running 0 test cases...',
+    ],
     ['4 tests, 0 failures, 1 error.', '4 tests ran with no failures', '2 scenarios (2 undefined)'],
   ])('%j is red', (failing, passing, empty) => {
     expect(verdictOn(`${failing}\n`).reason).toMatch(FAILURES)
@@ -101,6 +113,9 @@ describe('a runner with no format of its own, whose exit code is 0', () => {
     'total 0\n',
     'test_failure_2\ntestFailed3\nPASS: 2 tests\nPASS: failure case 2\ntest case 2 fails\nfailure case 3\n',
     'Running 2 tests\nError: 404\n2 tests passed\n',
+    '3/5 tests passed, 2 skipped\n',
+    'Test 1 of 3 passed\n',
+    '[3/5] 3 tests passed\n',
     '[FAIL] connect to the cache\n',
     'FAIL: retry\nPASS: retry\n2 tests passed\n',
     'form: 2 errors\n12 tests passed\n',

@@ -4,10 +4,10 @@ import type { Stretch } from './unclaimed.ts'
 
 /** What the words beside a number make it a count of. The first that matches decides. */
 const KINDS = Object.entries({
-  skipped: /\b(?:skip|pending|ignored|todo|omission|disabled|undefined|expected|known)/,
-  failed: /^\d.*\bfail(?!s)|\bfail\w*(?: \w+s)?\W*\d/,
+  skipped: /\b(?:skip|pending|ignored|todo|omission|disabled|undefined|(?<!as )expected|known)/,
+  failed: /^\d.*\bfail(?!s)|\bfail\w*(?: \w+s)?\W*\d|^\d+ unexpected *$/,
   errors: /\berror/,
-  passed: /\b(?:pass|succe)/,
+  passed: /\b(?:pass|succe|as expected)|^ok: +\d+$/,
   other: /\b(?:suite|file|assert|step|feature|issue)/,
   total: /\b(?:test|spec|check|case|scenario|example|total)/,
 }) as [keyof Counted, RegExp][]
@@ -15,7 +15,7 @@ const KINDS = Object.entries({
 type Counted = Partial<Record<'skipped' | 'failed' | 'errors' | 'passed' | 'other' | 'total', number>>
 
 const COMMON_WORD =
-  /^(?:skip|pending|ignored|todo|omission|disabled|undefined|(?:un)?expected|known|fail|error|pass|succe|suite|file|assert|step|feature|test|spec|check|case|scenario|example|total|warn|notif|exec|complete|contain|match|cancel|result|status|summary|issue|finish|time|duration|elapsed|defined|available|select|collect|discover|(?:ok|done|all|ran|run|running|found|with|in|of|from|to|and|after|is|was|were|there|number|s)$)/
+  /^(?:skip|pending|ignored|todo|omission|disabled|undefined|(?:un)?expected|known|fail|error|pass|succe|suite|file|assert|step|feature|test|spec|check|case|scenario|example|total|warn|notif|exec|complete|contain|match|cancel|result|status|summary|issue|finish|time|duration|elapsed|defined|available|select|collect|discover|detect|module|(?:ok|done|all|ran|run|running|found|with|in|of|from|to|and|after|is|are|has|was|were|there|number|s)$)/
 /** Times, dates, percentages, names, signed numbers, prove's timings and Swift's suites. */
 const NO_COUNT =
   /\(\d[\d.]*%\) |\d[\d.]* ?(?:%|(?:m?s|secs?|seconds?)\b)|\d+[-:.]\d[\d:.-]*|'[^']*'|"[^"]*"|[-+~]\d+|\d+ wallclock.*| in \d+ suites?|\w*(?:_|[a-z]\d)\w*/g
@@ -24,7 +24,7 @@ const NO_SUMMARY =
   /^\s*[✓✔√] (?!Test run )|^\W*(?:pass(?:ed)?|ok|run)\b\W+[a-z][^,]*$|^ *ok \d|^total \d+$|^\s*\{|^ +\w+: \d+,$|\b(?:get|post|put|patch|delete) \/|^\D*failed: [45]\d\d$|\bretrying\b/i
 /** Tells a runner's counts from an application's, such as `10 succeeded, 3 failed`. */
 const OF_TESTS =
-  /\b(?:(?:test|spec|check|case|scenario|example|assertion)s|success(?:es)?|pass(?:e[ds]|ing)?)\b|\bok:|\d (?:failed )?(?:test|spec|check|case|scenario|example)\b/i
+  /\b(?:(?:test|spec|check|case|scenario|example|assertion)s|success(?:es)?|pass(?:e[ds]|ing)?)\b|\bok:|\btest module\b|\d (?:failed )?(?:test|spec|check|case|scenario|example)\b/i
 /** An application may count its checks, or what passed, but hardly these. */
 const ONLY_OF_TESTS = /\b(?:test|spec|scenario|example|assertion)s?\b|\btotal \d+, failed/i
 /** A time of day or a log level. */
@@ -37,6 +37,10 @@ const LABEL = /^\W*([\w.-]+)[:\]]/
 const WORD_FIRST = /\d\W*$|\d\D*[:=] *\d|^\W*(?:pass|fail)\w* +\d/
 /** uvu counts no failures, and leaves its skipped tests out of its total. sbt counts none when a suite crashes. */
 const UNCOUNTED_FAILURE = /^ {2}Total: +(\d+)\n {2}Passed: +(?!\1$)\d+$|^\[error\] .* Tests unsuccessful$/m
+const THOUSANDS = /(?<=\b\d{1,3}),(?=\d{3}\b)/g
+/** A share with `passed` just before or after it. `Test 1 of 3 passed` is progress. */
+const SHARE =
+  /(^\W*passed:? +)?(?<!\btest )\b(\d+) ?(?:\/|(?:out )?of) ?(\d+)((?: \(\d+%\))?(?: \w+)? (?:passed|successful))?/i
 /** One test's result, before its name. */
 const RESULT = /^ *(?:\[ *(?:pass|fail|PASS|FAIL)(?:ed|ED)? *\]|(?:PASS|FAIL)(?:ED)?:?) +\S/
 /** How far from the end a summary with only one count may be. */
@@ -134,13 +138,15 @@ function failureIn(summaries: Summary[], { hasKnownRun, isOneRun, ignoresCodes }
     // `import: 3 failed` above `12 tests passed` is an application's. Above `shop: 12 passed`, it is one of a list.
     return !labelOf(line) || ignoresCodes || later.every((one) => !one.isOfTests || labelOf(one.line))
   })
-  const last = summaries.at(-1)?.line ?? ''
-  // As in `3/5 tests passed` or `3 of 5 (60%) tests successful`. Earlier lines of that kind are progress.
-  const isShort =
-    /\b(\d+) ?(?:\/|(?:out )?of) ?(?!\1\b)\d+ (?:\(.+?\) )?(?:\w+ )?(?:passed|successful)(?:\W*$|, \d+ \(\d+%\))/.test(
-      last,
-    )
-  return failing?.line ?? (isShort ? last : undefined)
+  return failing?.line ?? shortOfTotal(summaries)
+}
+
+/** As in `3/5 tests passed` or `Passed 3 of 5`, with the rest not skipped. Earlier lines of that kind are progress. */
+function shortOfTotal(summaries: Summary[]): string | undefined {
+  const { line = '' } = summaries.at(-1) ?? {}
+  const [, before, passed, total, after] = SHARE.exec(line.replace(THOUSANDS, '')) ?? []
+  const skipped = summaries.findLast((summary) => summary.skipped)?.skipped ?? 0
+  return (before ?? after) && Number(passed) + skipped < Number(total) ? line : undefined
 }
 
 /** A total by itself may include skipped tests that another line counts. */
@@ -183,10 +189,12 @@ function labelOf(line: string): string {
 
 /** A line has counts only if two thirds of its words are common ones, apart from its label. */
 function countsIn(line: string): Counted {
-  if (line.length > 200 || !/fail|error|pass|succe|test|spec|check|case|scenario|example|total/i.test(line)) return {}
+  if (line.length > 200 || !/fail|error|pass|succe|test|spec|check|case|scenario|example|total|^ok: {2}/i.test(line))
+    return {}
   if (NO_SUMMARY.test(line)) return {}
   const plain = line
     .toLowerCase()
+    .replace(THOUSANDS, '')
     .replace(NO_COUNT, '')
     .replace(/\b(?:no|none|without)\b|\bno(?=tests)/g, '0 ')
     .replace(/(?<=\d) ?(?:\/|(?:out )?of) ?\d+/g, '')
