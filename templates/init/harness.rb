@@ -20,9 +20,12 @@ module Harness
       @db, @pid = IO.popen([*command, "db"], "r+", chdir: __dir__), Process.pid
       answer = read
       answer["unset"].each { |name| ENV.delete(name) }
-      ENV.update(answer["env"])
-      @urls = answer["urls"].transform_values { |url| URI(url.gsub(" ", "%20")) }
-      @urls_at_boot ||= @urls
+      answer["env"].each do |name, value|
+        earlier = ENV[name]
+        (@earlier_redis ||= {})[URI(earlier)] = name if earlier&.match?(%r{\Arediss?://\S+\z}) && earlier != value
+        ENV[name] = value
+      end
+      @urls = answer["urls"]
     end
 
     def drop
@@ -33,6 +36,7 @@ module Harness
 
     # What a test's transaction has rolled back needs no reset, and so keeps its fixtures.
     def reset(rolled_back:)
+      return unless Thread.current == Thread.main # Tests that run in threads share one copy.
       names = @urls.keys - (rolled_back ? configs.flat_map { |config| names_for(config) } : [])
       return if names.empty?
       @db.puts("reset #{names.join(" ")}")
@@ -41,24 +45,34 @@ module Harness
 
     def copy?(config) = names_for(config).any?
 
-    # A worker is forked from an app that has booted, so its database configs are changed in place.
-    def move_worker
+    def take_for_worker
+      # Rails' workers would wait for ever for a parent that was killed.
+      Thread.new(@pid) { |parent| sleep 0.5 while Process.ppid == parent; exit!(1) }
       @db.close
       take
       at_exit { drop }
+      move_app
+    end
+
+    # Points an app that has booted, as a forked worker has, at this process's copies.
+    def move_app
       fresh = ActiveRecord::DatabaseConfigurations.new(Rails.application.config.database_configuration)
       configs.zip(configs(fresh)).each do |config, moved|
         next unless copy?(moved)
         config.instance_variable_set(:@configuration_hash, moved.configuration_hash)
         config.define_singleton_method(:_database=) { |_| }
       end
+      ActiveRecord::Base.connection_handler.connection_pool_list(:writing).each(&:disconnect!)
+      redis4 = Redis::Client if defined?(Redis::VERSION) && Redis::VERSION.to_i < 5
+      ObjectSpace.each_object(redis4.prepend(Redis4), &:disconnect) if redis4
+      ObjectSpace.each_object(RedisClient.prepend(Redis5), &:close) if defined?(RedisClient)
     end
 
-    # The worker's own URL for a Redis that the app was given as it booted.
-    def redis_url(port, number)
-      on_port = @urls_at_boot.select { |_, url| url.scheme.start_with?("redis") && (url.port || 6379) == port }
-      name, = on_port.find { |_, url| url.path == "/#{number}" }
-      name ? @urls[name] : on_port.keys.first&.then { |first| @urls[first].merge("/#{number}") }
+    # This process's URL for a Redis that the app was given earlier.
+    def redis_url(host, port, number)
+      on_server = (@earlier_redis || {}).select { |url, _| url.host == host && (url.port || 6379) == port }
+      _, name = on_server.find { |url, _| url.path.delete("/").to_i == number }
+      name ? URI(ENV[name]) : on_server.values.first&.then { |first| URI(ENV[first]).merge("/#{number}") }
     end
 
     private
@@ -67,7 +81,10 @@ module Harness
 
     def names_for(config)
       database, port = config.database.to_s.delete_prefix("/"), config.configuration_hash[:port] || ENV["PGPORT"]
-      @urls.select { |_, url| URI.decode_www_form_component(url.path) == "/#{database}" && [nil, port.to_i].include?(url.port) }.keys
+      @urls.keys.select do |name|
+        url = @urls[name]
+        url.start_with?("file:") ? url == "file:/#{database}" : [URI(url).path, URI(url).port || port.to_i] == ["/#{database}", port.to_i]
+      end
     end
 
     def read
@@ -85,9 +102,7 @@ module Harness
 
   module Workers
     def after_fork
-      Harness.move_worker
-      ::Redis::Client.prepend(Redis4) if defined?(::Redis::VERSION) && ::Redis::VERSION.to_i < 5
-      ::RedisClient.prepend(Redis5) if defined?(::RedisClient)
+      Harness.take_for_worker
       super
     end
   end
@@ -100,11 +115,11 @@ module Harness
     end
   end
 
-  # Sidekiq, the cache and the app's own clients have kept the address from the boot. They connect anew after a fork.
+  # Sidekiq, the cache and the app's own clients have kept the address from the boot.
   module Redis4
     def connect
-      if (url = Harness.redis_url(port, db))
-        @options.update(port: url.port || port, password: url.password || password, db: url.path[1..].to_i)
+      if (url = Harness.redis_url(host, port, db))
+        @options.update(host: url.host, port: url.port || port, password: url.password || password, db: url.path[1..].to_i)
         @connector = ::Redis::Client::Connector.new(@options)
       end
       super
@@ -113,9 +128,9 @@ module Harness
 
   module Redis5
     private def connect
-      if !config.sentinel? && (url = Harness.redis_url(config.port, config.db))
+      if !config.sentinel? && (url = Harness.redis_url(config.host, config.port, config.db))
         moved = ::RedisClient::Config.new(url: url.to_s, protocol: config.protocol)
-        %i[port db password connection_prelude].each { |key| config.define_singleton_method(key) { moved.send(key) } }
+        %i[host port db password connection_prelude].each { |key| config.define_singleton_method(key) { moved.send(key) } }
       end
       super
     end
@@ -123,6 +138,9 @@ module Harness
 end
 
 Harness.take
+# A task that runs before the tests, such as Tailwind's build, may have booted the app already.
+Harness.move_app if defined?(Rails.application) && Rails.application&.initialized?
+
 if defined?(RSpec)
   at_exit { Harness.drop }
 else

@@ -56,6 +56,19 @@ test('nothing is left when it is killed, or its parent is while stdin stays open
   }
 })
 
+test('one that was started with the variables of another ends with it', async () => {
+  const box = dataSandbox()
+  const main = box.repository(notes({ engine: 'sqlite' }))
+  const first = main.harness('db', '--seed', 'empty')
+  const { env } = await talkTo(first).next()
+  const second = main.harness('db', { env })
+  const { urls } = await talkTo(second).next()
+  expect([urls.database === env.DATABASE_URL, await bodies(urls.database)]).toEqual([false, []])
+  first.kill('SIGKILL')
+  expect(await second).toMatchObject({ exitCode: 1 })
+  await nothingLeft(box)
+})
+
 test('a failure to start is a line of JSON too', async () => {
   const main = dataSandbox().repository(notes({ engine: 'sqlite' }))
   const { exitCode, stdout } = await main.harness('db', '--seed', 'tow', { input: '' })

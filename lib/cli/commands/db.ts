@@ -1,15 +1,17 @@
+import { existsSync } from 'node:fs'
 import { createInterface } from 'node:readline'
 import { isatty } from 'node:tty'
 import { factsOf, HarnessError, type ErrorFacts } from '../../errors/error.ts'
 import { explainedBySandbox } from '../../ownership/sandbox.ts'
 import { withWorkerCopy, type WorkerCopy } from '../../stack/data/worker-copy.ts'
+import { sharedHost } from '../../stores/host.ts'
 import { answer, errorAnswer } from '../print.ts'
 import { withProgress } from '../progress.ts'
 
-const PARENT_CHECK_MS = 250
+const CHECK_MS = 250
 
 export async function run(flags: { seed?: string; mode?: string }): Promise<void> {
-  endWithParent()
+  endWhenAbandoned()
   // Ctrl-C reaches the worker too, whose debugger or teardown still needs the data.
   if (!isatty(0)) process.on('SIGINT', () => {})
   try {
@@ -50,8 +52,12 @@ function answerError(facts: ErrorFacts): void {
   answer(JSON.stringify(errorAnswer(facts)))
 }
 
-/** Stdin isn't read while the seed is built, and a dead worker's forks may hold it open. What this owns ends with it. */
-function endWithParent(): void {
-  const parent = process.ppid
-  setInterval(() => process.ppid === parent || process.exit(1), PARENT_CHECK_MS).unref()
+/**
+ * Exits once the parent has ended, or the run that held the copies. Stdin isn't read while the seed is built, and a dead
+ * worker's forks may hold it open. All that this process owns ends with it.
+ */
+function endWhenAbandoned(): void {
+  const [parent, host] = [process.ppid, sharedHost()]
+  const isNeeded = (): boolean => process.ppid === parent && (!host || existsSync(host.dir))
+  setInterval(() => isNeeded() || process.exit(1), CHECK_MS).unref()
 }

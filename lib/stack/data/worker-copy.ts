@@ -32,7 +32,7 @@ export async function withWorkerCopy(
     const database = await takeDatabase(options, hold)
     const { urls, stores } = database
     const { variables, unset } = changesTo(database.environment())
-    const settled = suite ? settledIn(variables, options.project, suite) : {}
+    const settled = settledIn(variables, options.project, suite)
     await work({
       variables: { ...variables, ...settled, [HOST_VARIABLE]: (sharedHost() ?? hold.scope()).dir },
       unset: unset.filter((name) => name !== ADDED_TO_PATH),
@@ -48,11 +48,12 @@ export async function withWorkerCopy(
 }
 
 /**
- * The test run has already set the variables that are the same for every copy. The worker may have changed one since,
+ * A test run, or `exec`, has already set the variables that are the same for every copy. The worker may have changed one since,
  * as Rails does with an env file's `RAILS_ENV`, and keeps its own value.
  */
-function settledIn(variables: Variables, project: Project, suite: OwnEnv): Variables {
-  const written = { ...project.fileVariables, ...project.env, ...suite.env }
+function settledIn(variables: Variables, project: Project, suite?: OwnEnv): Variables {
+  if (!suite && process.env.HARNESS_WORKTREE_ID !== project.worktree.id) return {}
+  const written = { ...project.fileVariables, ...(suite && { ...project.env, ...suite.env }) }
   const isSettled = (name: string): boolean =>
     name === 'PATH' || name === ADDED_TO_PATH || variables[name] === written[name]
   const names = Object.keys(variables).filter((name) => name in process.env && isSettled(name))
