@@ -215,6 +215,12 @@ production:
     })
     expect(database.migrate).toMatch(/^cp db\/queue_schema\.rb db\/schema\.rb .*db_dir/)
     expect((await draft(rails('sqlite3'))).env.CACHE_DB).toBe('sqlite3:${CACHE_PATH}')
+    expect(await draft(rails('trilogy'))).toMatchObject({
+      database: { engine: 'mysql' },
+      databases: { cache: { engine: 'mysql' } },
+      env: { DATABASE_URL: expect.stringMatching(/^trilogy:/) },
+      todo: expect.stringContaining('mysql:// URL'),
+    })
   })
 
   test('Celery gets a Redis unless its broker is RabbitMQ, and pytest the plugin', async () => {

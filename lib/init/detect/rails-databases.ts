@@ -1,7 +1,7 @@
 import { basename } from 'node:path'
 import { parseDocument } from 'yaml'
 import { variablePrefix } from '../../config/names.ts'
-import { engineCalled, type Finding } from './finding.ts'
+import { engineCalled, type Finding, type FoundEngine } from './finding.ts'
 import type { Folder } from './folder.ts'
 
 interface Entry {
@@ -10,6 +10,12 @@ interface Entry {
   url?: string
   replica?: boolean
   database_tasks?: boolean
+}
+
+/** A URL's scheme outranks the adapter in database.yml, so it must name the same one. */
+export function engineOfAdapter(adapter: string = ''): Partial<Pick<FoundEngine, 'engine' | 'railsUrl'>> {
+  const { engine, railsUrl } = engineCalled(adapter) ?? {}
+  return { engine, railsUrl: railsUrl?.replace(/^\w+/, adapter) }
 }
 
 /** Those of database.yml after the first, and the variables by which Rails finds each. It migrates them all at once. */
@@ -22,7 +28,7 @@ export function furtherDatabases(folder: Folder): Required<Pick<Finding, 'databa
     const index = written.findIndex(([other, { database }]) =>
       entry.replica ? database === entry.database : other === name,
     )
-    const { engine, railsUrl = '${DATABASE_URL}' } = engineCalled(entry.adapter) ?? {}
+    const { engine, railsUrl = '${DATABASE_URL}' } = engineOfAdapter(entry.adapter)
     const id = written[index]?.[0].toLowerCase().replaceAll('_', '-')
     if (!engine || !id) continue
     const variable = /^ENV\.(\w+)$/.exec(entry.url ?? '')?.[1] ?? `${variablePrefix(name)}_DATABASE_URL`

@@ -1,12 +1,12 @@
-import { engineCalled, noTestsYet, SHARED_DATABASE, type Finding } from './finding.ts'
+import { noTestsYet, SHARED_DATABASE, type Finding } from './finding.ts'
 import type { Folder } from './folder.ts'
-import { furtherDatabases, prepareCommand } from './rails-databases.ts'
+import { engineOfAdapter, furtherDatabases, prepareCommand } from './rails-databases.ts'
 import { onStackPort } from './servers.ts'
 
 export function rails(folder: Folder): Finding | undefined {
   if (!folder.find('bin/rails')) return undefined
   const adapter = /^\s*adapter: *["']?(\w+)/m.exec(folder.text('config/database.yml'))?.[1]
-  const { engine, railsUrl } = engineCalled(adapter) ?? {}
+  const { engine, railsUrl } = engineOfAdapter(adapter)
   const { databases = {}, env } = engine ? furtherDatabases(folder) : {}
   const hasSeveral = Object.keys(databases).length > 0
   const migrate = {
@@ -34,6 +34,11 @@ export function rails(folder: Folder): Finding | undefined {
     ),
     todo: [
       ...(adapter && !engine ? [`Rails uses ${adapter}: unless it is a service, ${SHARED_DATABASE}`] : []),
+      ...(hasSeveral && engine === 'mysql'
+        ? [
+            `Only Rails 7.2 and later with mysql2 read a mysql:// URL: otherwise give each further database in database.yml url: <%= ENV["NAME_URL"]&.sub("mysql", "${adapter}") %>`,
+          ]
+        : []),
       ...todo,
     ],
   }
