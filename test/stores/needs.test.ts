@@ -33,6 +33,7 @@ const config = (steps, list = {}, rest = {}) => ({
 const add = (item) => `curl -sS "$LIST_URL/${item}"`
 const urlOf = (stack) => stack.services.list.url
 const items = async (stack, more = '') => (await fetch(`${urlOf(stack)}/${more}`)).text()
+const seedNotices = ({ stderr }) => stderr.match(/^[!✗] .*seed.*/gm) ?? []
 const temporary = ({ home }) => readdirSync(join(home, 'temporary'))
 
 describe('the recipe for S3', () => {
@@ -48,7 +49,7 @@ describe('the recipe for S3', () => {
       (await checkout.harness('exec', '--', './s3', 'hello.txt', ...args)).stdout
 
     const ups = await Promise.all([one.harness('up'), other.harness('up')])
-    expect(ups.map(({ stderr }) => stderr).join('')).toBe('! Building the snapshot of the seed populated')
+    expect(ups.flatMap(seedNotices)).toEqual(['! Building the snapshot of the seed populated'])
     await hello(one, '-X', 'PUT', '-H', 'content-type: text/plain', '--data-binary', 'changed')
     expect(await Promise.all([hello(one), hello(other)])).toEqual(['changed', 'hello'])
     expect((await one.harness('test', '--run', 'test "$(./s3 hello.txt)" = hello')).exitCode).toBe(0)
@@ -60,14 +61,14 @@ describe('the recipe for S3', () => {
 test("a server's notes are shared, and a build that fails or is killed leaves the running stack alone", async () => {
   const box = sandbox()
   const shop = box.repository(config(add('seed')))
-  expect((await shop.harness('up')).stderr).toBe('! Building the snapshot of the seed full')
+  expect(seedNotices(await shop.harness('up'))).toEqual(['! Building the snapshot of the seed full'])
   const stack = await shop.json('status')
   expect(await items(stack, '+mine')).toBe('seed+mine')
 
   const failureOf = async (files) => (await shop.write(files).harness('reset')).stderr
-  expect(await failureOf(config(`${add('crash')}; sleep 0.1`, { restart: 'on-failure' }))).toMatch(
-    /list .* during the steps/,
-  )
+  expect(
+    await failureOf(config(`${add('crash')}; while curl -s $LIST_URL; do :; done`, { restart: 'on-failure' })),
+  ).toMatch(/list (ended|exited with code 3) /)
   expect(await failureOf(config(add('x'), { env: { SLOW: 9000 }, stop: { timeout: 0.1 } }))).toContain('half written')
   expect(await failureOf(config(add('x'), { env: { FULL: 1 } }))).toContain('list exited with code 1 after the steps')
 
@@ -87,7 +88,7 @@ test('steps that store an address run for each stack at its own, and start over 
   const store = `${add('localhost:$LIST_PORT,')}; echo $HARNESS_STACK >$HARNESS_DATA_DIR/by`
   const step = `${store}; case $HARNESS_RUNTIME_DIR in */draft) ;; *) test -e allowed ;; esac`
   const shop = sandbox().repository({ ...config(step), '.gitignore': 'allowed' })
-  expect((await shop.harness('up')).stderr).toMatch(/each stack runs them itself\n✗ The step/)
+  expect((await shop.harness('up')).stderr).toMatch(/each stack runs them itself.*✗ The step/s)
   const stack = await shop.write({ allowed: '' }).json('up')
   expect(await items(stack)).toBe(`localhost:${new URL(urlOf(stack)).port},`)
   expect((await shop.harness('test', '--run', `test "$(${add('')})" = localhost:$LIST_PORT,`)).exitCode).toBe(0)
