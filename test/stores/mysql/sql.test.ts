@@ -199,10 +199,21 @@ describe('reset', () => {
   const RECENT =
     'SELECT 1 FROM information_schema.tables WHERE table_schema = DATABASE() AND update_time > now() - INTERVAL 2 SECOND'
 
+  const rest = () => eventually(async () => expect(await run(db.url, RECENT)).toEqual([])).then(() => db.reset())
+
   test.each(Object.entries(CHANGES))('is exact after %s', async (name, sql) => {
-    if (QUIET.includes(name))
-      await eventually(async () => expect(await run(db.url, RECENT)).toEqual([])).then(() => db.reset())
+    if (QUIET.includes(name)) await rest()
     await run(db.url, sql)
+    await db.reset()
+    expect(contents(db.url)).toBe(seed)
+  })
+
+  test('sees the write of a transaction that began in the same second as the last one', async () => {
+    const client = await connect(db.url)
+    onTestFinished(() => client.end())
+    await client.query('UPDATE blue SET n = 7; UPDATE blue SET n = 1; START TRANSACTION WITH CONSISTENT SNAPSHOT')
+    await rest()
+    await client.query('UPDATE blue SET n = 5; COMMIT')
     await db.reset()
     expect(contents(db.url)).toBe(seed)
   })

@@ -7,7 +7,7 @@ export const LOCK_SECONDS = 3
 
 export const LOCK_FAILURES: string[] = ['ER_LOCK_WAIT_TIMEOUT', 'ER_LOCK_DEADLOCK']
 
-const NOT_ALLOWED = ['ER_SPECIFIC_ACCESS_DENIED_ERROR']
+export const NOT_ALLOWED: string[] = ['ER_SPECIFIC_ACCESS_DENIED_ERROR']
 
 /**
  * Waits until no transaction has used these tables, and holds new ones back. `others` are further locks, as SQL.

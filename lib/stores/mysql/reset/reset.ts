@@ -84,10 +84,11 @@ export class MysqlReset implements Resetter {
     const settings = `SET autocommit = 0, lock_wait_timeout = ${LOCK_SECONDS}, innodb_lock_wait_timeout = ${LOCK_SECONDS}`
     await queries(client, [COPYING, settings])
     const [server] = await select<{ version: string }>(client, 'SELECT VERSION() AS version')
+    const isMariadb = server?.version.includes('MariaDB') ?? false
     return (this.#session = {
       client,
-      isMariadb: server?.version.includes('MariaDB') ?? false,
-      writes: new WriteWatch(client),
+      isMariadb,
+      writes: new WriteWatch(client, isMariadb),
     })
   }
 

@@ -1,5 +1,7 @@
+import { expecting } from '../../../errors/expected.ts'
 import { queries, select, type Client } from '../connect.ts'
-import { allRows } from '../tables.ts'
+import { allRows, columnList } from '../tables.ts'
+import { NOT_ALLOWED } from './lock.ts'
 import type { SeedTable } from './track.ts'
 
 interface Stamp {
@@ -21,13 +23,19 @@ const REPREPARED = "SHOW SESSION STATUS LIKE 'Com_stmt_reprepare'"
  */
 export class WriteWatch {
   readonly #client: Client
+  readonly #isMariadb: boolean
   /** The time of the last write to each table that had the seed's rows, if a further one would have a later time. */
   readonly #clean = new Map<string, number>()
   #stamps = new Map<string, Stamp>()
   #reprepared: string | undefined
 
-  constructor(client: Client) {
+  /** No write from here on can get an earlier time than this. */
+  #horizon = 0
+  #askedAt = 0
+
+  constructor(client: Client, isMariadb: boolean) {
     this.#client = client
+    this.#isMariadb = isMariadb
   }
 
   async suspectsAmong(database: string, tables: SeedTable[]): Promise<SeedTable[]> {
@@ -48,13 +56,35 @@ export class WriteWatch {
 
   /** All of `tables` have the seed's rows now. */
   async settle(tables: SeedTable[], repaired: Set<SeedTable>): Promise<void> {
-    this.#clean.clear()
-    for (const table of tables.filter(isWatchable)) {
-      const { written, now } = this.#stamps.get(table.name) ?? { now: 0 }
-      // InnoDB's clock may lag a little behind the server's.
-      if (written && written < now - 1 && !repaired.has(table)) this.#clean.set(table.name, written)
-    }
     this.#reprepared = (await this.#probe()).reprepared
+    const shapes = new Set(tables.filter(({ isPartitioned }) => isPartitioned).map(columnList))
+    // A table that is exchanged with a partition takes that one's time.
+    const watched = tables.filter(
+      (table) => isWatchable(table) && !repaired.has(table) && !shapes.has(columnList(table)),
+    )
+    this.#clean.clear()
+    for (const { name } of watched) {
+      const { written, now } = this.#stamps.get(name) ?? { now: 0 }
+      if (!written) continue
+      // InnoDB's clock may lag a little behind the server's.
+      if (written >= this.#horizon - 1 && written < now - 1 && this.#askedAt < now) await this.#moveHorizon(now)
+      if (written < this.#horizon - 1) this.#clean.set(name, written)
+    }
+  }
+
+  /**
+   * MariaDB gives a write the time at which its transaction began, so those that are open count. Its list of them is
+   * renewed only after a rest, and is new if it shows this very query. A user without PROCESS has every table compared.
+   */
+  async #moveHorizon(now: number): Promise<void> {
+    this.#askedAt = now
+    const ownStart = `MAX(IF(trx_mysql_thread_id = CONNECTION_ID() AND trx_query LIKE '%at ${now}%', trx_started, NULL))`
+    const oldest = `SELECT TIMESTAMPDIFF(SECOND, MIN(trx_started), ${ownStart}) AS age FROM information_schema.innodb_trx`
+    const rows = this.#isMariadb
+      ? await select<{ age: number | null }>(this.#client, oldest).catch(expecting(NOT_ALLOWED))
+      : [{ age: 0 }]
+    const age = rows?.[0]?.age
+    if (typeof age === 'number') this.#horizon = Math.max(this.#horizon, now - age)
   }
 
   async #probe(): Promise<{ wrong: number[]; reprepared: string | undefined }> {
