@@ -11,7 +11,7 @@ import { copyTree } from '../copy-tree.ts'
 import type { Snapshot } from '../snapshots/snapshot.ts'
 import type { CopyRequest } from '../store.ts'
 import { serverName, type RedisAddress } from './address.ts'
-import { administer, type Command } from './connect.ts'
+import { administer, type Command, type Send } from './connect.ts'
 import { lifetimesCommand, saveSeed, SEED_FILE, startLifetimes } from './seed-files.ts'
 import { DUMP_FILE, startThrowaway } from './server.ts'
 import { FOLDER } from './snapshot.ts'
@@ -70,17 +70,25 @@ export async function rememberSeed(url: string, { dir }: CopyServer): Promise<vo
 /** One transaction, so that no client sees a state between. */
 export function resetCopy(url: string, { dir }: CopyServer): Promise<void> {
   const commands: Command[] = [['DEBUG', 'RELOAD', 'NOSAVE'], lifetimesCommand(dir), ['EVAL', WAKE_CLIENTS, 0]]
-  return administer(url, async (send) => {
-    // A BGSAVE that was still running may replace the dump at any moment.
-    do {
-      placeSeed(dir)
-      const sent = [['MULTI'], ...commands, ['EXEC']].map((command) => send<unknown[]>(...command))
-      const failure = (await Promise.all(sent)).at(-1)?.find((reply) => reply instanceof Error)
-      if (!failure) continue
+  const reload = async (send: Send): Promise<void> => {
+    placeSeed(dir)
+    const sent = [['MULTI'], ...commands, ['EXEC']].map((command) => send<unknown[]>(...command))
+    const failure = (await Promise.all(sent)).at(-1)?.find((reply) => reply instanceof Error)
+    if (failure) {
       const message = `Redis at ${serverName(url)} could not be reset: ${failure.message}`
       throw new HarnessError({ code: 'database-refused', message })
-    } while (!isSeedInPlace(dir))
-  })
+    }
+    // A BGSAVE that was still running may have replaced the dump meanwhile.
+    if (!isSeedInPlace(dir)) await reload(send)
+  }
+  return administer(url, (send) =>
+    reload(send).catch(async (error: Error) => {
+      // A server that has reached its `maxmemory` refuses any transaction.
+      if (!error.message.includes(': OOM ')) throw error
+      await send('FLUSHALL')
+      await reload(send)
+    }),
+  )
 }
 
 /** Any process of the host may end it. */

@@ -17,10 +17,12 @@ export const DUMP_FILE = 'dump.rdb'
 /** The next step for a server that fails to start, by what its log says. */
 export const START_HINTS: [sign: string, hint: string][] = [
   ['FATAL CONFIG FILE ERROR', "Correct the database's settings in the config"],
-  ...["Can't handle RDB format", 'Wrong signature trying to load'].map((sign): [string, string] => [
-    sign,
-    "Another version of Redis or Valkey wrote this data. Name its folder in the database's bin, or to replace the data, run harness reset",
-  ]),
+  ...["Can't handle RDB format", 'Wrong signature trying to load', '.base.rdb: make a backup'].map(
+    (sign): [string, string] => [
+      sign,
+      "Another version of Redis or Valkey wrote this data. Name its folder in the database's bin, or to replace the data, run harness reset",
+    ],
+  ),
 ]
 
 const DEFAULTS = {

@@ -64,6 +64,19 @@ test("a worktree's number stays its own when the server loses either proof of th
   expect(await server.state()).toEqual(before)
 })
 
+test('a worker that is killed leaves nothing on the server', async () => {
+  const before = await server.state()
+  box.linkPackages()
+  const hold = "require('worktree-harness').createDatabase().then(() => setInterval(console.log, 10))"
+  const worker = box
+    .project(files({ url: server.url }))
+    .run(process.execPath, ['-e', hold], { env: { HARNESS_TEST_RUN: '' } })
+  await worker[Symbol.asyncIterator]().next()
+  expect(await server.state()).not.toEqual(before)
+  worker.kill('SIGKILL')
+  await eventually(async () => expect(await server.state()).toEqual(before))
+})
+
 test('a server that cannot keep stacks apart is refused, and is left as it was', async () => {
   await ask(server.url, 'ACL', 'SETUSER', 'plain', 'on', '>plain', 'allkeys', '+@all', '-@admin')
   const before = await server.state()

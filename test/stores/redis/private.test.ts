@@ -43,7 +43,7 @@ test.each([
   ['a snapshot', []],
   ["steps that store the stack's address", ['redis-cli -u "$QUEUE_URL" XADD own 1-1 url "$CACHE_URL"']],
 ])('reset() restores all that came from %s, and keeps connections', async (_, more) => {
-  const db = await box.database(shop({ more }))
+  const db = await box.database(shop({ more, settings: { maxmemory: '20mb' } }))
   const { cache, queue } = db.urls
   if (more.length > 0) expect((await ask(queue, 'XRANGE', 'own', '-', '+'))[0][1]).toEqual(['url', cache])
   const firstEnd = await ask(cache, 'PEXPIRETIME', 'brief')
@@ -65,6 +65,7 @@ test.each([
   await db.reset()
   expect((await job).element).toBe('first')
   await app.sendCommand(['BGSAVE'])
+  await app.setRange('large', 30_000_000, 'x')
   await db.reset()
   expect(await ask(cache, 'DEBUG', 'DIGEST')).toBe(digest)
   expect(await app.pTTL(Buffer.from([255, 0]))).toBeGreaterThan(500_000)
