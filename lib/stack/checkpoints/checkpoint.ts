@@ -1,6 +1,6 @@
 import { renameSync } from 'node:fs'
 import type { Progress } from '../../errors/progress.ts'
-import { worktreeDir } from '../../ownership/folders.ts'
+import { makeWorktreeDir, worktreeDir } from '../../ownership/folders.ts'
 import { requireChangeable } from '../../ownership/sandbox.ts'
 import { changeStack } from '../../ownership/stack-lock.ts'
 import type { Worktree } from '../../worktree/worktree.ts'
@@ -22,7 +22,7 @@ export async function saveCheckpoint(
   await requireChangeable(dir, false)
   return changeStack(dir, progress, async () => {
     const project = await projectInMode(worktree, mode, progress)
-    settleSwap(dir, mode)
+    settleSwap(makeWorktreeDir(worktree), mode)
     const earlier = checkpointsOf(dir, mode).find((checkpoint) => checkpoint.name === name)
     await withCopy(sourceOf(project), project, progress, (draft) => renameSync(draft, nextPath(dir, mode, name)))
     const renamed = checkpointsOf(dir, mode).find(({ path }) => path === earlier?.path)
