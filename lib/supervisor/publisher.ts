@@ -8,7 +8,7 @@ import type { Differences } from '../stores/kept/differences.ts'
 import { KILLED, setCause } from './cause.ts'
 import type { Draft, Plan } from './plan.ts'
 import { recordOf, writeLive, writeStack, type LiveRecord } from './record.ts'
-import type { Reply } from './request.ts'
+import type { Reply, Request } from './request.ts'
 
 /** The stack's place among the others. */
 export interface Place {
@@ -61,11 +61,11 @@ export class Publisher {
     this.changed()
   }
 
-  /** `hasStarted` says that the request has taken the stack all the way up. */
-  close(outcome: NonNullable<Reply['outcome']>, hasStarted: boolean = false): void {
+  /** A `start` that is done has taken the stack all the way up. After a `pause`, it is still changing. */
+  close(outcome: NonNullable<Reply['outcome']>, done?: Request['kind']): void {
     if (this.#phase === 'stopping') return
     this.#reply.outcome = outcome
-    if (hasStarted || this.#phase === 'changing') this.#phase = 'settled'
+    if (done === 'start' || (this.#phase === 'changing' && done !== 'pause')) this.#phase = 'settled'
     this.#publish()
   }
 

@@ -75,7 +75,7 @@ export class Supervisor {
       else if (request.kind === 'pause') await this.#pause(request.holder)
       else if (request.kind === 'data-failed')
         this.#publisher.services[DATA_JOB] = { state: 'failed', ending: 'could not be prepared by the last up' }
-      this.#publisher.close('done', request.kind === 'start')
+      this.#publisher.close('done', request.kind)
     } catch (error) {
       this.#publisher.close(factsOf(error))
     }

@@ -29,7 +29,8 @@ test('no reset or undo loses what it replaces', async () => {
   expect(workIn(first)).toBe('evening')
   expect(await main.json('reset', '--undo')).toMatchObject({ replaced: 'replaced-2' })
   expect(workIn(first)).toBe('afternoon')
-  expect(workIn(await main.json('reset', '--to', 'replaced-2'))).toBe('evening')
+  const completed = await main.harness('completion', 'bash', '--words', 'harness\nreset\n--to\nr')
+  expect(workIn(await main.json('reset', '--to', completed.stdout))).toBe('evening')
   expect(await main.json('checkpoint')).toMatchObject({ checkpoints: [{ name: 'replaced-3', kind: 'replaced' }] })
 })
 
@@ -66,6 +67,7 @@ test('a stack that was stopped for a copy starts again when the command is kille
   await eventually(() => fs.statSync(join(main.path, 'stopping')))
   command.kill('SIGKILL')
   await command
+  expect(await main.json('status')).toMatchObject({ state: 'starting' })
   main.write({ go: '' })
   await eventually(() => ask(services.api.url))
   await eventually(() => expect(fs.readdirSync(join(dirname(runtimeDir), '.saved/local'))).toEqual([]))
