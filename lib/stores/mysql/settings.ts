@@ -28,7 +28,7 @@ const OF_PRODUCT: Record<Release['product'], Variables> = {
     aria_pagecache_buffer_size: '16M',
     innodb_temp_data_file_path: 'ibtmp1:3M:autoextend',
   },
-  MySQL: { loose_innodb_redo_log_capacity: '32M', performance_schema: 'OFF', loose_mysqlx: 'OFF' },
+  MySQL: { loose_innodb_redo_log_capacity: '32M', performance_schema: 'OFF', loose_mysqlx: 'OFF', gtid_mode: 'OFF' },
 }
 
 /** For data that needn't survive a crash. No event may change a seed while it is built, or while it is cloned. */
