@@ -8,31 +8,35 @@ import { composeProject, IDLE } from './app.ts'
 describe('with an engine', () => {
   needsDocker()
 
-  test('down keeps the volumes, up rebuilds only what changed, reset swaps them, and --purge removes them', async () => {
-    const box = sandbox()
-    const main = box.repository(composeProject())
-    const { url, pid } = (await main.json('up')).services.api
-    expect((await main.json('up')).services.api.pid).toBe(pid)
+  test(
+    'down keeps the volumes, up rebuilds only what changed, reset swaps them, and --purge removes them',
+    { timeout: 120_000 },
+    async () => {
+      const box = sandbox()
+      const main = box.repository(composeProject())
+      const { url, pid } = (await main.json('up')).services.api
+      expect((await main.json('up')).services.api.pid).toBe(pid)
 
-    await main.write({ code: 'changed' }).json('up')
-    expect(await ask(url)).toMatchObject({ code: 'changed', starts: 2 })
+      await main.write({ code: 'changed' }).json('up')
+      expect(await ask(url)).toMatchObject({ code: 'changed', starts: 2 })
 
-    await main.json('down')
-    expect(inEngine(box)).toMatchObject({ containers: [], networks: [], volumes: [expect.any(String)] })
-    expect(survivors(box)).toEqual([])
-    await main.json('up')
-    expect(await ask(url)).toMatchObject({ starts: 3 })
+      await main.json('down')
+      expect(inEngine(box)).toMatchObject({ containers: [], networks: [], volumes: [expect.any(String)] })
+      expect(survivors(box)).toEqual([])
+      await main.json('up')
+      expect(await ask(url)).toMatchObject({ starts: 3 })
 
-    await main.json('reset')
-    expect(await ask(url)).toMatchObject({ starts: 1 })
-    await main.json('checkpoint', 'one-start')
-    await main.json('reset', '--undo')
-    expect(await ask(url)).toMatchObject({ starts: 4 })
-    await main.json('reset', '--to', 'one-start')
-    expect(await ask(url)).toMatchObject({ starts: 2 })
-    await main.json('down', '--purge')
-    expect(inEngine(box)).toEqual(NOTHING)
-  })
+      await main.json('reset')
+      expect(await ask(url)).toMatchObject({ starts: 1 })
+      await main.json('checkpoint', 'one-start')
+      await main.json('reset', '--undo')
+      expect(await ask(url)).toMatchObject({ starts: 4 })
+      await main.json('reset', '--to', 'one-start')
+      expect(await ask(url)).toMatchObject({ starts: 2 })
+      await main.json('down', '--purge')
+      expect(inEngine(box)).toEqual(NOTHING)
+    },
+  )
 
   test('a container without a port that exits 0 is a job, whenever it does', async () => {
     const job = (script) => ({ image: IDLE.image, command: ['sh', '-c', script], volumes: ['state:/state'] })
