@@ -47,6 +47,8 @@ export interface Signs {
   image?: { name: RegExp; port: number; url(host: string, setting: (name: string) => string | undefined): string }
   /** `DATABASE_URL` for Rails, if not the usual one. */
   railsUrl?: string
+  /** What is left to do for a Rails app with several databases, on this adapter. */
+  railsNote?(adapter: string): string[]
   /** `DATABASE_URL` for the npm packages that don't take the usual one. */
   nodeUrls?: Record<string, string>
   /** `DATABASE_URL` for SQLAlchemy, by the package of its driver. */

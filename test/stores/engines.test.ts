@@ -93,8 +93,14 @@ test.each(Object.keys(ENGINES))('only the list of engines imports from the folde
   expect(importers).toEqual(['lib/stores/engines.ts'])
 })
 
-/** The list itself, the servers that an app may connect to, and the programs that aren't Node's, engines or not. */
-const LISTS = ['lib/stores/engines.ts', 'lib/isolation/servers.ts', 'lib/env/foreign-packages.ts']
+/** The list itself, and lists of what apps use, engines or not: servers, programs, stock servers and job queues. */
+const LISTS = [
+  'lib/stores/engines.ts',
+  'lib/isolation/servers.ts',
+  'lib/env/foreign-packages.ts',
+  'lib/stores/steps/imports.ts',
+  'lib/init/detect/redis.ts',
+]
 
 test.each(Object.entries(ENGINES))(
   'no code outside its folder names the engine %s, or a variable of its own',

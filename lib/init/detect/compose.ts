@@ -23,7 +23,6 @@ interface Image {
 
 /** Those that are no engine's. */
 const IMAGES: Image[] = [
-  { name: /^(mysql|mariadb)$/, scheme: 'mysql', port: 3306 },
   { name: /^mongo$/, scheme: 'mongodb', port: 27_017 },
   { name: /^rabbitmq$/, scheme: 'amqp', port: 5672 },
   { name: /^(mailpit|mailhog)$/, scheme: 'smtp', port: 1025, more: { ui: 8025 } },

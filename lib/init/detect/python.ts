@@ -14,7 +14,8 @@ export function django(folder: Folder): Finding | undefined {
   const settings = folder.text(...folder.glob('{,*/}settings.py', '{,*/}settings/*.py')).replace(/^\s*#.*/gm, '')
   const migrate = `${python} manage.py migrate --noinput`
   const readsUrl = /DATABASE_URL|dj_database_url\.config|\.db(_url)?\(/.test(settings)
-  const ownFile = !readsUrl && /backends\.sqlite3/.test(settings) && !/backends\.(postg|mysql|oracle)/.test(settings)
+  const ownFile =
+    !readsUrl && /backends\.sqlite3/.test(settings) && !/db\.backends\.(?!sqlite3|spatialite)/.test(settings)
   const isNamed = (signs: Signs): boolean => signs.names.some((name) => settings.includes(name))
   const { engine, builtInPythonUrl: url } =
     findEngine((signs) => !signs.builtInPythonUrl && (driverUrl(folder, signs) ?? isNamed(signs))) ?? builtInEngine()

@@ -1,3 +1,4 @@
+import { engineOf } from '../../stores/choose.ts'
 import { noTestsYet, SHARED_DATABASE, type Finding } from './finding.ts'
 import type { Folder } from './folder.ts'
 import { engineOfAdapter, furtherDatabases, prepareCommand } from './rails-databases.ts'
@@ -34,11 +35,7 @@ export function rails(folder: Folder): Finding | undefined {
     ),
     todo: [
       ...(adapter && !engine ? [`Rails uses ${adapter}: unless it is a service, ${SHARED_DATABASE}`] : []),
-      ...(hasSeveral && engine === 'mysql'
-        ? [
-            `Only Rails 7.2 and later with mysql2 read a mysql:// URL: otherwise give each further database in database.yml url: <%= ENV["NAME_URL"]&.sub("mysql", "${adapter}") %>`,
-          ]
-        : []),
+      ...((hasSeveral && engine && engineOf({ engine }).signs.railsNote?.(adapter ?? '')) || []),
       ...todo,
     ],
   }

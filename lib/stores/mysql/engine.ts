@@ -34,6 +34,9 @@ export const mysql: DatabaseEngine = {
       },
     },
     railsUrl: `mysql2://${ADDRESS}`,
+    railsNote: (adapter) => [
+      `Only Rails 7.2 and later with mysql2 read a mysql:// URL: otherwise give each further database in database.yml url: <%= ENV["NAME_URL"]&.sub("mysql", "${adapter}") %>`,
+    ],
     // SQLAlchemy takes `mysql://` to mean mysqlclient.
     pythonUrls: {
       asyncmy: `mysql+asyncmy://${ADDRESS}`,
