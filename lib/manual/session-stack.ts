@@ -16,7 +16,7 @@ export class SessionStack {
   readonly stack: TemporaryStack
   /** Counts the session's stacks from 1, and names their evidence. */
   readonly number: number
-  /** How long it was under test, once that is over. */
+  /** How long its data was under test, once that is over. */
   seconds = 0
   readonly #began = process.uptime()
   readonly #evidence: Evidence
@@ -73,7 +73,7 @@ export class SessionStack {
   }
 
   async finish(keep: boolean): Promise<void> {
-    this.seconds = process.uptime() - this.#began
+    this.seconds += process.uptime() - this.#began
     clearInterval(this.#timer)
     this.copyLogs()
     this.#leave()

@@ -94,6 +94,7 @@ export class Session {
     await earlier.stack.resume(progress)
     this.#replaced.splice(this.#replaced.indexOf(earlier), 1)
     await this.#switchTo(earlier.stack, progress)
+    this.#underTest.seconds = earlier.seconds
   }
 
   async restart(services: string[], progress: Progress): Promise<void> {
