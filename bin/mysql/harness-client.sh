@@ -24,6 +24,9 @@ if ! find_client "$name" && ! find_client "$twin"; then
   exit 127
 fi
 
+# A shell keeps this folder on its PATH after it has taken the variables of a stack without MySQL.
+[ -n "$HARNESS_CLIENTS" ] || exec "$client" "$@"
+
 case $1 in
   # The caller has chosen its own option files, which a client accepts only as its first argument.
   --defaults-* | --login-path* | --print-defaults) exec "$client" "$@" ;;

@@ -28,6 +28,13 @@ export function withLocalBin(env: Variables, root: string, cwd: string = root): 
   })
 }
 
+/** The changes to `env` that let a shell find the stack's database clients first, if it has any. */
+export function clientsOnPath(env: Variables): Variables {
+  if (!env[CLIENTS]) return {}
+  const first = (name: string): string => [...pathOf(env, CLIENTS), ...pathOf(env, name)].join(delimiter)
+  return { PATH: first('PATH'), [ADDED_TO_PATH]: first(ADDED_TO_PATH) }
+}
+
 /** The worktree's own Python environment for a command in `cwd`. */
 export function localVenv(root: string, cwd: string): string | undefined {
   return foldersUpTo(root, cwd)

@@ -92,6 +92,8 @@ export interface Store<A extends Address = Address> {
   migrationsAfterFixture?(request: CopyRequest, migrations: Step[], address: A): Promise<Step[]>
   /** Whether the services must let go of the data while a `.sql` file changes it. */
   migratesAlone?: boolean
+  /** A SQL file's code, if its comments are not those of standard SQL. */
+  withoutComments?(sql: string): string
   /** How a transaction ended, if the engine announces its commits to `Kept`. */
   hasCommitted?(address: A, transaction: string): Promise<boolean>
   /** Ends what a command or script that was killed has left running on the server. */

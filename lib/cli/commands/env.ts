@@ -1,6 +1,6 @@
 import { fromAnotherStack, inheritedVariables } from '../../env/inherited.ts'
 import { environmentOf, ownVariables } from '../../env/variables.ts'
-import { quote, type Variables } from '../../process/shell.ts'
+import { clientsOnPath, quote, type Variables } from '../../process/shell.ts'
 import { establishedStack, isInsideStackOf } from '../../stack/status.ts'
 import { findWorktree } from '../../worktree/worktree.ts'
 import type { JsonFlag } from '../define.ts'
@@ -16,8 +16,8 @@ export async function run({ json }: JsonFlag): Promise<void> {
   const layers = isInsideStackOf(worktree) ? undefined : establishedStack(worktree).live.variables
   if (layers) await warnIfUnreachable(worktree)
   const environment = layers ? environmentOf(layers, inheritedVariables()) : (process.env as Variables)
-  const variables = ownVariables(environment)
-  if (json) return answerJson(variables)
+  if (json) return answerJson(ownVariables(environment))
+  const variables = { ...ownVariables(environment), ...(layers && clientsOnPath(environment)) }
   const removable = [...fromAnotherStack(), ...Object.keys({ ...layers?.computed, ...layers?.env })]
   const stale = new Set(
     removable.filter((name) => name in process.env && !(name in environment) && SHELL_NAME.test(name)),

@@ -57,9 +57,8 @@ export function markWhole(requests: CopyRequest[]): void {
 /** The history of data that has just had all of the request's steps. */
 export async function seededRecord(request: CopyRequest): Promise<Partial<DataRecord>> {
   const migrations = (await request.recipe()).migrations.filter(({ database }) => database === request.database.id)
-  const { root } = request.project.worktree
-  const applied = migrations.map((step) => entryOf(root, step))
-  const toolFiles = toolFilesOf(root, migrations)
+  const applied = migrations.map((step) => entryOf(request, step))
+  const toolFiles = toolFilesOf(request.project.worktree.root, migrations)
   return { applied, toolFiles, parts: [], compared: migrationsKey(request, migrations), differences: undefined }
 }
 

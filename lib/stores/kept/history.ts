@@ -2,6 +2,7 @@ import { keyOf } from '../../worktree/digests.ts'
 import type { DigestedStep } from '../steps/recipe.ts'
 import { readSqlFile } from '../steps/sql-file.ts'
 import { runsCode, type Step } from '../steps/step.ts'
+import type { CopyRequest } from '../store.ts'
 
 /** A migration that data has had. */
 export interface Applied {
@@ -29,8 +30,7 @@ type KeyOf<T> = (it: T) => string | undefined
 /** The content of a file with nothing but comments. */
 const EMPTY = keyOf([''])
 
-/** For MySQL, `#` starts a comment too, and one that starts with `!` holds code. */
-const COMMENT_LINES = /^[ \t]*(--.*|# .*|\/\*(?!M?!)[^]*?\*\/)/gm
+const COMMENT_LINES = /^[ \t]*(--.*|\/\*[^]*?\*\/)/gm
 
 /**
  * A SQL file is known by its contents, and runs once. A command or script keeps a history of its own, and runs
@@ -83,14 +83,15 @@ export function compareHistory(
   }
 }
 
-export function entryOf(root: string, step: DigestedStep): Applied {
+export function entryOf(request: CopyRequest, step: DigestedStep): Applied {
   const { name, kind, digest } = step
-  return { name, kind, digest, content: step.imports ?? contentOf(root, step) }
+  return { name, kind, digest, content: step.imports ?? contentOf(request, step) }
 }
 
 /** Line endings, indentation and comment lines, which often hold the file's own name, make no other migration. */
-export function contentOf(root: string, { kind, name }: DigestedStep): string | undefined {
+export function contentOf({ project, store }: CopyRequest, { kind, name }: DigestedStep): string | undefined {
   if (kind !== 'sql') return undefined
-  const lines = readSqlFile(root, name, 'or bytes').text.replace(COMMENT_LINES, '')
+  const { text } = readSqlFile(project.worktree.root, name, 'or bytes')
+  const lines = store.withoutComments?.(text) ?? text.replace(COMMENT_LINES, '')
   return keyOf([lines.replace(/\s+/g, ' ').trim()])
 }

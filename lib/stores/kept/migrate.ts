@@ -30,7 +30,7 @@ export interface KeptStore extends OpenStore, Pick<Target, 'variables'> {
 /** Looks at the branch's migrations beside the data's record. It opens no database. */
 export async function reviewMigrations(request: CopyRequest, data: DataRecord): Promise<Review> {
   const migrations = await request.migrations()
-  const comparison = compareHistory(migrations, data.applied, (step) => contentOf(request.project.worktree.root, step))
+  const comparison = compareHistory(migrations, data.applied, (step) => contentOf(request, step))
   const { matches, pending, extra } = comparison
   const key = migrationsKey(request, migrations)
   // A record in format 1 doesn't say what it was compared with, so its history has to.
@@ -79,7 +79,7 @@ export async function migrate({ request, address, variables, data, save }: KeptS
       history.add((entry = next))
     }
     const note = (transaction?: string): void => {
-      replace({ ...entryOf(root, step), transaction })
+      replace({ ...entryOf(request, step), transaction })
       const parts = transaction ? data.parts : data.parts?.filter(({ name }) => name !== step.name)
       save({ applied: [...history], parts })
     }
@@ -90,7 +90,7 @@ export async function migrate({ request, address, variables, data, save }: KeptS
       note()
     } else if (entry) {
       // It takes its new name. If it was edited, the entry goes on describing the version that ran.
-      const content = entry.content ?? (entry.digest === step.digest ? entryOf(root, step).content : undefined)
+      const content = entry.content ?? (entry.digest === step.digest ? entryOf(request, step).content : undefined)
       replace({ name: step.name, kind: step.kind, digest: entry.digest, content })
     }
   }

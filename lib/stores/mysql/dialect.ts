@@ -70,6 +70,15 @@ export function wordsOf(sql: string, limit: number = Infinity): Word[] {
   return words
 }
 
+export function withoutComments(sql: string): string {
+  let [code, at] = ['', 0]
+  for (let token = nextToken(sql, 0, DIALECT); token; token = nextToken(sql, at, DIALECT)) {
+    code += (token.start > at ? ' ' : '') + sql.slice(token.start, token.end)
+    at = token.end
+  }
+  return code
+}
+
 /** A statement's first words, each followed by a space. */
 export function openingOf(sql: string): string {
   return wordsOf(sql, 12).reduce((opening, { value }) => `${opening}${value} `, '')

@@ -2,10 +2,11 @@ import { HarnessError } from '../../errors/error.ts'
 import { newNonce } from '../../home/nonce.ts'
 import { configuredUrl, urlError } from '../existing.ts'
 import type { Builder } from '../snapshots/snapshot.ts'
-import type { CopyRequest } from '../store.ts'
+import type { Address, CopyRequest } from '../store.ts'
 import { addressOn, serverName } from './address.ts'
 import { administer, select } from './connect.ts'
 import { createDatabase, databaseExists } from './databases.ts'
+import { COPYING, definitionsOf, labelOf } from './definitions.ts'
 import { isSupported, nameOf, releaseIn } from './programs.ts'
 import { recordDatabase } from './resource.ts'
 
@@ -50,7 +51,22 @@ export async function templateBuilder(request: CopyRequest): Promise<Builder<Tem
       recordDatabase({ dir, lifetime: { nonce: owner.nonce } }, address)
       await createDatabase(request, address)
       await seed(address)
+      await requireSelfContained(address)
       return { template }
     },
   }
+}
+
+/** In a clone, the name of a template would go on leading to that template, and not to the stack's own database. */
+export function requireSelfContained({ url }: Address): Promise<void> {
+  return administer(url, async (client) => {
+    await client.query(COPYING)
+    const found = (await definitionsOf(client)).find(({ create }) => /harness_seed_[\da-f]{16}`?\./.test(create))
+    if (!found) return
+    throw new HarnessError({
+      code: 'config',
+      message: `The ${labelOf(found)} names one of the stack's databases, which has another name in each copy`,
+      hint: "Keep what it uses in the same database, and leave the database's name out",
+    })
+  })
 }

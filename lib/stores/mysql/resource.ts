@@ -1,6 +1,6 @@
-import { existsSync, readFileSync } from 'node:fs'
-import { dirname, join } from 'node:path'
-import { homePath, privateDir } from '../../home/paths.ts'
+import { existsSync, readFileSync, statSync, utimesSync } from 'node:fs'
+import { basename, dirname, join } from 'node:path'
+import { entriesOf, homePath, privateDir, removeTree } from '../../home/paths.ts'
 import { replaceFile } from '../../home/replace-file.ts'
 import { programPath } from '../../installation.ts'
 import { recordResource, type Resource } from '../../ownership/resources.ts'
@@ -10,6 +10,8 @@ import type { Address, CopyRequest } from '../store.ts'
 import { databaseIn, serverName } from './address.ts'
 
 declare const BUILD_ID: string
+
+const MONTH = 30 * 24 * 3600 * 1000
 
 /** A database of harness's on an existing server. Its name holds a digest or a nonce that is its owner's alone. */
 export interface DatabaseResource extends Resource, Address {
@@ -32,8 +34,12 @@ export function recordDatabase({ dir, lifetime }: CopyRequest['owner'], { url }:
 function installDropper(): string {
   const dir = homePath('cache', `mysql-${BUILD_ID}`)
   const dropper = join(dir, 'mysql-drop.js')
-  if (existsSync(dropper)) return dropper
   privateDir(dir, 'vendor')
+  utimesSync(dir, new Date(), new Date())
+  // If a record still names one of these, the next sweep uses its own.
+  for (const other of entriesOf(dirname(dir)).filter((path) => basename(path).startsWith('mysql-')))
+    if (Date.now() - (statSync(other, { throwIfNoEntry: false })?.mtimeMs ?? 0) > MONTH) removeTree(other)
+  if (existsSync(dropper)) return dropper
   replaceFile(join(dir, 'package.json'), '{ "type": "commonjs" }')
   for (const file of ['vendor/mysql2-promise.js', 'mysql-drop.js'])
     replaceFile(join(dir, file), readFileSync(join(dirname(programPath('mysql-drop')), file), 'utf8'))

@@ -71,7 +71,8 @@ class Attempt {
 
   async run(statement: Statement, index: number): Promise<void> {
     const opening = openingOf(statement.text)
-    const kind = KINDS.find(([, pattern]) => pattern.test(opening))?.[0]
+    const mayWrite = /^set @ \w/.test(opening) && (await callsFunction(this.#session.observer, statement.text))
+    const kind = mayWrite ? 'rows' : KINDS.find(([, pattern]) => pattern.test(opening))?.[0]
     if (kind === 'setting')
       return index < this.done ? this.#setAgain(statement, opening) : this.#set(statement, opening)
     if (index < this.done) return
@@ -179,6 +180,14 @@ async function unsafeTables(client: Client): Promise<string[]> {
     ...names,
     ...triggers.flatMap(({ name, body }) => (namesIn(body).some((one) => names.includes(one)) ? name : [])),
   ]
+}
+
+/** Whether it names one of the database's own functions, which may change rows. */
+async function callsFunction(client: Client, text: string): Promise<boolean> {
+  if (!text.includes('(')) return false
+  const sql = `SELECT 1 FROM information_schema.routines
+    WHERE routine_schema = DATABASE() AND routine_type = 'FUNCTION' AND LOWER(routine_name) IN (?)`
+  return (await select(client, sql, [namesIn(text)])).length > 0
 }
 
 function namesIn(text: string): string[] {

@@ -5,6 +5,7 @@ import { databaseName } from '../database-name.ts'
 import type { DatabaseStore } from '../store.ts'
 import { addressOn, variablesOf } from './address.ts'
 import type { ServerCopy } from './copies.ts'
+import { withoutComments } from './dialect.ts'
 import { nameOf, requirePrograms } from './programs.ts'
 
 // Starting a kept server needs no driver, so the modules that load it are imported where they are used.
@@ -23,6 +24,7 @@ export const store: DatabaseStore<ServerCopy> = {
   },
   drop: async (...args) => (await import('./copies.ts')).dropCopy(...args),
   keeperOf: async ({ url }) => (await (url ? import('./kept-on-server.ts') : import('./kept-server.ts'))).keeper,
+  withoutComments,
   hasCommitted: async (address, id) => (await import('./apply.ts')).hasCommitted(address, id),
   endStatements: async (address) => (await import('./apply.ts')).endStatements(address),
   schemaOf: async (address) => (await import('./contents.ts')).schemaOf(address),

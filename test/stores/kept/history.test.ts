@@ -1,6 +1,8 @@
 import fc from 'fast-check'
-import { expect, test } from 'vitest'
-import { compareHistory } from '../../../lib/stores/kept/history.ts'
+import { expect, onTestFinished, test } from 'vitest'
+import { compareHistory, contentOf } from '../../../lib/stores/kept/history.ts'
+import { store as mysql } from '../../../lib/stores/mysql/store.ts'
+import { playground } from '../../support/playground.ts'
 
 /** `1.sql=A` has the text A. Its layout is not part of its content, so `a` is the same migration laid out otherwise. */
 const entries = (list) =>
@@ -60,4 +62,18 @@ test('a program runs when it, its inputs or its imports have changed, or always 
     0, 1, 1, 1, 1,
   ])
   expect(compareHistory([], had, () => undefined).extra).toEqual([])
+})
+
+test.each([
+  ['UPDATE t SET n = n\n# 1', 'UPDATE t SET n = n\n# 2', { standard: false, mysql: true }],
+  ["SELECT '\n# One\n'", "SELECT '\n# Two\n'", { standard: false, mysql: false }],
+  ['/*! DO 1 */', '/*! DO 2 */', { standard: true, mysql: false }],
+  ['-- 1.sql\nSELECT 1', '/* 2.sql */\r\n  SELECT 1\r\n', { standard: true, mysql: true }],
+])('%j is the same migration as %j: %o', (a, b, expected) => {
+  const box = playground()
+  onTestFinished(box.close)
+  const project = { worktree: { root: box.at(box.dir).write({ a, b }).path } }
+  const isSame = (store) =>
+    new Set(['a', 'b'].map((name) => contentOf({ project, store }, { kind: 'sql', name }))).size === 1
+  expect({ standard: isSame({}), mysql: isSame(mysql) }).toEqual(expected)
 })

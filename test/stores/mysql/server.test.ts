@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs'
+import { existsSync, mkdirSync, readFileSync, utimesSync } from 'node:fs'
 import { join } from 'node:path'
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest'
 import { administer } from '../../../lib/stores/mysql/connect.ts'
@@ -41,15 +41,21 @@ test('a private server has the seed, its guests and the settings, and admits onl
   }
 })
 
-test("`exec -- mysql` reaches the stack's database, whatever ~/.my.cnf says", async () => {
+test("`mysql` reaches the stack's database in `exec` and after `env`, whatever ~/.my.cnf says", async () => {
   const home = box.at(join(box.dir, 'user'))
-  home.write({ '.my.cnf': `[client]\nhost=localhost\nsocket=${home.path}/none\nuser=me\npassword=mine\n` })
+  home.write({
+    '.my.cnf': `[client]\nhost=localhost\nprotocol=socket\nsocket=${home.path}/none\nuser=me\npassword=mine\n`,
+  })
   for (const client of ['mysql', 'mariadb']) {
     const result = await main.harness('exec', '--', client, '-Ne', 'SELECT body FROM notes', {
       env: { HOME: home.path },
     })
     expect(result.stdout, result.stderr).toBe('one\ntwo')
   }
+  const { stdout: exports } = await main.harness('env')
+  const script = `${exports}\nmysql -Ne 'SELECT body FROM notes'; unset HARNESS_CLIENTS; mysql 2>&1`
+  const { stdout } = await main.run('sh', ['-c', script], { env: { HOME: home.path } })
+  expect(stdout).toMatch(/^one\ntwo\n.*user\/none/)
 })
 
 test("a test's copy has the seed, and the seed's own name leads to no database", async () => {
@@ -70,7 +76,11 @@ test('on an existing server, nothing stays that a stack or a test made, but a ba
   const server = stack.databaseUrl
   const made = () => column(server, "SHOW DATABASES WHERE `Database` LIKE '%harness%' AND `Database` NOT LIKE '%seed%'")
   const guest = box.repository(notes({ engine: 'mysql', url: server }), 'guest')
+  const droppers = ['mysql-old', 'mysql-recent'].map((name) => join(box.home, 'cache', name))
+  for (const folder of droppers) mkdirSync(folder, { recursive: true })
+  utimesSync(droppers[0], 0, 0)
   const { databaseUrl } = await guest.json('up')
+  expect(droppers.map(existsSync)).toEqual([false, true])
   const kept = new URL(databaseUrl).pathname.slice(1)
   expect(await bodies(databaseUrl)).toEqual(['one', 'two'])
 

@@ -10,6 +10,7 @@ import { track } from '../../../lib/stores/mysql/reset/track.ts'
 import { administer, connect, databaseIn } from '../../../lib/stores/mysql/connect.ts'
 import { dump, schemaOf } from '../../../lib/stores/mysql/contents.ts'
 import { statementsOf, unqualified } from '../../../lib/stores/mysql/dialect.ts'
+import { requireSelfContained } from '../../../lib/stores/mysql/existing.ts'
 import { eventually } from '../../support/processes.ts'
 import { libraryBox } from '../support.ts'
 import { AWKWARD, CHANGES } from './awkward.ts'
@@ -110,6 +111,16 @@ describe('a file', () => {
   })
 })
 
+test('a template may name itself, but no other', async () => {
+  const [own, other] = ['a', 'b'].map((digit) => `harness_seed_${digit.repeat(16)}`)
+  const url = Object.assign(new URL(db.url), { pathname: own }).href
+  for (const name of [own, other]) await run(db.url, `CREATE DATABASE ${name}; CREATE TABLE ${name}.t (n int)`)
+  await run(url, `CREATE VIEW near AS SELECT * FROM ${own}.t`)
+  await requireSelfContained({ url })
+  await run(url, `CREATE VIEW far AS SELECT * FROM ${other}.t`)
+  await expect(requireSelfContained({ url })).rejects.toThrow("The view far names one of the stack's databases")
+})
+
 describe('on kept data', () => {
   const FILE = `SET @n = 1; CREATE TABLE t (n int); INSERT INTO t VALUES (@n); ALTER TABLE t ADD m int;
     BEGIN; UPDATE t SET n = n + @n; COMMIT; UPDATE t SET n = n * 10;`
@@ -163,6 +174,17 @@ describe('on kept data', () => {
     await expect(apply(sql('nope'))).rejects.toThrow('does not exist')
     await apply(sql('p'))
     expect(await column(url, 'SELECT n FROM t')).toEqual([1, 2, 2])
+  })
+
+  test('a function that a SET calls has written once when the file is done', async () => {
+    const { url, apply } = await blank()
+    const sql = (
+      last,
+    ) => `CREATE TABLE t (n int); CREATE FUNCTION f() RETURNS int BEGIN INSERT INTO t VALUES (1); RETURN 2; END;
+      SET @x = f(); INSERT INTO t VALUES (${last})`
+    await expect(apply(sql('nope'))).rejects.toThrow('Unknown column')
+    await apply(sql('@x'))
+    expect(await column(url, 'SELECT n FROM t')).toEqual([1, 2])
   })
 
   test('DDL that is prepared from a variable can be corrected after it has failed', async () => {
