@@ -116,6 +116,32 @@ test('databases come and go with the branch, and the data that is there stays', 
   expect(refusal).toContain('but the config now asks for a private Postgres cluster, in the locale C.UTF-8')
 })
 
+test('a seed never runs again over its files, when all the stores that had it leave the config', async () => {
+  const seeds = { file: 'echo seed > "$HARNESS_DATA_DIR/file"' }
+  const services = { idle: { run: 'exec sleep 600', port: false } }
+  const main = dataSandbox().repository({ ...NOTES, 'harness.config.yaml': { seeds, services } })
+  const file = join((await main.json('up')).runtimeDir, 'data/file')
+  writeFileSync(file, 'mine')
+  for (const config of [{ database: SQLITE }, { databases: { renamed: SQLITE } }]) {
+    const { stderr } = await main.write({ 'harness.config.yaml': { seeds, ...config } }).harness('up')
+    expect(stderr).toContain('joins data that is already here')
+    expect(readFileSync(file, 'utf8')).toBe('mine')
+  }
+})
+
+test('the records of a first start that was killed on another branch claim nothing on the new server', async () => {
+  const redis = { engine: 'redis' }
+  const main = dataSandbox().repository({ 'harness.config.yaml': { databases: { first: redis, early: redis } } })
+  const { runtimeDir } = await main.json('up')
+  for (const record of ['first', 'early'].map((id) => join(runtimeDir, `harness-database-${id}.json`)))
+    writeFileSync(record, readFileSync(record, 'utf8').replace('"whole"', '"seeded"'))
+  const up = (databases) => main.write({ 'harness.config.yaml': { databases } }).json('up')
+  await up({ first: redis, late: redis })
+  const { databases } = await up({ first: redis, early: redis, late: redis })
+  const paths = ['first', 'late', 'early'].map((id) => new URL(databases[id]).pathname)
+  expect(paths).toEqual(['/0', '/1', '/2'])
+})
+
 test.each([
   [{ locale: 'xx_XX.UTF-8' }, 'database.locale is xx_XX.UTF-8, which Postgres refuses'],
   [{ bin: 'migrations' }, 'Postgres is not in migrations'],
@@ -141,6 +167,7 @@ test.each([
     { database: { ...POSTGRES, isolation: 'schema' }, databases: { b: POSTGRES } },
     "can't be schema beside databases.b",
   ],
+  [{ name: 'a', database: POSTGRES, databases: { b: { ...POSTGRES, name: 'a' } } }, 'databases.b would be called a'],
   [{ databases: { cache: POSTGRES }, services: { cache: 'true' } }, 'clashes with databases.cache over CACHE_PORT'],
   [{ databases: { queue: POSTGRES }, env: { QUEUE_URL: 'postgres://localhost/queue' } }, 'env.QUEUE_URL is fixed'],
   [

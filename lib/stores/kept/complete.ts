@@ -27,7 +27,7 @@ export async function completeData(open: OpenStore[], stack: ServedData): Promis
     await onceServed(stack, () => setPassword(store))
   const gone = await goneAmong(stores, stack)
   const unfinished = stores.filter((store) => store.data.stage !== 'whole' || gone.includes(store))
-  const isSeeding = unfinished.length === stores.length
+  const isSeeding = unfinished.length === stores.length && !stores.some(({ data }) => data.isJoining)
   if (isSeeding && open[0]?.request.withServices) claimDataDir(open[0].request)
   for (const { request, save } of gone) {
     noteGone(request, isSeeding)
@@ -37,9 +37,11 @@ export async function completeData(open: OpenStore[], stack: ServedData): Promis
   if (isSeeding) return seed(stores).then(() => undefined)
 
   for (const { request, address, save } of unfinished) {
-    request.progress.notice(`The database ${request.database.id} joins data that is already here, so it has no seed`)
+    const subject = request.database.id === DATABASE ? 'The database' : `The database ${request.database.id}`
+    if (request.project.databases.length > 0)
+      request.progress.notice(`${subject} joins data that is already here, so it has no seed`)
     await request.store.complete?.(request, address)
-    save({ stage: 'whole', compared: '' })
+    save({ stage: 'whole', compared: '', isJoining: undefined })
   }
   const all: Differences = { missing: [], extra: [] }
   for (const store of stores) {
@@ -80,9 +82,15 @@ async function finish({ request, address, data }: KeptStore): Promise<void> {
   const { store, database } = request
   // A guest that was copied needs nothing of its own.
   if (data.stage === 'seeded' || (data.guest && data.stage === 'copied')) return
-  await (data.guest
-    ? store.guests?.create(request, address)
-    : (await store.keeperOf(database)).finish?.(request, address, data.details))
+  if (!data.guest) return (await store.keeperOf(database)).finish?.(request, address, data.details)
+  await store.guests?.create(request, address)
+  // Its migrations would run again on the rows of a database that the config once had.
+  if ((await store.schemaOf?.(address))?.some(({ name }) => name.startsWith('table ')))
+    throw new HarnessError({
+      code: 'config',
+      message: `${database.key} is new, but this worktree's server already has tables in a database named ${data.guest}`,
+      hint: `Set ${database.key}.name to another name`,
+    })
 }
 
 async function seed(stores: KeptStore[]): Promise<void> {

@@ -4,7 +4,7 @@ import { copyFiles, guestNamesIn, withSeed } from '../snapshots/whole-seed.ts'
 import type { CopyRequest } from '../store.ts'
 import { entryOf } from './history.ts'
 import { migrationsKey } from './migrate.ts'
-import { readData, recordsIn, writeData, type DataRecord } from './record.ts'
+import { readData, recordFilesIn, recordPath, rewriteData, writeData, type DataRecord } from './record.ts'
 import { recordSeed } from './seed.ts'
 import { toolFilesOf } from './tool-files.ts'
 
@@ -13,7 +13,9 @@ export type ServerGroup = [CopyRequest, ...CopyRequest[]]
 
 /** Replaces all of a stack's data with the seed's snapshot. If it has none, the stores are left empty for the steps. */
 export async function createSeeded(requests: CopyRequest[]): Promise<void> {
-  // No record of an earlier attempt may be taken for part of this one.
+  // No record of an earlier attempt may be taken for part of this one, even if its database has left the config.
+  for (const [file, { stage }] of requests[0] ? recordFilesIn(requests[0].runtimeDir) : [])
+    if (stage === 'seeded') rewriteData(file, { stage: 'empty' })
   for (const request of requests) writeData(request.runtimeDir, request, blankRecord(request))
   const isCopied = await withSeed(requests, async (parts) => {
     for (const { requests: group, snapshot } of parts) await create(group, snapshot)
@@ -24,21 +26,22 @@ export async function createSeeded(requests: CopyRequest[]): Promise<void> {
   if (requests.every((request) => readData(request.runtimeDir, request)?.stage === 'seeded')) markWhole(requests)
 }
 
-export function createEmpty(group: ServerGroup): Promise<void> {
+/** Makes stores that join data that is whole. */
+export async function createEmpty(group: ServerGroup): Promise<void> {
   for (const request of group) writeData(request.runtimeDir, request, blankRecord(request))
-  return create(group)
+  await create(group)
+  for (const { runtimeDir, database } of group) rewriteData(recordPath(runtimeDir, database), { isJoining: true })
 }
 
 /** Gives the databases that are new to a server a place on it. The job then makes them. */
 export function addGuests(group: ServerGroup, details: object): void {
   for (const request of group) {
-    const { runtimeDir, store } = request
-    const earlier = readData(runtimeDir, request)
-    if (earlier?.stage === 'whole') continue
-    const blank = blankRecord(request)
-    const others = recordsIn(runtimeDir).filter(({ place, guest }) => place === blank.place && guest !== earlier?.guest)
-    const taken = others.flatMap(({ guest }) => guest ?? [])
-    writeData(runtimeDir, request, { ...blank, details, guest: store.guests?.nameOf(request, taken) })
+    const { runtimeDir, store, database } = request
+    if (readData(runtimeDir, request)?.stage === 'whole') continue
+    const blank = { ...blankRecord(request), details, isJoining: true }
+    const others = recordFilesIn(runtimeDir).filter(([file]) => file !== recordPath(runtimeDir, database))
+    const taken = others.flatMap(([, { place, guest }]) => (place === blank.place && guest) || [])
+    writeData(runtimeDir, request, { ...blank, guest: store.guests?.nameOf(request, taken) })
   }
 }
 

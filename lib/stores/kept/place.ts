@@ -1,10 +1,11 @@
 import { DATABASE } from '../../config/project.ts'
 import type { Owner } from '../../ownership/owner.ts'
 import { byServer, serverNameOf } from '../choose.ts'
+import { files, NO_DATABASE } from '../files/engine.ts'
 import type { CopyRequest, Location, OpenStore } from '../store.ts'
 import { addGuests, createEmpty, createSeeded, type ServerGroup } from './create.ts'
 import { reviewMigrations } from './migrate.ts'
-import { readData, recordsIn, writeData, type DataRecord } from './record.ts'
+import { hasDatabase, readData, recordsIn, writeData, type DataRecord } from './record.ts'
 import { clearDataDir } from './seed.ts'
 
 /** Where a stack's data is, and what is still to be done to it once its servers run. */
@@ -31,7 +32,7 @@ export async function placeData(requests: CopyRequest[], stack: PlacingStack): P
   finishMarking(requests)
   const groups = byServer(requests)
   const found = await Promise.all(groups.map(wholeDataOf))
-  const isNew = !found.some(Boolean)
+  const isNew = !found.some(Boolean) && !hasOnlyOthersData(requests)
   const missing = groups.filter((_, index) => !found[index])
   // A fault in the recipe is found before anything is touched.
   if (isNew) await requests[0]?.recipe()
@@ -61,6 +62,14 @@ export function noteGone({ database: { id }, progress }: CopyRequest, isSeeded: 
 
 function dataOf(request: CopyRequest): DataRecord | undefined {
   return readData(request.runtimeDir, request)
+}
+
+/** Whether the config's stores are all new to data that is whole, as after a rename. A seed would overwrite its files. */
+function hasOnlyOthersData(requests: CopyRequest[]): boolean {
+  const [first] = requests
+  if (!first || requests.some((request) => dataOf(request)?.stage === 'whole')) return false
+  const { runtimeDir } = first
+  return hasDatabase(runtimeDir) || readData(runtimeDir, { database: NO_DATABASE, engine: files })?.stage === 'whole'
 }
 
 /** A kill may have come between the marking of one store as whole and the next. */

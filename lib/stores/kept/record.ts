@@ -21,6 +21,8 @@ export interface DataRecord {
   details: object
   /** Its name on that server, unless it was the first there. */
   guest?: string
+  /** Whether it is new beside data that is whole, and so never gets the seed. */
+  isJoining?: boolean
   /** Whether it is a copy of another worktree's, whose server has yet to take its own password. */
   hasOldPassword?: boolean
   /** The config's, when it was made. */
@@ -55,12 +57,13 @@ export function readData(runtimeDir: string, { engine, database }: NamedStore): 
     engine.hasOwnServer(database) &&
     existsSync(join(runtimeDir, database.engine)) &&
     !recordsIn(runtimeDir).some(({ place }) => place === engine.placeOf(database))
-  if (!data && database.id !== 'files' && (existsSync(file) || hasStrayFiles())) {
+  if (!data && database.engine !== 'files' && (existsSync(file) || hasStrayFiles())) {
     const message = `${file} is missing or damaged, so the data beside it can't be used`
     throw new HarnessError({ code: 'data-mismatch', message, hint: 'To start over from the seed, run harness reset' })
   }
   if (data?.stage !== 'whole') return data
-  const describe = (place: string, locale?: string): string => (locale ? `${place}, in the locale ${locale}` : place)
+  const describe = (place: string, locale?: string): string =>
+    place.replace(`${DATABASE}.url`, `${database.key}.url`) + (locale ? `, in the locale ${locale}` : '')
   const [has, wanted] = [describe(data.place, data.locale), describe(engine.placeOf(database), database.locale)]
   if (has === wanted) return data
   throw new HarnessError({

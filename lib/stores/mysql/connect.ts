@@ -15,9 +15,9 @@ export interface Refusal extends Error {
 
 /** The next step after a server's refusal, by its code. */
 const HINTS: Record<string, string> = {
-  ER_ACCESS_DENIED_ERROR: 'Check the user and the password in database.url',
-  ER_ACCESS_DENIED_NO_PASSWORD_ERROR: 'Check the user and the password in database.url',
-  ER_BAD_DB_ERROR: 'If database.url names that database, create it. Otherwise something has dropped it: run this again',
+  ER_ACCESS_DENIED_ERROR: 'Check the user and the password in the URL',
+  ER_ACCESS_DENIED_NO_PASSWORD_ERROR: 'Check the user and the password in the URL',
+  ER_BAD_DB_ERROR: 'If the config names that database, create it. Otherwise something has dropped it: run this again',
   ER_DBACCESS_DENIED_ERROR: 'That user needs all privileges on `harness\\_%`.*',
   ER_CON_COUNT_ERROR:
     'Every connection is taken: end the pools and clients that tests leave open, or make the pools smaller',
@@ -46,7 +46,7 @@ export async function connect(url: string, options: ConnectionOptions = OWN): Pr
     throw new HarnessError({
       code: code.startsWith('ER_ACCESS_DENIED') ? 'sign-in-refused' : 'unreachable',
       message: `Could not connect to MySQL at ${serverName(url)}: ${factsOf(error).message || code}`,
-      hint: HINTS[code] ?? 'Check that the server is running, and any database.url in the config',
+      hint: HINTS[code] ?? 'Check that the server is running, and any url that the config gives it',
     })
   }
 }

@@ -4,9 +4,9 @@ import { serverName } from './address.ts'
 
 /** The next step after a server's refusal, by its SQLSTATE. */
 const HINTS: Record<string, string> = {
-  '28000': "Check the role in database.url, and that the server's pg_hba.conf admits it",
-  '28P01': 'Check the role and the password in database.url',
-  '3D000': 'If database.url names that database, create it. Otherwise something has dropped it: run this again',
+  '28000': "Check the role in the URL, and that the server's pg_hba.conf admits it",
+  '28P01': 'Check the role and the password in the URL',
+  '3D000': 'If the config names that database, create it. Otherwise something has dropped it: run this again',
   '42501': 'That role needs CREATEDB, or with isolation: schema, CREATE on the database',
   '53300': 'Every connection is taken: end the pools and clients that tests leave open, or make the pools smaller',
   '55006': "End that database's other sessions, which pg_stat_activity lists, then try again",
@@ -28,7 +28,7 @@ export async function connect(url: string, timeout: number = 10): Promise<Client
     throw new HarnessError({
       code: codeOf(error) === '28P01' ? 'sign-in-refused' : 'unreachable',
       message: `Could not connect to Postgres at ${serverName(url)}: ${factsOf(error).message || codeOf(error)}`,
-      hint: HINTS[codeOf(error) ?? ''] ?? 'Check that the server is running, and any database.url in the config',
+      hint: HINTS[codeOf(error) ?? ''] ?? 'Check that the server is running, and any url that the config gives it',
     })
   }
 }

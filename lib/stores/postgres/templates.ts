@@ -37,18 +37,11 @@ export function createFirst(database: Database, url: string): Promise<void> {
   })
 }
 
-/** The same in a cluster that is in use. It never takes over a database that holds anything. */
+/** The same in a cluster that is in use. */
 export async function createGuest(database: Database, url: string): Promise<void> {
   const name = databaseIn(url)
-  const isThere = await administer(addressOn(url, 'template1').url, async (client) =>
-    (await exists(client, { type: 'DATABASE', name })) ? true : create(client, name, database),
-  )
-  if (!isThere || (await administer(url, (client) => client.query('SELECT FROM pg_stat_user_tables'))).rowCount === 0)
-    return
-  throw new HarnessError({
-    code: 'config',
-    message: `${database.key} is new, but this worktree's server already has tables in a database named ${name}`,
-    hint: `Set ${database.key}.name to another name`,
+  await administer(addressOn(url, 'template1').url, async (client) => {
+    if (!(await exists(client, { type: 'DATABASE', name }))) await create(client, name, database)
   })
 }
 

@@ -1,5 +1,7 @@
+import { HarnessError } from '../../errors/error.ts'
 import { byServer } from '../choose.ts'
 import { copyTree } from '../copy-tree.ts'
+import { databaseName } from '../database-name.ts'
 import type { Address, CopyRequest, OpenStore } from '../store.ts'
 import { withSnapshot, type Builder, type Snapshot } from './snapshot.ts'
 
@@ -33,10 +35,18 @@ export function copyFiles([part]: Part[]): void {
 }
 
 /** What a new server calls its guests: all of `group` but the first. */
-export function guestNamesIn([, ...guests]: CopyRequest[]): string[] {
-  const names: string[] = []
-  for (const request of guests) names.push(request.store.guests?.nameOf(request, names) ?? request.database.id)
-  return names
+export function guestNamesIn([first, ...guests]: CopyRequest[]): string[] {
+  const names = first ? [databaseName(first)] : []
+  for (const request of guests) {
+    const { id, key } = request.database
+    const name = request.store.guests?.nameOf(request, names) ?? id
+    if (names.includes(name)) {
+      const message = `${key} would be called ${name}, as another database on its server is`
+      throw new HarnessError({ code: 'config', message, hint: `Set ${key}.name to another name` })
+    }
+    names.push(name)
+  }
+  return names.slice(1)
 }
 
 /** Each build runs inside the one before it, so that all the stores are there while the steps run. */
