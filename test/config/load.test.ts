@@ -80,7 +80,7 @@ test('a mode replaces keys, and services whole', async () => {
     modes: { docker: { env: { C: 3 }, database: null, services: { api: { run: 'other' }, gone: null } } },
   }
   const project = await load({ 'harness.config.json': config }, 'docker')
-  expect([project.env, project.database]).toEqual([{ C: '3' }, undefined])
+  expect([project.env, project.databases]).toEqual([{ C: '3' }, []])
   expect(project.services.map(({ name, run, env }) => [name, run, env])).toEqual([
     ['api', 'other', {}],
     ['web', 'web', {}],

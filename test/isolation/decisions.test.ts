@@ -21,7 +21,8 @@ const service = (fields) => ({
   env: {},
   ...fields,
 })
-const projectWith = (fields) => ({
+const projectWith = ({ database, ...fields }) => ({
+  databases: database ? [database] : [],
   worktree: { root: '/shop' },
   shared: [],
   services: [],
@@ -33,7 +34,7 @@ const projectWith = (fields) => ({
 /** An environment in which harness has set `own`. */
 const given = (own, inherited) => ({ ...inherited, ...own, HARNESS_VARIABLES: Object.keys(own).join() })
 
-const database = { engine: 'postgres', needs: [] }
+const database = { id: 'database', engine: 'postgres', needs: [] }
 const OWN = { DATABASE_URL: 'postgres://127.0.0.1:20001/app' }
 const USUAL = 'postgres://localhost/app'
 const fileVariables = { API_URL: 'http://localhost:3000' }
