@@ -92,7 +92,7 @@ export function lifetimeOf(mode: string, runtimeDir: string): { mode: string; da
 
 /** Whether a resource belongs to a checkpoint that has been deleted, or to a copy that was never finished. */
 export function hasLostItsData(dir: string, lifetime: Lifetime): boolean {
-  if (!('mode' in lifetime) || !existsSync(savedDir(dir, lifetime.mode))) return false
+  if (!('mode' in lifetime)) return false
   const { mode, data } = lifetime
   const all = [runtimeDirs(dir, mode).runtimeDir, ...entriesOf(savedDir(dir, mode))]
   return !all.some((runtimeDir) => lifetimeOf(mode, runtimeDir).data === data)

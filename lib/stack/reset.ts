@@ -11,12 +11,15 @@ import { storesFor } from '../stores/choose.ts'
 import { holdOwnHost, type Hold } from '../stores/host.ts'
 import { keptSeed } from '../stores/kept/seed.ts'
 import { withSeed } from '../stores/snapshots/whole-seed.ts'
+import { rememberedStack } from '../supervisor/record.ts'
 import type { Worktree } from '../worktree/worktree.ts'
+import { mentionAddresses } from './checkpoints/addresses.ts'
 import { collect, discardSaved } from './checkpoints/collect.ts'
 import { withCopy } from './checkpoints/copy.ts'
-import { checkpointsOf, findCheckpoint } from './checkpoints/saved.ts'
+import { findCheckpoint, hasMarker, lastReplaced, setMarker } from './checkpoints/saved.ts'
 import { otherWorktree, sourceOf, type Source } from './checkpoints/source.ts'
-import { isUndoTarget, newDraft, setUndoTarget, settleSwap, swapIn } from './checkpoints/swap.ts'
+import { newDraft, settleSwap, swapIn } from './checkpoints/swap.ts'
+import { noteVolumes, requireVolumes } from './checkpoints/volumes.ts'
 import { copyRequestsFor } from './data/request.ts'
 import { stoppedInputs } from './draft.ts'
 import { TemporaryStack } from './temporary.ts'
@@ -46,13 +49,14 @@ export async function reset(worktree: Worktree, options: ResetOptions, progress:
     requireSomethingToRun(project)
     settleSwap(makeWorktreeDir(worktree), project.mode)
     if (options.undo) return undo(project, progress)
-    if (other) return fromCopy(sourceOf(project, other), project, progress)
+    if (other) return fromWorktree(sourceOf(project, other), project, progress)
     if (options.to === undefined) return fromSeed(project, options.seed, progress)
     const { kind, name, path } = findCheckpoint(dir, project.mode, options.to)
+    await requireVolumes(name, path)
     if (kind === 'named')
       return fromCopy({ ...sourceOf(project), runtimeDir: path, title: `The checkpoint ${name}` }, project, progress)
-    setUndoTarget(runtimeDirOf(project), true)
-    setUndoTarget(path, false)
+    markUndoTarget(project)
+    setMarker(path, 'undo-target', false)
     return replaceData(project, { incoming: path }, progress)
   })
 }
@@ -60,7 +64,7 @@ export async function reset(worktree: Worktree, options: ResetOptions, progress:
 async function fromSeed(project: Project, asked: string | undefined, progress: Progress): Promise<Reset> {
   const kept = keptSeed(runtimeDirOf(project))?.name
   const seed = chooseSeed(project, asked ?? project.seeds.find(({ name }) => name === kept)?.name)
-  setUndoTarget(runtimeDirOf(project), true)
+  markUndoTarget(project)
   // A snapshot that no later command may use lasts as long as this.
   const hold = holdOwnHost()
   try {
@@ -81,25 +85,41 @@ async function trySeed(project: Project, seed: Seed | undefined, hold: Hold, pro
   await (await TemporaryStack.start(project, { seed: seed?.name, services: [] }, progress)).stop()
 }
 
+async function fromWorktree(source: Source, project: Project, progress: Progress): Promise<Reset> {
+  const started = await fromCopy(source, project, progress)
+  await mentionAddresses(source, started, progress)
+  return started
+}
+
 function fromCopy(source: Source, project: Project, progress: Progress): Promise<Reset> {
-  setUndoTarget(runtimeDirOf(project), true)
+  markUndoTarget(project)
   return withCopy(source, project, progress, (incoming) => replaceData(project, { incoming, isNew: true }, progress))
+}
+
+/** Half-made data is not what an undo is for, so that still leads to the data from before it. */
+function markUndoTarget(project: Project): void {
+  const runtimeDir = runtimeDirOf(project)
+  setMarker(runtimeDir, 'undo-target', !hasMarker(runtimeDir, 'unfinished'))
 }
 
 /** After a reset that ended before it replaced anything, or an undo that ended after it had, the data is the right one. */
 async function undo(project: Project, progress: Progress): Promise<Reset> {
   const runtimeDir = runtimeDirOf(project)
-  const last = checkpointsOf(worktreeDir(project.worktree), project.mode).find(({ kind }) => kind === 'replaced')
-  if (isUndoTarget(runtimeDir)) {
+  const last = lastReplaced(worktreeDir(project.worktree), project.mode)
+  const finish = (): void => setMarker(runtimeDir, 'undo-target', false)
+  if (hasMarker(runtimeDir, 'undo-target')) {
     progress.notice("The last reset didn't finish, and this is the data from before it")
-    return upWithLock(project, {}, progress).finally(() => setUndoTarget(runtimeDir, false))
+    return upWithLock(project, {}, progress).finally(finish)
   }
   if (!last) {
     const message = `No reset has replaced this worktree's data${project.mode === 'local' ? '' : ` in the mode ${project.mode}`}`
     throw new HarnessError({ code: 'no-data', message, hint: 'To list what has been saved, run harness checkpoint' })
   }
-  setUndoTarget(last.path, true)
-  return replaceData(project, { incoming: last.path }, progress).finally(() => setUndoTarget(runtimeDir, false))
+  await requireVolumes(last.name, last.path)
+  // A second undo takes this one back, whatever state the data is in.
+  setMarker(runtimeDir, 'unfinished', false)
+  setMarker(last.path, 'undo-target', true)
+  return replaceData(project, { incoming: last.path }, progress).finally(finish)
 }
 
 /** `incoming` is the next runtime directory. One that `isNew` holds nothing that can't be made again. */
@@ -111,8 +131,10 @@ async function replaceData(
   const [dir, { mode }] = [worktreeDir(project.worktree), project]
   const formerOwner = attachedOwner(dir)
   await down(dir, {}, progress)
+  await noteVolumes(sourceOf(project))
+  if (isNew) setMarker(incoming, 'unfinished', true)
   const outgoing = swapIn(dir, mode, incoming)
-  const replaced = checkpointsOf(dir, mode).find(({ path }) => path === outgoing)?.name
+  const replaced = outgoing && lastReplaced(dir, mode)?.name
   try {
     await collect(dir, mode, progress)
     return { ...(await upWithLock(project, { seed, formerOwner }, progress)), replaced }
@@ -122,7 +144,11 @@ async function replaceData(
       const unfinished = swapIn(dir, mode, outgoing)
       if (unfinished) discardSaved(dir, unfinished)
       progress.notice('The data is as it was. To start its stack, run harness up')
-    } else if (outgoing) progress.notice('The data from before is kept. To bring it back, run harness reset --undo')
+    } else if (outgoing) {
+      // A start that fails early isn't remembered, and a plain undo would then be of another mode's reset.
+      const flag = (rememberedStack(dir)?.mode ?? 'local') === mode ? '' : ` --mode ${mode}`
+      progress.notice(`The data from before is kept. To bring it back, run harness reset --undo${flag}`)
+    }
     throw error
   }
 }

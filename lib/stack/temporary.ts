@@ -110,13 +110,19 @@ export class TemporaryStack {
     this.#last = await this.#inOrder(() => this.link.send({ kind: 'start', services, restart: services }, progress))
   }
 
-  /** Ends its services, if it still has any, and keeps its data and ports for `resume`. */
+  /** Ends its services, if it still has any, and keeps its data and ports for `resume`, for as long as this process lives. */
   async suspend(): Promise<void> {
-    if (liveOwner(this.link.dir)) await this.#inOrder(() => this.link.send({ kind: 'stop' }, silent))
+    if (liveOwner(this.link.dir))
+      await this.#inOrder(() => this.link.send({ kind: 'stop', endsWith: thisProcess() }, silent))
   }
 
   async resume(progress: Progress): Promise<void> {
-    this.#last = await this.#inOrder(() => this.link.send({ kind: 'start' }, progress))
+    try {
+      this.#last = await this.#inOrder(() => this.link.send({ kind: 'start' }, progress))
+    } catch (error) {
+      await this.suspend()
+      throw error
+    }
   }
 
   stop(): Promise<void> {

@@ -20,6 +20,7 @@ import { setCause } from '../supervisor/cause.ts'
 import { readLive, rememberedStack } from '../supervisor/record.ts'
 import type { Worktree } from '../worktree/worktree.ts'
 import { bringUp, type Started } from './bring-up.ts'
+import { setMarker } from './checkpoints/saved.ts'
 import { settleSwap } from './checkpoints/swap.ts'
 import { checkVariables, worktreeDraft } from './draft.ts'
 import { lastProject } from './forecast.ts'
@@ -79,7 +80,8 @@ export async function upWithLock(project: Project, options: UpOptions, progress:
   const dir = makeWorktreeDir(project.worktree)
   settleSwap(dir, project.mode)
   const record = rememberedStack(dir)
-  const seed = seedOfData(runtimeDirs(dir, project.mode).runtimeDir, project, options.seed)
+  const { runtimeDir } = runtimeDirs(dir, project.mode)
+  const seed = seedOfData(runtimeDir, project, options.seed)
   const draft = worktreeDraft(project, seed, record?.secret)
   // A running stack's services include the containers that only Compose names.
   const containers = (liveOwner(dir) && record?.services.filter(({ kind }) => kind === 'compose')) || []
@@ -102,6 +104,7 @@ export async function upWithLock(project: Project, options: UpOptions, progress:
     const began = Date.now()
     const { plan, stack } = await bringUp(link, draft, selectionOf(project, options, running), progress)
     await requireBuilt(stack, began)
+    setMarker(runtimeDir, 'unfinished', false)
     if (!options.attach) link.keep()
     return { plan, stack: withHealthOf(running, stack), link }
   } catch (error) {

@@ -46,6 +46,8 @@ export interface Stop {
   services?: string[]
   /** Takes them as never asked for, so that the stack is whole without them. */
   forget?: boolean
+  /** Until the next request, even a kept stack ends if this process does. */
+  endsWith?: Holder
 }
 
 /** Ends all that runs, until the next request or until `holder` has died, and then starts it again. */

@@ -30,6 +30,7 @@ export class Supervisor {
   #worktree: Worktree | undefined
   #plan: Plan | undefined
   #paused: { holder: Holder; services: string[] } | undefined
+  #endsWith: Holder | undefined
   #stopping: Promise<void> | undefined
 
   constructor({ dir, owner }: SupervisorOptions, onAbandoned: () => void) {
@@ -40,7 +41,8 @@ export class Supervisor {
     this.#sockets = new SocketWatch(this.#scope, this.#publisher)
     const isAbandoned = keepOwner(dir, owner)
     setInterval(() => {
-      if (isAbandoned() || (this.#worktree && !isInPlace(this.#worktree))) onAbandoned()
+      const isOrphan = this.#endsWith && livenessOf(this.#endsWith) === 'dead'
+      if (isAbandoned() || isOrphan || (this.#worktree && !isInPlace(this.#worktree))) onAbandoned()
       // A client's request may get there first.
       if (this.#paused && livenessOf(this.#paused.holder) === 'dead')
         void this.#inOrder(async () => this.#paused && !this.#stopping && this.#answer('', { kind: 'resume' }))
@@ -65,6 +67,7 @@ export class Supervisor {
 
   async #answer(id: string, request: Request): Promise<void> {
     this.#publisher.open(id)
+    this.#endsWith = request.kind === 'stop' ? request.endsWith : undefined
     try {
       const resumed = this.#resume()
       // A request that has come since is not at fault if that fails.

@@ -83,6 +83,17 @@ test('--keep leaves only the last stack, which a sweep spares until the session 
   await nothingLeft()
 })
 
+test('a killed --keep leaves none of the stacks that it has set aside', async () => {
+  const { repository, nothingLeft } = browserProject()
+  const { child, enter } = openSession(repository, ['--no-browser', '--keep'])
+  await enter('reset minimal')
+  child.kill('SIGKILL')
+  await child
+  await eventually(async () => expect(await repository.json('status', '--all')).toMatchObject([{ seed: 'minimal' }]))
+  await repository.harness('sweep', '--all')
+  await nothingLeft()
+})
+
 test('a reset that fails keeps the old stack, and a signal cuts a slow one short', async () => {
   const { repository, nothingLeft } = browserProject()
   const { child, enter } = openSession(repository, ['--no-browser'])

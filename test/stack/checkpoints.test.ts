@@ -5,7 +5,7 @@ import { expect, test } from 'vitest'
 import { copyRuntimeDir } from '../../lib/stack/checkpoints/files.ts'
 import { checkpointsOf, requireFitName, surplusOf } from '../../lib/stack/checkpoints/saved.ts'
 import { settleSwap } from '../../lib/stack/checkpoints/swap.ts'
-import { lifetimeOf, savedDir } from '../../lib/ownership/folders.ts'
+import { hasLostItsData, lifetimeOf, savedDir } from '../../lib/ownership/folders.ts'
 import { bodies, column, dataSandbox, notes } from '../stores/support.ts'
 import { eventually } from '../support/processes.ts'
 import { sandbox } from '../support/sandbox.ts'
@@ -17,9 +17,14 @@ const workIn = (stack) => (fs.existsSync(fileOf(stack)) ? fs.readFileSync(fileOf
 test('no reset or undo loses what it replaces', async () => {
   const box = sandbox()
   const main = box.repository(
-    project({ services: { job: { run: 'true', ready: { exit: 0 } } }, seeds: { good: null, bad: 'false' } }),
+    project({
+      services: { job: { run: 'test ! -e broken', ready: { exit: 0 } } },
+      seeds: { good: null, bad: 'false' },
+    }),
   )
   fs.writeFileSync(fileOf(await main.json('up')), 'afternoon')
+  expect((await main.write({ broken: '' }).harness('reset')).stderr).toContain('The data from before is kept')
+  fs.rmSync(join(main.path, 'broken'))
   const first = await main.json('reset')
   expect([workIn(first), first.replaced]).toEqual(['nothing', 'replaced-1'])
   fs.writeFileSync(fileOf(first), 'evening')
@@ -27,11 +32,13 @@ test('no reset or undo loses what it replaces', async () => {
   expect((await main.harness('reset', 'bad')).exitCode).toBe(1)
   expect(await main.json('reset', '--undo')).toMatchObject({ replaced: null })
   expect(workIn(first)).toBe('evening')
-  expect(await main.json('reset', '--undo')).toMatchObject({ replaced: 'replaced-2' })
+  expect(await main.json('reset', '--undo')).toMatchObject({ replaced: 'replaced-3' })
   expect(workIn(first)).toBe('afternoon')
-  const completed = await main.harness('completion', 'bash', '--words', 'harness\nreset\n--to\nr')
+  const completed = await main.harness('completion', 'bash', '--words', 'harness\nreset\n--to\nreplaced-3')
   expect(workIn(await main.json('reset', '--to', completed.stdout))).toBe('evening')
-  expect(await main.json('checkpoint')).toMatchObject({ checkpoints: [{ name: 'replaced-3', kind: 'replaced' }] })
+  expect(await main.json('checkpoint')).toMatchObject({
+    checkpoints: [{ name: 'replaced-4', kind: 'replaced' }, { name: 'replaced-2' }],
+  })
 })
 
 test("a checkpoint and another worktree's copy are whole, migrated forward, and lead back to nothing", async () => {
@@ -40,14 +47,17 @@ test("a checkpoint and another worktree's copy are whole, migrated forward, and 
     'server.js': SERVER,
   })
   const theirs = await main.json('up')
-  await column(theirs.databaseUrl, "INSERT INTO notes VALUES (3, 'mine')")
+  const mine = theirs.services.api.url
+  await column(theirs.databaseUrl, `INSERT INTO notes VALUES (3, '${mine}')`)
   fs.writeFileSync(fileOf(theirs), 'upload')
   fs.symlinkSync(fileOf(theirs), join(theirs.runtimeDir, 'data/link'))
   await main.json('checkpoint', 'good')
 
   const other = main.worktree('other').write({ 'migrations/2.sql': "INSERT INTO notes VALUES (4, 'migrated');" })
-  const ours = await other.json('reset', '--from', 'main')
-  expect(await bodies(ours.databaseUrl)).toEqual(['one', 'two', 'mine', 'migrated'])
+  const { stdout, stderr } = await other.harness('reset', '--from', 'main', '--json')
+  const ours = JSON.parse(stdout)
+  expect(stderr.match(/The copy's .*\./g)).toEqual([`The copy's database holds ${new URL(mine).host}.`])
+  expect(await bodies(ours.databaseUrl)).toEqual(['one', 'two', mine, 'migrated'])
   expect(fs.readlinkSync(join(ours.runtimeDir, 'data/link'))).toBe(fileOf(ours))
   const withTheirPassword = Object.assign(new URL(ours.databaseUrl), { password: new URL(theirs.databaseUrl).password })
   await expect(bodies(withTheirPassword.href)).rejects.toThrow('password authentication failed')
@@ -56,7 +66,7 @@ test("a checkpoint and another worktree's copy are whole, migrated forward, and 
   await column(theirs.databaseUrl, 'DELETE FROM notes')
   fs.rmSync(fileOf(theirs))
   const restored = await main.json('reset', '--to', 'good')
-  expect([workIn(restored), ...(await bodies(restored.databaseUrl))]).toEqual(['upload', 'one', 'two', 'mine'])
+  expect([workIn(restored), ...(await bodies(restored.databaseUrl))]).toEqual(['upload', 'one', 'two', mine])
 })
 
 test('a stack that was stopped for a copy starts again when the command is killed', async () => {
@@ -86,6 +96,8 @@ test.each([
 
 test('new data beside saved data never has its id', () => {
   const { dir } = sandbox()
+  // What a purge could not release is not the next data's.
+  expect([undefined, 'ab'].map((data) => hasLostItsData(dir, { mode: 'local', data }))).toEqual([false, true])
   fs.mkdirSync(join(savedDir(dir, 'local'), '1.0/data'), { recursive: true })
   settleSwap(dir, 'local')
   expect(lifetimeOf('local', join(dir, 'modes/local')).data).toMatch(/^[\da-f]{16}$/)
@@ -93,7 +105,13 @@ test('new data beside saved data never has its id', () => {
 
 test("a run of resets keeps five, and among them the afternoon's work", () => {
   const hour = 3_600_000
-  const saved = (name, age, used, kind = 'replaced') => ({ name, kind, savedAt: Date.now() - age * hour, used })
+  const saved = (name, age, used, kind = 'replaced') => ({
+    name,
+    kind,
+    path: name,
+    savedAt: Date.now() - age * hour,
+    used,
+  })
   const madeAt = ({ savedAt, used }) => savedAt - used * hour
   let kept = [
     saved('afternoon', 0, 4),
@@ -106,6 +124,8 @@ test("a run of resets keeps five, and among them the afternoon's work", () => {
     kept = kept.filter((one) => !surplus.includes(one))
   }
   expect(kept.map(({ name }) => name)).toEqual(['brief', 'brief', 'afternoon', 'day', 'day', 'own'])
+  const scarce = [saved('brief', 0, 0.01), saved('afternoon', 0, 3), saved('month', 24, 720)]
+  expect(surplusOf(scarce, 2, madeAt)).toEqual([scarce[2]])
 })
 
 test.each(['', '..', 'a/b', '-f', '.x', 'a b', 'a\n', 'replaced-1', 'x'.repeat(65)])('%j is no name', (name) => {

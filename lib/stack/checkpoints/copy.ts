@@ -17,7 +17,7 @@ import { whilePaused, withOtherLock } from './pause.ts'
 import { hasBeenUsed } from './saved.ts'
 import type { Source } from './source.ts'
 import { newDraft } from './swap.ts'
-import { planVolumeCopy, resourcesOf, type CopyTarget } from './volumes.ts'
+import { noteVolumes, planVolumeCopy, resourcesOf, type CopyTarget } from './volumes.ts'
 
 /**
  * Makes one consistent copy of all the source's data for this worktree, whose lock the caller has, and has `keep`
@@ -71,6 +71,7 @@ async function copyData(source: Source, target: CopyTarget, progress: Progress):
       rmSync(join(draft, file), { force: true })
     await copyStores()
     await copyVolumes()
+    await noteVolumes({ dir: worktreeDir(project.worktree), mode: project.mode, runtimeDir: draft })
   }
   const isCheckpoint = source.runtimeDir !== runtimeDirs(source.dir, source.mode).runtimeDir
   await (isCheckpoint ? copy() : whilePaused(source, progress, copy))

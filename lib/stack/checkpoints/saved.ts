@@ -1,7 +1,8 @@
-import { lstatSync } from 'node:fs'
+import { existsSync, lstatSync, rmSync, writeFileSync } from 'node:fs'
 import { basename, join } from 'node:path'
 import { suggest } from '../../config/spelling.ts'
 import { HarnessError } from '../../errors/error.ts'
+import { MISSING, unless } from '../../errors/expected.ts'
 import { entriesOf } from '../../home/paths.ts'
 import { savedDir } from '../../ownership/folders.ts'
 
@@ -18,7 +19,16 @@ export interface Checkpoint {
   path: string
 }
 
+/**
+ * An empty file in a runtime directory, which moves with it. `undo-target` is on the data that `reset --undo` is to lead
+ * to, and `unfinished` on new data on which no stack has been ready yet.
+ */
+type Marker = 'undo-target' | 'unfinished'
+
 const HOUR = 3_600_000
+
+/** Data that was in use for weeks is worth no more than this, or it would outrank today's work. */
+const WORKING_DAY = 8 * HOUR
 
 const FOLDER = /^(\d+)\.(\d+)(?:\.(.+))?$/
 
@@ -56,6 +66,12 @@ export function findCheckpoint(dir: string, mode: string, name: string): Checkpo
   })
 }
 
+/** The data that the last reset replaced, passing over what an earlier one had left half made. */
+export function lastReplaced(dir: string, mode: string): Checkpoint | undefined {
+  const replaced = checkpointsOf(dir, mode).filter(({ kind }) => kind === 'replaced')
+  return replaced.find(({ path }) => !hasMarker(path, 'unfinished')) ?? replaced[0]
+}
+
 export function requireFitName(name: string): void {
   if (/^\w[\w.-]{0,63}$/.test(name) && !/^replaced-\d+$/.test(name)) return
   throw new HarnessError({
@@ -75,10 +91,11 @@ export function surplusOf(
   madeAt: (checkpoint: Checkpoint) => number = dataMadeAt,
 ): Checkpoint[] {
   const worthOf = (one: Checkpoint): number =>
-    Math.max(0, one.savedAt - madeAt(one)) / (Math.abs(Date.now() - one.savedAt) + HOUR)
-  const newest = Math.floor(kept / 2)
-  const older = checkpoints.filter(({ kind }) => kind !== 'named').slice(newest)
-  return older.toSorted((a, b) => worthOf(b) - worthOf(a)).slice(kept - newest)
+    Math.min(Math.max(0, one.savedAt - madeAt(one)), WORKING_DAY) / (Math.abs(Date.now() - one.savedAt) + HOUR)
+  const unnamed = checkpoints.filter(({ kind }) => kind !== 'named')
+  const newest = unnamed.filter(({ path }) => !hasMarker(path, 'unfinished')).slice(0, Math.floor(kept / 2))
+  const others = unnamed.filter((one) => !newest.includes(one))
+  return others.toSorted((a, b) => worthOf(b) - worthOf(a)).slice(kept - newest.length)
 }
 
 /** A runtime directory gets this link at its first start. */
@@ -91,7 +108,17 @@ export function hasBeenUsed(runtimeDir: string): boolean {
   return dataMadeAt({ path: runtimeDir }) < Infinity || entriesOf(runtimeDir).some((file) => !isMarker(file))
 }
 
-/** The empty files by which harness tells one runtime directory from another. A copy has its own. */
+export function setMarker(runtimeDir: string, marker: Marker, isSet: boolean): void {
+  const file = join(runtimeDir, `harness-${marker}`)
+  if (isSet) unless(MISSING, () => writeFileSync(file, ''))
+  else rmSync(file, { force: true })
+}
+
+export function hasMarker(runtimeDir: string, marker: Marker): boolean {
+  return existsSync(join(runtimeDir, `harness-${marker}`))
+}
+
+/** The files by which harness tells one runtime directory from another. A copy has its own. */
 export function isMarker(file: string): boolean {
-  return /^harness-(id-[\da-f]+|undo-target)$/.test(basename(file))
+  return /^harness-(id-[\da-f]+|undo-target|unfinished|volumes\.json)$/.test(basename(file))
 }

@@ -1,6 +1,5 @@
-import { existsSync, renameSync, rmSync, writeFileSync } from 'node:fs'
+import { existsSync, renameSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
-import { MISSING, unless } from '../../errors/expected.ts'
 import { newNonce } from '../../home/nonce.ts'
 import { privateDir } from '../../home/paths.ts'
 import { giveDataId, runtimeDirs, savedDir } from '../../ownership/folders.ts'
@@ -33,16 +32,6 @@ export function settleSwap(dir: string, mode: string): void {
   else renameSync(newDraft(dir, mode), runtimeDir)
 }
 
-/** Notes that this is the data which `reset --undo` is to lead to. The note moves with it. */
-export function setUndoTarget(runtimeDir: string, isTarget: boolean): void {
-  if (isTarget) unless(MISSING, () => writeFileSync(undoTargetPath(runtimeDir), ''))
-  else rmSync(undoTargetPath(runtimeDir), { force: true })
-}
-
-export function isUndoTarget(runtimeDir: string): boolean {
-  return existsSync(undoTargetPath(runtimeDir))
-}
-
 function fileOutgoing(dir: string, mode: string, path = nextPath(dir, mode)): string | undefined {
   const outgoing = outgoingPath(dir, mode)
   if (!existsSync(outgoing)) return undefined
@@ -54,8 +43,4 @@ function fileOutgoing(dir: string, mode: string, path = nextPath(dir, mode)): st
 
 function outgoingPath(dir: string, mode: string): string {
   return join(savedDir(dir, mode), 'outgoing')
-}
-
-function undoTargetPath(runtimeDir: string): string {
-  return join(runtimeDir, 'harness-undo-target')
 }

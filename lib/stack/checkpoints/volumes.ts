@@ -1,8 +1,13 @@
+import { rmSync } from 'node:fs'
+import { join } from 'node:path'
 import type { Project } from '../../config/project.ts'
 import { HarnessError } from '../../errors/error.ts'
+import { expecting, MISSING, unless } from '../../errors/expected.ts'
+import { readRecord, writeRecord } from '../../home/records.ts'
 import { lifetimeOf, worktreeDir } from '../../ownership/folders.ts'
 import { recordedResources, type Resource } from '../../ownership/resources.ts'
 import type { Scope } from '../../ownership/scope.ts'
+import { quote } from '../../process/shell.ts'
 import { engineId, engineOf } from '../../services/compose/docker.ts'
 import type { Labelled } from '../../services/compose/release.ts'
 import { copyVolumes, volumesOf } from '../../services/compose/volumes.ts'
@@ -17,8 +22,15 @@ export interface CopyTarget {
   scope: Scope
 }
 
+type Data = Pick<Source, 'dir' | 'mode' | 'runtimeDir'>
+
+/** The volumes that data had in each engine when it was set aside. */
+interface VolumeNote {
+  found: (Pick<Labelled, 'engine' | 'filter'> & { names: string[] })[]
+}
+
 /** What the source's data has on servers and in Docker. */
-export function resourcesOf({ dir, mode, runtimeDir }: Source): Resource[] {
+export function resourcesOf({ dir, mode, runtimeDir }: Data): Resource[] {
   const { data } = lifetimeOf(mode, runtimeDir)
   const all = recordedResources(dir).map(([, resource]) => resource)
   return all.filter(({ lifetime }) => 'mode' in lifetime && lifetime.mode === mode && lifetime.data === data)
@@ -29,7 +41,7 @@ export async function planVolumeCopy(
   source: Source,
   { project, draft, scope }: CopyTarget,
 ): Promise<() => Promise<void>> {
-  const recorded = resourcesOf(source).filter((resource): resource is Labelled => resource.kind === 'labelled')
+  const recorded = labelledOf(source)
   if (recorded[0] === undefined) return async () => {}
   const engine = engineOf(process.env)
   const here = recorded.find((resource) => engineId(resource.engine) === engineId(engine))
@@ -45,4 +57,46 @@ export async function planVolumeCopy(
     const names = dataNamesOf({ dir: worktreeDir(project.worktree), project }, draft, scope.owner)
     await copyVolumes(volumes, { ...names, engine, scope })
   }
+}
+
+/** For data that is about to be set aside. To Docker its volumes are then unused, so a prune may delete them. */
+export async function noteVolumes(data: Data): Promise<void> {
+  rmSync(notePath(data.runtimeDir), { force: true })
+  const found: VolumeNote['found'] = []
+  for (const { engine, filter } of labelledOf(data)) {
+    const names = await namesOf({ engine, filter })
+    if (names?.length) found.push({ engine, filter, names })
+  }
+  // A reset must work on a full disk, and where the runtime directory has been deleted.
+  if (found.length > 0)
+    unless(['ENOSPC', 'EDQUOT', ...MISSING], () => writeRecord(notePath(data.runtimeDir), { found }))
+}
+
+/** Refuses a checkpoint that has lost a volume, which Compose would make again, empty. */
+export async function requireVolumes(checkpoint: string, runtimeDir: string): Promise<void> {
+  const file = notePath(runtimeDir)
+  for (const noted of readRecord<VolumeNote>(file, ['found'])?.found ?? []) {
+    const names = await namesOf(noted)
+    const lost = names && noted.names.find((name) => !names.includes(name))
+    if (!lost) continue
+    throw new HarnessError({
+      code: 'no-data',
+      message: `The checkpoint ${checkpoint} has lost its Docker volume ${lost}`,
+      hint: `Nothing has been changed. To restore the rest with that one empty, run rm ${quote(file)}, then try again`,
+    })
+  }
+}
+
+/** Nothing, if the engine is out of reach. */
+async function namesOf({ engine, filter }: Pick<Labelled, 'engine' | 'filter'>): Promise<string[] | undefined> {
+  const volumes = await volumesOf(engine, filter).catch(expecting(['no-docker', 'no-engine']))
+  return volumes?.map(({ Name }) => Name)
+}
+
+function labelledOf(data: Data): Labelled[] {
+  return resourcesOf(data).filter((resource): resource is Labelled => resource.kind === 'labelled')
+}
+
+function notePath(runtimeDir: string): string {
+  return join(runtimeDir, 'harness-volumes.json')
 }

@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process'
 import { describe, expect, test } from 'vitest'
 import { inEngine, needsDocker, NOTHING } from '../../support/docker.ts'
 import { eventually, survivors } from '../../support/processes.ts'
@@ -25,6 +26,7 @@ describe('with an engine', () => {
       expect(survivors(box)).toEqual([])
       await main.json('up')
       expect(await ask(url)).toMatchObject({ starts: 3 })
+      const first = inEngine(box).volumes
 
       await main.json('reset')
       expect(await ask(url)).toMatchObject({ starts: 1 })
@@ -33,6 +35,8 @@ describe('with an engine', () => {
       expect(await ask(url)).toMatchObject({ starts: 4 })
       await main.json('reset', '--to', 'one-start')
       expect(await ask(url)).toMatchObject({ starts: 2 })
+      execFileSync('docker', ['volume', 'rm', ...first])
+      expect((await main.harness('reset', '--undo')).stderr).toContain(`has lost its Docker volume ${first[0]}`)
       await main.json('down', '--purge')
       expect(inEngine(box)).toEqual(NOTHING)
     },
