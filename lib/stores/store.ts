@@ -227,8 +227,11 @@ export interface Keeper<A extends Address = Address, Details extends object = ob
   copyOnServer?(request: CopyRequest, details: Details): Promise<Details>
   /** For a copy of another worktree's private server: the details with a password of its own. */
   withNewPassword?(details: Details): Details
-  /** Has that copy's server take the password, if its launch doesn't. Like `finish`, it may be run twice, or too early. */
-  setPassword?(request: CopyRequest, address: A, details: Details): Promise<void>
+  /**
+   * Has that copy's server take the password, if its launch doesn't, and returns the details without the other's. Like
+   * `finish`, it may be run twice, or too early.
+   */
+  setPassword?(request: CopyRequest, address: A, details: Details): Promise<Details>
 }
 
 export interface Location<A extends Address = Address> {

@@ -61,6 +61,9 @@ test("a checkpoint and another worktree's copy are whole, migrated forward, and 
   expect(fs.readlinkSync(join(ours.runtimeDir, 'data/link'))).toBe(fileOf(ours))
   const withTheirPassword = Object.assign(new URL(ours.databaseUrl), { password: new URL(theirs.databaseUrl).password })
   await expect(bodies(withTheirPassword.href)).rejects.toThrow('password authentication failed')
+  expect(fs.readFileSync(join(ours.runtimeDir, 'harness-database.json'), 'utf8')).not.toContain(
+    withTheirPassword.password,
+  )
   expect((await ask(theirs.services.api.url)).env.DATABASE_URL).toBe(theirs.databaseUrl)
 
   await column(theirs.databaseUrl, 'DELETE FROM notes')

@@ -63,8 +63,8 @@ function recordOf({ request }: OpenStore): Pick<KeptStore, 'data' | 'save'> {
 }
 
 async function setPassword({ request, address, data, save }: KeptStore): Promise<void> {
-  await (await request.store.keeperOf(request.database)).setPassword?.(request, address, data.details)
-  save({ hasOldPassword: undefined })
+  const details = await (await request.store.keeperOf(request.database)).setPassword?.(request, address, data.details)
+  save({ details: details ?? data.details, hasOldPassword: undefined })
 }
 
 async function goneAmong(stores: KeptStore[], stack: ServedData): Promise<KeptStore[]> {

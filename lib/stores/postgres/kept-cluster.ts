@@ -41,7 +41,10 @@ export const keeper: Keeper<PostgresAddress, Details> = {
     name,
     firstPassword: cluster.password,
   }),
-  setPassword: (_request, address, details) => setPassword(address, details),
+  async setPassword(_request, address, details) {
+    await setPassword(address, details)
+    return { ...details, firstPassword: undefined }
+  },
 
   async exists({ database: { key, version } }, { cluster: { major } }) {
     if (version === undefined || version === major) return true
