@@ -1,5 +1,8 @@
 import type { Address } from '../store.ts'
 
+/** The parameter of a configured url with the numbered databases that harness may claim. */
+export const RANGE = 'databases'
+
 export interface RedisAddress extends Address {
   /** Whether all of the server's numbered databases are this store's, or its guests'. */
   hasServer?: boolean
@@ -16,7 +19,9 @@ export function numberIn(url: string): number {
 
 /** Another numbered database on the same server. */
 export function urlOn(server: string, number: number | string): string {
-  return Object.assign(new URL(server), { pathname: `/${number}` }).href
+  const url = Object.assign(new URL(server), { pathname: `/${number}` })
+  url.searchParams.delete(RANGE)
+  return url.href
 }
 
 /** The server for messages, without its credentials. */

@@ -71,12 +71,14 @@ function senderOn(socket: Socket, url: string): Send {
       // The commands of one turn go out together.
       socket.cork()
       process.nextTick(() => socket.uncork())
-      socket.write(`*${command.length}\r\n`)
-      for (const part of command) {
-        const value = typeof part === 'number' ? `${part}` : part
-        for (const piece of [`$${Buffer.byteLength(value)}\r\n`, value, '\r\n']) socket.write(piece)
-      }
+      for (const piece of encode(command)) socket.write(piece)
     })
+}
+
+/** A command as the server reads it, from a client or from its log of writes. */
+export function encode(command: Command): (string | Buffer)[] {
+  const values = command.map((part) => (typeof part === 'number' ? `${part}` : part))
+  return [`*${values.length}\r\n`, ...values.flatMap((value) => [`$${Buffer.byteLength(value)}\r\n`, value, '\r\n'])]
 }
 
 function codeOfReply(message: string): keyof typeof HINTS {

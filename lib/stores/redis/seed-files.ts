@@ -33,10 +33,15 @@ const TAKE_LIFETIMES = `
   end
   return next(all) and cmsgpack.pack(all) or ''`
 
+/** They count from now, or from `ARGV[2]`, so that running it again from a log changes nothing. */
 const GIVE_LIFETIMES = `
+  local time = redis.call('TIME')
+  local start = ARGV[2] or time[1] * 1000 + math.floor(time[2] / 1000)
   for number, commands in pairs(ARGV[1] ~= '' and cmsgpack.unpack(ARGV[1]) or {}) do
     redis.call('SELECT', number)
-    for _, command in ipairs(commands) do redis.call(unpack(command)) end
+    for _, command in ipairs(commands) do
+      redis.call(command[1] .. 'AT', command[2], command[3] + start, unpack(command, 4))
+    end
   end`
 
 /** Writes what a throwaway server holds to the two files in its folder. It leaves the keys without a time to live. */
@@ -49,7 +54,7 @@ export async function saveSeed(url: string, dir: string): Promise<void> {
   renameSync(join(dir, DUMP_FILE), join(dir, SEED_FILE))
 }
 
-export function hasLifetimes(dir: string): boolean {
+function hasLifetimes(dir: string): boolean {
   return Boolean(statSync(join(dir, LIFETIMES_FILE), { throwIfNoEntry: false })?.size)
 }
 

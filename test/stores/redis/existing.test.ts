@@ -14,6 +14,7 @@ beforeAll(async () => {
 afterAll(() => server.close())
 
 const on = (number) => server.url.replace(/0$/, number)
+const handedOver = (range = '8-14') => `${server.url}?databases=${range}`
 const files = (database, config = {}) => ({
   'seed.txt': 'SET plain one\nSET brief soon EX 600\n',
   'harness.config.yaml': {
@@ -27,9 +28,9 @@ test("a copy gets an unused number, can't reach beyond it, and leaves the server
   await ask(on(14), 'SET', 'theirs', 'kept')
   await connected(on(13))
   const before = await server.state()
-  const main = box.project(files({ url: server.url }))
+  const main = box.project(files({ url: handedOver() }))
   const db = await box.database(main)
-  expect(new URL(db.url).pathname).toBe('/12')
+  expect(db.url).toMatch(/\/12$/)
   const beyond = ['FLUSHALL', 'SELECT 14', 'SWAPDB 12 14', 'MOVE plain 0', 'COPY plain x DB 0', 'PUBLISH news x']
   for (const command of [...beyond, 'FUNCTION FLUSH', 'CONFIG SET maxmemory 1'])
     await expect(ask(db.url, ...command.split(' '))).rejects.toThrow('NOPERM')
@@ -48,7 +49,7 @@ test("a copy gets an unused number, can't reach beyond it, and leaves the server
 
 test("a worktree's number stays its own when the server loses either proof of that", async () => {
   const before = await server.state()
-  const main = box.project(files({ url: server.url }))
+  const main = box.project(files({ url: handedOver() }))
   const { databaseUrl: url } = await main.json('up')
   await ask(url, 'FLUSHDB')
   await ask(on(15), 'FLUSHDB')
@@ -69,7 +70,7 @@ test('a worker that is killed leaves nothing on the server', async () => {
   box.linkPackages()
   const hold = "require('worktree-harness').createDatabase().then(() => setInterval(console.log, 10))"
   const worker = box
-    .project(files({ url: server.url }))
+    .project(files({ url: handedOver() }))
     .run(process.execPath, ['-e', hold], { env: { HARNESS_TEST_RUN: '' } })
   await worker[Symbol.asyncIterator]().next()
   expect(await server.state()).not.toEqual(before)
@@ -81,8 +82,10 @@ test('a server that cannot keep stacks apart is refused, and is left as it was',
   await ask(server.url, 'ACL', 'SETUSER', 'plain', 'on', '>plain', 'allkeys', '+@all', '-@admin')
   const before = await server.state()
   const refusalOf = (url) => expect(box.database(box.project(files({ url })))).rejects
-  await refusalOf(server.url.replace(/\/\/.*@/, '//plain:plain@')).toThrow("can't keep stacks apart")
-  await refusalOf(server.url.replace('@', 'x@')).toThrow('WRONGPASS')
+  await refusalOf(handedOver().replace(/\/\/.*@/, '//plain:plain@')).toThrow("can't keep stacks apart")
+  await refusalOf(handedOver().replace('@', 'x@')).toThrow('WRONGPASS')
+  await refusalOf(server.url).toThrow('does not say which numbered databases are for harness')
+  await refusalOf(handedOver('0')).toThrow('no numbered database left')
   await refusalOf(`${server.url}?db=3`).toThrow('has a db parameter')
   expect(await server.state()).toEqual(before)
 })

@@ -112,7 +112,8 @@ test("a stack's server is on loopback, hides its password, and follows its setti
   await expect(ask(`redis://127.0.0.1:${CACHE_PORT}`, 'PING')).rejects.toThrow('NOAUTH')
   const { stdout } = await main.run('ps', ['-ww', '-o', 'args=', '-p', `${await pidOf(url)}`])
   expect([stdout.includes('redis.conf'), stdout.includes(new URL(url).password)]).toEqual([true, false])
-  expect(await ask(url, 'PTTL', Buffer.from([255, 0]))).toBeGreaterThan(0)
+  expect(await ask(url, 'PTTL', Buffer.from([255, 0]))).toBeGreaterThan(500_000)
+  const end = await ask(url, 'PEXPIRETIME', 'brief')
 
   await ask(url, 'SET', 'plain', 'mine')
   const change = (settings) => main.write(files({ settings })).harness('up')
@@ -120,5 +121,6 @@ test("a stack's server is on loopback, hides its password, and follows its setti
   expect((await change({ nonsense: 1 })).stderr).toMatch(/nonsense[^]*Correct the database's settings/)
   await change({ 'maxmemory-policy': 'volatile-ttl' })
   expect([await setting('maxmemory-policy'), await ask(url, 'GET', 'plain')]).toEqual(['volatile-ttl', 'mine'])
+  expect(await ask(url, 'PEXPIRETIME', 'brief')).toBe(end)
   await main.json('down')
 })

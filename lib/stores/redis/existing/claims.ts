@@ -1,10 +1,10 @@
 import { HarnessError } from '../../../errors/error.ts'
 import { recordResource, type Lifetime, type Resource } from '../../../ownership/resources.ts'
 import { digest } from '../../../worktree/identity.ts'
-import { numberIn, serverName } from '../address.ts'
+import { numberIn, RANGE, serverName, urlOn } from '../address.ts'
 import { administer, type Send } from '../connect.ts'
 
-// On somebody else's server, a stack or copy claims a numbered database that is empty and unused. Two things on the
+// On somebody else's server, a stack or copy claims one of the numbered databases that its url hands over. Two things on the
 // server say whose it is, since each can be lost: a field of a hash, which FLUSHALL deletes, and a user who may select
 // only that number, whom a restart forgets.
 
@@ -70,17 +70,17 @@ export function claimEmpty({ server, name }: Claim, wanted?: number): Promise<nu
       code: 'busy',
       message: wanted
         ? `Database ${wanted} of the Redis server at ${serverName(server)} has keys that harness did not put there`
-        : `The Redis server at ${serverName(server)} has no numbered database left that is empty and unused`,
-      hint: `${wanted ? 'Move them to another number' : "Each worktree, checkpoint and test copy takes one. Raise the server's databases setting"}, or for a private server, remove the database's url`,
+        : `The Redis server at ${serverName(server)} has no numbered database left that is harness's, empty and unused`,
+      hint: `${wanted ? 'Move them to another number' : 'Each worktree, checkpoint and test copy takes one. Hand over more in the url'}, or for a private server, remove the database's url`,
     })
   })
 }
 
-/** Those that may be claimed. Apps count theirs up from 0, so the lowest come last. */
+/** Those that the url hands over with `?databases=8-14`, highest first. A service's url needn't. */
 export function numbersOn(server: string): number[] {
-  const above = Array.from({ length: 1000 }, (_, index) => CLAIMS_NUMBER + 1 + index)
-  const below = Array.from({ length: CLAIMS_NUMBER - 1 }, (_, index) => CLAIMS_NUMBER - 1 - index)
-  return [...below.slice(0, 7), ...above, ...below.slice(7)].filter((number) => number !== numberIn(server))
+  const [first = 1, last = first] = (new URL(server).searchParams.get(RANGE) ?? '1-1000').split('-').map(Number)
+  const all = Array.from({ length: last - first + 1 }, (_, index) => last - index)
+  return all.filter((number) => ![0, CLAIMS_NUMBER, numberIn(server)].includes(number))
 }
 
 /** Whether a database is still the claim's. On a server that `isOwn`, any keys in it prove that. */
@@ -109,7 +109,7 @@ export async function admit(
   const commands = ['+@all', ...FORBIDDEN.map((command) => `-${command}`), `+select|${number}`]
   const rules = ['reset', 'on', `>${password}`, 'allkeys', 'resetchannels', ...channels, ...commands]
   await administer(server, (send) => send('ACL', 'SETUSER', name, ...rules))
-  return Object.assign(new URL(server), { username: name, password, pathname: `/${number}` }).href
+  return Object.assign(new URL(urlOn(server, number)), { username: name, password }).href
 }
 
 /** Deleting the user ends its connections, so nothing writes after the keys have gone. */

@@ -1,18 +1,23 @@
 import { HarnessError } from '../../../errors/error.ts'
 import { configuredUrl, urlError } from '../../existing.ts'
 import type { CopyRequest } from '../../store.ts'
-import { serverName } from '../address.ts'
+import { RANGE, serverName } from '../address.ts'
 import { OLDEST_MAJOR } from '../binary.ts'
 import { administer } from '../connect.ts'
 import { CLAIMS_NUMBER } from './claims.ts'
 
 /** The database's `url`, with its port spelled out. */
 export function serverUrl(request: CopyRequest): string {
-  const example = 'redis://user:password@127.0.0.1:6379/0'
+  const example = 'redis://user:password@127.0.0.1:6379/0?databases=8-14'
   const url = configuredUrl(request, { title: 'Redis', scheme: /^rediss?:\/\/[^/?#]+(\/\d*)?(\?.*)?$/, example })
   // In some clients it would win, and send every stack to one database.
   const parameter = ['db', 'username', 'password'].find((name) => url.searchParams.has(name))
   if (parameter) throw urlError(request, `has a ${parameter} parameter`, `Write it like ${example}`)
+  // A database that is empty now may be another program's, and keys don't say who wrote them.
+  if (!/^\d{1,4}(-\d{1,4})?$/.test(url.searchParams.get(RANGE) ?? '') && !isService(request)) {
+    const hint = `harness empties them, so add only numbers that no other program uses, as in ?${RANGE}=8-14. For a private server, remove the url`
+    throw urlError(request, 'does not say which numbered databases are for harness', hint)
+  }
   url.port ||= '6379'
   return url.href
 }
