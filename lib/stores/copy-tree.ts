@@ -1,4 +1,14 @@
-import { chownSync, constants, copyFileSync, mkdirSync, readdirSync, readlinkSync, symlinkSync } from 'node:fs'
+import {
+  chownSync,
+  constants,
+  copyFileSync,
+  lstatSync,
+  mkdirSync,
+  readdirSync,
+  readlinkSync,
+  renameSync,
+  symlinkSync,
+} from 'node:fs'
 import { removeTree } from '../home/paths.ts'
 
 export interface Account {
@@ -18,6 +28,23 @@ export function copyTree(from: string, to: string, account?: Account, mode: numb
       removeTree(target)
       symlinkSync(readlinkSync(source), target)
     }
+  }
+}
+
+/** Copies the files and folders that `to` lacks. Each appears whole, so one that is there is never a killed copy's half. */
+export function addMissing(from: string, to: string): void {
+  mkdirSync(to, { recursive: true, mode: 0o700 })
+  for (const entry of readdirSync(from, { withFileTypes: true })) {
+    const [source, target] = [`${from}/${entry.name}`, `${to}/${entry.name}`]
+    const [there, draft] = [lstatSync(target, { throwIfNoEntry: false }), `${to}/.harness-draft`]
+    if (there?.isDirectory() && entry.isDirectory()) addMissing(source, target)
+    if (there) continue
+    removeTree(draft)
+    if (entry.isDirectory()) copyTree(source, draft)
+    else if (entry.isFile()) copyFile(source, draft)
+    else if (entry.isSymbolicLink()) symlinkSync(readlinkSync(source), draft)
+    else continue
+    renameSync(draft, target)
   }
 }
 

@@ -178,3 +178,14 @@ test.each([
   const project = library.project({ ...NOTES, 'harness.config.yaml': config })
   await expect(library.database(project)).rejects.toThrow(words)
 })
+
+test("a database that is gone starts again from its seed, and the worktree's files stay", async () => {
+  const seeds = { files: 'cd "$HARNESS_DATA_DIR" && mkdir uploads && echo seed | tee uploads/edited uploads/deleted' }
+  const main = dataSandbox().repository(notes(SQLITE, { seeds }))
+  const { runtimeDir, databaseUrl } = await main.json('up')
+  const [edited, deleted] = ['edited', 'deleted'].map((name) => join(runtimeDir, 'data/uploads', name))
+  writeFileSync(edited, 'mine')
+  for (const file of [deleted, databaseUrl.slice('file:'.length)]) rmSync(file)
+  await main.json('up')
+  expect([edited, deleted].map((file) => readFileSync(file, 'utf8'))).toEqual(['mine', 'seed\n'])
+})

@@ -1,6 +1,6 @@
 import { HarnessError } from '../../errors/error.ts'
 import { byServer } from '../choose.ts'
-import { copyTree } from '../copy-tree.ts'
+import { addMissing, copyTree } from '../copy-tree.ts'
 import { databaseName } from '../database-name.ts'
 import type { Address, CopyRequest, OpenStore } from '../store.ts'
 import { withSnapshot, type Builder, type Snapshot } from './snapshot.ts'
@@ -29,9 +29,15 @@ export async function withSeed<T>(requests: CopyRequest[], use: (parts: Part[]) 
   )
 }
 
-/** Copies the files that the steps wrote. Where those are all that there is, they are the store's own to copy. */
+/**
+ * Copies the files that the steps wrote. The folder may have been in use before, and its files stay. For a seed that
+ * needs services it is known to hold only an earlier attempt's, which must not be mixed with these.
+ */
 export function copyFiles([part]: Part[]): void {
-  if (part?.requests[0].project.databases.length) copyTree(part.snapshot.dataDir, part.requests[0].dataDir)
+  if (!part) return
+  const { dataDir, withServices } = part.requests[0]
+  if (withServices) copyTree(part.snapshot.dataDir, dataDir)
+  else addMissing(part.snapshot.dataDir, dataDir)
 }
 
 /** What a new server calls its guests: all of `group` but the first. */
