@@ -6,6 +6,7 @@ import { toJsonSchema } from '@valibot/to-json-schema'
 import { build, type BuildOptions, type Plugin } from 'esbuild'
 import { globSync } from 'tinyglobby'
 import { configSchema } from '../lib/config/schema.ts'
+import { buildLazily } from './lazy-bundle.ts'
 import { licencesOf } from './licences.ts'
 
 const { dependencies, peerDependencies } = JSON.parse(readFileSync('package.json', 'utf8'))
@@ -92,16 +93,18 @@ rmSync('dist', { recursive: true, force: true })
 const programs = entries('lib/**/*.main.ts', programName)
 // These two must go on working after the worktree's node_modules is deleted, so each is a single file.
 const selfContained = entries('lib/**/{supervisor,cleanup}.main.ts', programName)
+const plugins = [pureFiles, leanCosmiconfig, vendorChunks]
 const results = await Promise.all([
   // The guardian pipes the cleanup in as a script, whose variables would be globals, and clash with Bun's own.
   build({ ...shared, entryPoints: selfContained, banner: { js: '(() => {' }, footer: { js: '})()' } }),
+  buildLazily('cli', programs.cli ?? '', { ...shared, plugins }),
   build({
     ...shared,
-    plugins: [pureFiles, leanCosmiconfig, vendorChunks],
+    plugins,
     entryPoints: {
       ...entries('lib/index.ts', programName),
       ...entries('lib/integrations/*/index.ts', (file) => file.split('/')[2]),
-      ...Object.fromEntries(Object.entries(programs).filter(([name]) => !(name in selfContained))),
+      ...Object.fromEntries(Object.entries(programs).filter(([name]) => !(name in selfContained) && name !== 'cli')),
     },
   }),
   build({
