@@ -1,9 +1,9 @@
-import { spawnSync } from 'node:child_process'
 import { existsSync, realpathSync } from 'node:fs'
 import { basename, delimiter, dirname, join, resolve } from 'node:path'
 import type { Database } from '../../config/project.ts'
 import { HarnessError } from '../../errors/error.ts'
 import { entriesOf } from '../../home/paths.ts'
+import { versionTextOf } from '../program-version.ts'
 
 export interface Release {
   product: 'MySQL' | 'MariaDB'
@@ -21,8 +21,6 @@ const OLDEST = { MySQL: '8.0', MariaDB: '10.5' }
 /** Where packages keep the server off PATH. */
 const FOLDERS = ['/usr/sbin', '/usr/libexec', '/usr/local/mysql/bin']
 const HOMEBREW = ['/opt/homebrew/opt', '/usr/local/opt']
-
-const releases = new Map<string, Release | undefined>()
 
 /** The programs for new data: the first that have the config's `version`. */
 export function requirePrograms(root: string, database: Database): Programs {
@@ -75,11 +73,8 @@ function* candidates(root: string, { bin }: Database): Generator<Programs> {
     const found = ['mariadbd', 'mysqld'].map((name) => join(folder, name)).find(existsSync)
     if (!found) continue
     const server = realpathSync(found)
-    if (!releases.has(server)) {
-      const { stdout } = spawnSync(server, ['--no-defaults', '--version'], { encoding: 'utf8' })
-      releases.set(server, releaseIn(/ Ver (\S+)/.exec(stdout ?? '')?.[1] ?? ''))
-    }
-    const release = releases.get(server)
+    const text = versionTextOf(server, /mysqld|mariadbd/, ['--no-defaults', '--version'])
+    const release = releaseIn(/ Ver (\S+)/.exec(text)?.[1] ?? '')
     if (release) yield { ...release, server }
   }
 }

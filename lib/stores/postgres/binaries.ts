@@ -1,9 +1,9 @@
-import { spawnSync } from 'node:child_process'
 import { existsSync, realpathSync } from 'node:fs'
 import { basename, delimiter, dirname, join, resolve } from 'node:path'
 import type { Database } from '../../config/project.ts'
 import { HarnessError } from '../../errors/error.ts'
 import { entriesOf } from '../../home/paths.ts'
+import { versionTextOf } from '../program-version.ts'
 import { findEmbedded } from './embedded.ts'
 
 export interface Binaries {
@@ -26,8 +26,6 @@ const INSTALLS = [
   ['/usr/local/opt', 'postgresql'],
   ['/Applications/Postgres.app/Contents/Versions', ''],
 ] as const
-
-const versions = new Map<string, string | undefined>()
 
 /** What a database's config asks for. */
 type Wanted = Partial<Pick<Database, 'key' | 'version' | 'bin'>>
@@ -82,10 +80,6 @@ function binariesIn(folder: string): Binaries[] {
   if (!existsSync(join(folder, 'postgres'))) return []
   const dir = dirname(realpathSync(join(folder, 'postgres')))
   if (!existsSync(join(dir, 'initdb'))) return []
-  if (!versions.has(dir)) {
-    const { stdout } = spawnSync(join(dir, 'postgres'), ['--version'], { encoding: 'utf8' })
-    versions.set(dir, /\) (\d\S*)/.exec(stdout ?? '')?.[1])
-  }
-  const version = versions.get(dir)
+  const version = /\) (\d\S*)/.exec(versionTextOf(join(dir, 'postgres'), /postgres/))?.[1]
   return version ? [{ dir, version, major: parseInt(version), source: 'machine' }] : []
 }

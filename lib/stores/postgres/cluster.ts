@@ -44,6 +44,8 @@ const THROWAWAY: Variables = {
   full_page_writes: 'off',
   autovacuum: 'off',
   max_wal_size: '256MB',
+  // Otherwise a snapshot would keep as much used log as its seed wrote.
+  wal_recycle: 'off',
   // All of a run's workers connect here, each with a pool.
   max_connections: '1000',
   // Despite their names, these size tables that all connections share. At their defaults the start would be slower.

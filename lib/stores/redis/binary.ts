@@ -1,8 +1,8 @@
-import { spawnSync } from 'node:child_process'
 import { existsSync } from 'node:fs'
 import { delimiter, resolve } from 'node:path'
 import type { Database } from '../../config/project.ts'
 import { HarnessError } from '../../errors/error.ts'
+import { versionTextOf } from '../program-version.ts'
 
 export interface Binary {
   file: string
@@ -14,8 +14,6 @@ export interface Binary {
 export const OLDEST_MAJOR = 7
 
 const PROGRAMS = ['redis-server', 'valkey-server']
-
-const titles = new Map<string, string | undefined>()
 
 /** The server in the config's `bin`, or else the first on PATH. */
 export function requireBinary(root: string, { key, bin }: Database): Binary {
@@ -37,10 +35,6 @@ export function requireBinary(root: string, { key, bin }: Database): Binary {
 
 function titleOf(file: string): string | undefined {
   if (!existsSync(file)) return undefined
-  if (!titles.has(file)) {
-    const { stdout } = spawnSync(file, ['--version'], { encoding: 'utf8' })
-    const [, name = 'Valkey', version] = /^(?:(\w+) )?server v=(\d\S*)/i.exec(stdout ?? '') ?? []
-    titles.set(file, version && `${name} ${version}`)
-  }
-  return titles.get(file)
+  const [, name = 'Valkey', version] = /^(?:(\w+) )?server v=(\d\S*)/i.exec(versionTextOf(file, /redis|valkey/)) ?? []
+  return version && `${name} ${version}`
 }
