@@ -1,5 +1,5 @@
 import { spawnSync } from 'node:child_process'
-import { realpathSync, statSync } from 'node:fs'
+import { existsSync, realpathSync, statSync } from 'node:fs'
 import { basename, dirname } from 'node:path'
 import { unless, UNWRITABLE } from '../errors/expected.ts'
 import { homePath, privateDir } from '../home/paths.ts'
@@ -32,6 +32,8 @@ function recalledOrAsked(file: string, names: RegExp, args: string[]): string {
   const kept = unless(UNREADABLE, () => readRecord<{ stamp: string; text: string }>(record))
   if (kept?.stamp === stamp) return kept.text
   const text = ask()
-  if (text) unless(UNWRITABLE, () => privateDir(dirname(record)) && writeRecord(record, { stamp, text }))
+  // `doctor` shouldn't be the one to create the home.
+  if (text && existsSync(homePath()))
+    unless(UNWRITABLE, () => privateDir(dirname(record)) && writeRecord(record, { stamp, text }))
   return text
 }

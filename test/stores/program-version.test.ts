@@ -5,7 +5,7 @@ import { sandbox } from '../support/sandbox.ts'
 
 test("a server's version is asked again once its file has changed, and a small script's every time", async () => {
   const box = sandbox()
-  vi.stubEnv('HARNESS_HOME', box.home)
+  vi.stubEnv('HARNESS_HOME', box.dir)
   onTestFinished(() => void vi.unstubAllEnvs())
   const install = (version, size) =>
     box.at(box.dir).write({ server: `#!/bin/sh\nprintf . >> "$0.asked"; printf ${version}; exit\n${'#'.repeat(size)}` })
