@@ -25,7 +25,7 @@ export async function loadEnvFiles(
   return { fileVariables: variables, fileTemplates: templates, namesInFiles }
 }
 
-/** The variables of dotenv files, not yet expanded. Later files win, and a missing one is skipped. */
+/** The variables of dotenv files, not yet expanded. Later files win, and a missing one is skipped, as is a folder. */
 export async function readEnvFiles(root: string, files: string[]): Promise<Variables> {
   return (await parseFiles(root, files)).variables
 }
@@ -38,7 +38,9 @@ export function textIfReadable(path: string): string {
 async function parseFiles(root: string, files: string[]): Promise<{ variables: Variables; templates: string[] }> {
   const variables: Variables = {}
   const expands = new Map<string, boolean>()
-  for (const text of files.flatMap((file) => unless(MISSING, () => readText(resolve(root, file))) ?? [])) {
+  for (const text of files.flatMap(
+    (file) => unless([...MISSING, 'EISDIR'], () => readText(resolve(root, file))) ?? [],
+  )) {
     const { parse } = await import('dotenv')
     const written = new Map(text.includes('${') ? assignmentsIn(text).map(({ name, value }) => [name, value]) : [])
     for (const [name, value] of Object.entries(parse(text))) {

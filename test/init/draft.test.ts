@@ -312,3 +312,15 @@ test('an unknown project gets a config that loads, and is told what is left', as
   expect(config.test).toBe('go test ./...')
   expect(config.todo).toContain('under services')
 })
+
+test('Rails has tests wherever on a line they are defined, but not in a comment', async () => {
+  const testOf = async (text) => (await draft({ 'bin/rails': '', 'test/a_test.rb': text })).test
+  expect(await testOf('3.times { |n| test("n#{n}") { assert true } }')).toBe('bin/rails test')
+  expect(await testOf('require "test_helper"\nclass ATest < Case\n  # test "the truth" do')).toMatchObject({
+    allowEmpty: true,
+  })
+})
+
+test("a .env that is a folder, such as a Python environment's, doesn't keep the config from loading", async () => {
+  expect(await draft({ 'package.json': vite, '.env/bin/python': '' })).toHaveProperty('services')
+})

@@ -43,6 +43,6 @@ export function rails(folder: Folder): Finding | undefined {
 
 function railsTest(folder: Folder): Pick<Finding, 'test' | 'todo'> {
   if (folder.glob('spec/**/*_spec.rb').length > 0) return { test: { run: 'bundle exec rspec' } }
-  const written = folder.search('test/**/*_test.rb', /^\s*(test[ (]|def test_|it )/m)
+  const written = folder.search('test/**/*_test.rb', /^[^#\n]*\b(test[ (]|def test_|it )/m)
   return written ? { test: { run: 'bin/rails test' } } : noTestsYet('bin/rails test')
 }
