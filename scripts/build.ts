@@ -49,6 +49,16 @@ const leanPg: Plugin = {
   },
 }
 
+/** mysql2 carries Amazon's certificates for a named TLS profile, which no URL of harness's can ask for. They take 170 KB. */
+const leanMysql: Plugin = {
+  name: 'lean-mysql',
+  setup(bundler) {
+    bundler.onLoad({ filter: /\/mysql2\/lib\/constants\/ssl_profiles\.js$/ }, () => ({
+      contents: 'module.exports = {}',
+    }))
+  },
+}
+
 const shared = {
   bundle: true,
   platform: 'node',
@@ -61,7 +71,7 @@ const shared = {
   metafile: true,
   outdir: 'dist',
   external: EXTERNAL,
-  plugins: [pureFiles, leanPg],
+  plugins: [pureFiles, leanPg, leanMysql],
   logLevel: 'warning',
 } satisfies BuildOptions
 

@@ -10,6 +10,7 @@ const EMITTED = 'dist/declarations'
 const PUBLISHED = 'dist/types'
 /** The name of a module, on a line that is not a comment. */
 const IMPORT = /^(?!\s*\/?[*/])(.*\b(?:from |import\(|require\()['"])([^'"]+)/gm
+const COMMENT = /^ *\/\*\*(?:(?!\*\/)[^])*\*\/\n/gm
 
 const manifest = JSON.parse(readFileSync('package.json', 'utf8'))
 const installed = Object.keys({ ...manifest.dependencies, ...manifest.peerDependencies })
@@ -26,7 +27,8 @@ function copy(file: string): void {
     return `${before}./${relative(dirname(target), publishedPath(imported)).replace(/\.d\.(c?)ts$/, '.$1js')}`
   })
   mkdirSync(dirname(target), { recursive: true })
-  writeFileSync(target, text)
+  // The config's type is inferred through valibot's, whose comments no user sees, and which are a third of its size.
+  writeFileSync(target, file.includes('/valibot/') ? text.replace(COMMENT, '') : text)
 }
 
 function declarationOf(name: string, importer: string): string {
