@@ -1,5 +1,5 @@
 import { byServer } from './choose.ts'
-import { copyFiles, guestNamesIn, withSeed } from './snapshots/whole-seed.ts'
+import { copyFiles, openOnServer, withSeed } from './snapshots/whole-seed.ts'
 import { runRecipe } from './steps/run.ts'
 import type { Address, CopyRequest, Guest, OpenStore } from './store.ts'
 
@@ -77,19 +77,16 @@ async function fromSteps(requests: CopyRequest[], made: OpenStore[]): Promise<Co
   return { stores }
 }
 
-async function onServer(
+function onServer(
   group: CopyRequest[],
   made: OpenStore[],
   make: (request: CopyRequest, guest?: Guest) => Promise<Address>,
 ): Promise<OpenStore[]> {
-  const names = guestNamesIn(group)
-  const stores: OpenStore[] = []
-  for (const [index, request] of group.entries()) {
-    const [name, first] = [names[index - 1], stores[0]?.address]
-    const store = { request, address: await make(request, name && first ? { name, first } : undefined) }
-    for (const list of [stores, made]) list.push(store)
-  }
-  return stores
+  return openOnServer(group, async (request, guest) => {
+    const address = await make(request, guest)
+    made.push({ request, address })
+    return address
+  })
 }
 
 /** A failure waits for the other servers, so that nothing is still being started once the cleanup has begun. */

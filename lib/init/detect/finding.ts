@@ -1,6 +1,6 @@
 import type { ServiceConfig, SuiteConfig } from '../../config/schema.ts'
 import { ENGINES, type EngineName } from '../../stores/choose.ts'
-import type { Signs } from '../../stores/store.ts'
+import type { Signs } from '../../stores/signs.ts'
 import type { Folder } from './folder.ts'
 
 /** What one detector learnt about one folder. Commands and globs are relative to that folder. */

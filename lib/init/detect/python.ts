@@ -1,5 +1,5 @@
 import { dirname } from 'node:path'
-import type { Signs } from '../../stores/store.ts'
+import type { Signs } from '../../stores/signs.ts'
 import { findEngine, noTestsYet, SHARED_DATABASE, type Finding, type FoundEngine } from './finding.ts'
 import type { Folder } from './folder.ts'
 import { pythonOf, requires } from './python-packages.ts'

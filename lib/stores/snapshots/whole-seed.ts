@@ -2,7 +2,7 @@ import { HarnessError } from '../../errors/error.ts'
 import { byServer } from '../choose.ts'
 import { addMissing, copyTree } from '../copy-tree.ts'
 import { databaseName } from '../database-name.ts'
-import type { Address, CopyRequest, OpenStore } from '../store.ts'
+import type { Address, CopyRequest, Guest, OpenStore } from '../store.ts'
 import { withSnapshot, type Builder, type Snapshot } from './snapshot.ts'
 
 /** The stores on one server, and their part of a seed's snapshot. */
@@ -55,6 +55,20 @@ export function guestNamesIn([first, ...guests]: CopyRequest[]): string[] {
   return names.slice(1)
 }
 
+/** Has `make` give each store on a new server its address, in order. All but the first are guests. */
+export async function openOnServer(
+  group: CopyRequest[],
+  make: (request: CopyRequest, guest?: Guest) => Promise<Address>,
+): Promise<OpenStore[]> {
+  const names = guestNamesIn(group)
+  const stores: OpenStore[] = []
+  for (const [index, request] of group.entries()) {
+    const [name, first] = [names[index - 1], stores[0]?.address]
+    stores.push({ request, address: await make(request, name && first ? { name, first } : undefined) })
+  }
+  return stores
+}
+
 /** Each build runs inside the one before it, so that all the stores are there while the steps run. */
 function together(builders: Builder<object>[], groups: CopyRequest[][]): Builder<object[], OpenStore[]> {
   return {
@@ -79,14 +93,12 @@ function together(builders: Builder<object>[], groups: CopyRequest[][]): Builder
   }
 }
 
-async function withGuests(group: CopyRequest[], first: Address): Promise<OpenStore[]> {
-  const names = guestNamesIn(group)
-  const open: OpenStore[] = []
-  for (const [index, request] of group.entries()) {
-    const [name, { guests }] = [names[index - 1], request.store]
-    const address = name && guests ? guests.addressOf({ name, first }) : first
-    if (name) await guests?.create(request, address)
-    open.push({ request, address })
-  }
-  return open
+function withGuests(group: CopyRequest[], first: Address): Promise<OpenStore[]> {
+  return openOnServer(group, async (request, guest) => {
+    const { guests } = request.store
+    if (!guest || !guests) return first
+    const address = guests.addressOf(guest)
+    await guests.create(request, address)
+    return address
+  })
 }

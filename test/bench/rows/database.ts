@@ -2,8 +2,8 @@ import { createRequire } from 'node:module'
 import { createInterface } from 'node:readline'
 import { setTimeout } from 'node:timers/promises'
 import { Client } from 'pg'
-import { SERVER } from '../../support/services.ts'
 import { interleave, row, time } from '../measure.ts'
+import { upInNewWorktree } from '../new-worktree.ts'
 
 const TABLES = Array.from({ length: 40 }, (_, index) => `t${index}`)
 
@@ -105,18 +105,9 @@ async function* fromAnyLanguage({ createDatabase }, checkout) {
 
 async function* newWorktree(box) {
   const services = { api: 'node server.js' }
-  const start = (name, content) => {
-    const main = box.repository({ 'server.js': SERVER, ...content }, name)
-    return async (round) => {
-      const checkout = main.worktree(`${name}-${round}`)
-      const taken = await time(() => checkout.json('up'))
-      await checkout.json('down', '--purge')
-      return taken
-    }
-  }
   const times = await interleave(5, {
-    seeded: start('seeded', files(20_000, { services })),
-    bare: start('bare', { 'harness.config.yaml': { services } }),
+    seeded: upInNewWorktree(box, 'seeded', files(20_000, { services })),
+    bare: upInNewWorktree(box, 'bare', { 'harness.config.yaml': { services } }),
   })
   const what = '`up` in a new worktree: what a seeded Postgres adds, from a built snapshot'
   yield row(what, times.seeded - times.bare, { under: 500 })

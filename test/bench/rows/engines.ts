@@ -1,8 +1,8 @@
 import { execFileSync, spawnSync } from 'node:child_process'
 import { join } from 'node:path'
 import { root } from '../../support/playground.ts'
-import { SERVER } from '../../support/services.ts'
 import { interleave, row, time } from '../measure.ts'
+import { upInNewWorktree } from '../new-worktree.ts'
 import { commandsFor, textOf } from './redis.ts'
 
 const { POSTGRES_IMAGE = 'postgres:17-alpine' } = process.env
@@ -65,8 +65,8 @@ export async function* measure(box) {
   for (const rows of [20_000, 200_000]) {
     const data = { 'rows.sql': sqlFor(rows), 'keys.txt': textOf(commandsFor(rows / 20)) }
     const times = await interleave(5, {
-      seeded: newWorktree(box, `seeded${rows}`, { ...data, 'harness.config.yaml': CONFIG }),
-      bare: newWorktree(box, `bare${rows}`, { 'harness.config.yaml': { services } }),
+      seeded: upInNewWorktree(box, `seeded${rows}`, { ...data, 'harness.config.yaml': CONFIG }),
+      bare: upInNewWorktree(box, `bare${rows}`, { 'harness.config.yaml': { services } }),
     })
     const { compose } = await interleave(
       1,
@@ -76,16 +76,6 @@ export async function* measure(box) {
     const what = `\`up\` in a new worktree: what Postgres, MySQL and Redis add, from a built snapshot; ${size}`
     const beside = compose && [`Compose, healthy in ${Math.round(compose.healthy)} ms and then seeded`, compose.seeded]
     yield row(what, times.seeded - times.bare, { beside, under: 600 })
-  }
-}
-
-function newWorktree(box, name, files) {
-  const main = box.repository({ 'server.js': SERVER, ...files }, name)
-  return async (round) => {
-    const checkout = main.worktree(`${name}-${round}`)
-    const taken = await time(() => checkout.json('up'))
-    await checkout.json('down', '--purge')
-    return taken
   }
 }
 
